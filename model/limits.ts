@@ -1,0 +1,12 @@
+const MIB = 1024 * 1024;
+
+/** Past one of these we refuse, rather than run out of memory or time. */
+export const LIMITS = {
+  yamlBytes: 256 * 1024,
+  yamlAliases: 100,
+  replyBytes: 32 * MIB,
+  pages: 200,
+  machines: 2000,
+  /** Kubernetes stores at most 1 MiB in a ConfigMap. */
+  recordBytes: MIB - 16 * 1024,
+} as const;

@@ -1,0 +1,28 @@
+// Names that are stored on users' objects. Ours can never change.
+
+export const PREFIX = 'capo-teardown.io/';
+export const GUARD = `${PREFIX}guard`;
+/** Beside a guard: the record namespace of the installation that set it. */
+export const GUARDED_BY_ANNOTATION = `guard.${PREFIX}installation`;
+export const STATUS_ANNOTATION = `${PREFIX}status`;
+export const NUDGE_ANNOTATION = `${PREFIX}nudged-at`;
+
+export const CLUSTER_NAME_LABEL = 'cluster.x-k8s.io/cluster-name';
+export const CONTROL_PLANE_LABEL = 'cluster.x-k8s.io/control-plane';
+export const PAUSED_ANNOTATION = 'cluster.x-k8s.io/paused';
+export const MANAGED_BY_ANNOTATION = 'cluster.x-k8s.io/managed-by';
+export const MOVE_ANNOTATION = 'clusterctl.cluster.x-k8s.io/delete-for-move';
+export const OK_TO_DELETE_ANNOTATION = 'runtime.cluster.x-k8s.io/ok-to-delete';
+export const PRE_TERMINATE_HOOK = 'pre-terminate.delete.hook.machine.cluster.x-k8s.io';
+export const CLUSTER_FINALIZER = 'cluster.cluster.x-k8s.io';
+export const INFRASTRUCTURE_FINALIZER = 'openstackcluster.infrastructure.cluster.x-k8s.io';
+export const FLUX_NAME_LABEL = 'kustomize.toolkit.fluxcd.io/name';
+export const FLUX_NAMESPACE_LABEL = 'kustomize.toolkit.fluxcd.io/namespace';
+
+export const JANITOR = {
+  finalizer: 'janitor.capi.stackhpc.com',
+  volumesPolicy: 'janitor.capi.stackhpc.com/volumes-policy',
+  credentialPolicy: 'janitor.capi.stackhpc.com/credential-policy',
+  keepVolume: 'janitor.capi.azimuth-cloud.com/keep',
+  defaultVolumesPolicy: 'CAPI_JANITOR_DEFAULT_VOLUMES_POLICY',
+} as const;

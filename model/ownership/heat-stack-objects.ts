@@ -1,0 +1,115 @@
+import { indexBy } from '../collections.js';
+import { hasPrefix } from '../heat-stacks.js';
+import { CLUSTER_NAME_LABEL } from '../names.js';
+import { isDeleting, ownerUids, type HeatStack } from '../objects.js';
+import type { Claim, Decision, Finding } from '../record.js';
+import { knownUids, type Subject } from '../subject.js';
+import { hinted, proven } from './facts.js';
+
+export interface HeatStackContext {
+  clusterUid: string;
+  subject: Subject;
+  holdsName: boolean;
+  /** The names of the other Clusters in the namespace. */
+  siblings: string[];
+  rulings: Map<string, Decision>;
+}
+
+export interface JudgedHeatStack {
+  object: HeatStack;
+  machine?: string;
+  finding: Finding;
+}
+
+const clusterOwners = ({ metadata }: HeatStack): { kind: string; name: string; uid: string }[] =>
+  (metadata.ownerReferences ?? []).filter(({ kind }) => /Cluster|Machine/.test(kind));
+
+function claimByPrefix(object: HeatStack, context: HeatStackContext): Claim | undefined {
+  const { subject, siblings } = context;
+  const prefix = object.spec?.heatStack?.namePrefix ?? '';
+  if (!hasPrefix(prefix, subject.name)) return undefined;
+  if (subject.heatStacks.some(({ name }) => name === object.metadata.name)) {
+    return proven("it took the place of the cluster's HeatStack of that name");
+  }
+  const rivals = siblings.filter((name) => hasPrefix(prefix, name));
+  if (rivals.some((name) => name.length > subject.name.length) && !isDeleting(object))
+    return undefined;
+  return isDeleting(object) && rivals.length === 0
+    ? proven("its namePrefix has the cluster's name and somebody deleted it")
+    : hinted("its namePrefix has the cluster's name, and nothing else ties it");
+}
+
+/** Why another cluster needs a HeatStack that is tied to ours. */
+function neededByOthers(
+  object: HeatStack,
+  claim: Claim,
+  context: HeatStackContext,
+): string | undefined {
+  const { subject, holdsName, siblings } = context;
+  if (isDeleting(object)) return undefined;
+  const ours = knownUids(subject).add(context.clusterUid);
+  const other = clusterOwners(object).find(
+    ({ uid, name }) => !ours.has(uid) && !(holdsName && name === subject.name),
+  );
+  if (other) return `${other.kind} ${other.name} owns it too`;
+  return claim.machine === undefined && siblings.includes(subject.name)
+    ? 'a new cluster has the same name, and may be using it'
+    : undefined;
+}
+
+/** Which HeatStack objects of a namespace are the cluster's, or its machines'. */
+export function judgeHeatStacks(
+  objects: HeatStack[],
+  context: HeatStackContext,
+): JudgedHeatStack[] {
+  const { clusterUid, subject, holdsName, rulings } = context;
+  const machines = indexBy(subject.machines, ({ uids }) => uids);
+
+  function claimOn(object: HeatStack): Claim | undefined {
+    const owners = ownerUids(object);
+    const [machine] = owners.flatMap((uid) => machines.get(uid) ?? []);
+    if (machine) return proven(`the machine ${machine.name} owns it`, { machine: machine.name });
+    if (owners.some((uid) => uid === clusterUid || subject.uids.includes(uid))) {
+      return proven('the cluster owns it');
+    }
+    const adopted = subject.heatStacks.find(({ uid }) => uid === object.metadata.uid);
+    if (adopted)
+      return proven("its UID is recorded as the cluster's", { machine: adopted.machine });
+
+    const label = object.metadata.labels?.[CLUSTER_NAME_LABEL];
+    if (!holdsName || clusterOwners(object).length > 0) return undefined;
+    if (label !== undefined)
+      return label === subject.name ? proven("it has the cluster's label") : undefined;
+    return claimByPrefix(object, context);
+  }
+
+  return objects.flatMap((object) => {
+    const claim = claimOn(object);
+    if (!claim) return [];
+    const { uid: id, name } = object.metadata;
+    const ruling = rulings.get(id);
+    const finding: Finding = {
+      kind: 'HeatStack',
+      id,
+      name,
+      verdict: claim.proven || ruling?.action === 'delete' ? 'owned' : 'unproven',
+      reason: claim.evidence,
+      deleted: false,
+      left: ruling?.action === 'leave' ? `${ruling.by} chose to leave it` : undefined,
+    };
+    // Nobody knows what the operator does with the stack of a suspended object that is deleted.
+    if (object.spec?.suspend && !isDeleting(object)) {
+      Object.assign(finding, { verdict: 'kept', reason: 'it is suspended' });
+    }
+    const needed = neededByOthers(object, claim, context);
+    if (needed) Object.assign(finding, { verdict: 'kept', reason: needed });
+    const ours = !needed && (claim.proven || finding.verdict === 'owned');
+    return [
+      {
+        object,
+        machine: claim.machine,
+        finding: { ...finding, claim: { ...claim, proven: ours } },
+      },
+    ];
+  });
+}

@@ -1,0 +1,100 @@
+// Cloud resources, cut down to what ownership and order depend on.
+
+interface Resource<Kind extends string> {
+  kind: Kind;
+  id: string;
+  name: string;
+  description: string;
+  status: string;
+  projectId: string;
+  /** The `project/region` of the token that saw it. */
+  place: string;
+}
+
+/** An IP address that something points at, with the ports that hold it now. */
+export interface Endpoint {
+  address: string;
+  /** Set when the address lies in the subnet that it was given for; otherwise it is routed. */
+  subnet?: { id: string; networkId: string };
+  holders: { portId: string; deviceId: string }[];
+}
+
+type Metadata = Record<string, string | undefined>;
+
+export type Network = Resource<'network'>;
+export type Subnet = Resource<'subnet'> & { networkId: string };
+export type Router = Resource<'router'>;
+export type RouterInterface = Resource<'router-interface'> & {
+  routerId: string;
+  networkId: string;
+};
+export type Route = Resource<'route'> & {
+  routerId: string;
+  destination: string;
+  nextHop: Endpoint;
+};
+export type Server = Resource<'server'> & { locked: boolean };
+export type Port = Resource<'port'> & {
+  networkId: string;
+  deviceId: string;
+  deviceOwner: string;
+  securityGroupIds: string[];
+  subPortIds: string[];
+};
+export type Trunk = Resource<'trunk'> & { portId: string; subPortIds: string[] };
+export type FloatingIp = Resource<'floating-ip'> & {
+  address: string;
+  networkId: string;
+  portId: string;
+};
+export type SecurityGroup = Resource<'security-group'>;
+export type LoadBalancer = Resource<'load-balancer'> & {
+  vipPortId: string;
+  vipNetworkId: string;
+  tags: string[];
+  members: Endpoint[];
+};
+export type Volume = Resource<'volume'> & {
+  sizeGiB: number;
+  serverIds: string[];
+  metadata: Metadata;
+};
+export type VolumeCopy<Kind extends string> = Resource<Kind> & {
+  sizeGiB: number;
+  volumeId: string;
+  metadata: Metadata;
+};
+export type Share = Resource<'share'> & { sizeGiB: number; metadata: Metadata };
+export type Stack = Resource<'stack'> & { tags: string[]; statusReason: string };
+
+export type CloudResource =
+  | Network
+  | Subnet
+  | Router
+  | RouterInterface
+  | Route
+  | Server
+  | Port
+  | Trunk
+  | FloatingIp
+  | SecurityGroup
+  | LoadBalancer
+  | Volume
+  | VolumeCopy<'snapshot'>
+  | VolumeCopy<'backup'>
+  | Share
+  | Stack;
+
+export type Kind = CloudResource['kind'];
+export type OfKind<K extends Kind> = Extract<CloudResource, { kind: K }>;
+
+export const ofKind = <K extends Kind>(resources: CloudResource[], kind: K): OfKind<K>[] =>
+  resources.filter((resource): resource is OfKind<K> => resource.kind === kind);
+
+export const placeOf = (projectId: string, region: string): string => `${projectId}/${region}`;
+
+export const isInTokensProject = ({ projectId, place }: CloudResource): boolean =>
+  projectId !== '' && place.startsWith(placeOf(projectId, ''));
+
+export const describe = ({ kind, id, name }: { kind: string; id: string; name: string }): string =>
+  `${kind} ${name || id}`;
