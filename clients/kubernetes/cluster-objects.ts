@@ -1,0 +1,137 @@
+import { compact } from '../../model/collections.js';
+import { selectMembers } from '../../model/membership.js';
+import { CLUSTER_NAME_LABEL } from '../../model/names.js';
+import {
+  NO_MEMBERS,
+  type Cluster,
+  type ClusterObjects,
+  type HeatStack,
+  type Instance,
+  type KubeObject,
+  type Machine,
+  type OpenStackCluster,
+} from '../../model/objects.js';
+import type { ClusterRef, Target } from '../../model/runs.js';
+import { groupOf, KINDS, type GroupKind } from './discovery.js';
+
+/** The API itself, or the starter's cache of it. */
+export interface ObjectSource {
+  get<T extends KubeObject>(
+    kind: GroupKind,
+    namespace: string,
+    name: string,
+  ): Promise<T | undefined>;
+  list<T extends KubeObject>(
+    kind: GroupKind,
+    namespace: string,
+    labelSelector?: string,
+  ): Promise<T[]>;
+}
+
+/** Once the machines are gone, most steps need only the Cluster and its OpenStackCluster. */
+export type Extent = 'cluster' | 'everything';
+
+/** All that carries a cluster's name, whichever Cluster it belongs to. */
+export async function readCandidates(
+  source: ObjectSource,
+  { namespace, name }: ClusterRef,
+  extent: Extent = 'everything',
+): Promise<ClusterObjects> {
+  const labelled = <T extends KubeObject>(kind: GroupKind): Promise<T[]> =>
+    source.list<T>(kind, namespace, `${CLUSTER_NAME_LABEL}=${name}`);
+
+  /** A controller that is down has not yet labelled what others already refer to. */
+  async function withUnlabelled(
+    kind: GroupKind,
+    found: Instance[],
+    names: string[],
+  ): Promise<Instance[]> {
+    const have = new Set(found.map(({ metadata }) => metadata.name));
+    const missing = compact(names).filter((each) => !have.has(each));
+    const got = await Promise.all(
+      missing.map((each) => source.get<Instance>(kind, namespace, each)),
+    );
+    return [...found, ...compact(got)];
+  }
+
+  const cluster = await source.get<Cluster>(KINDS.cluster, namespace, name);
+  const { infrastructureRef, controlPlaneRef } = cluster?.spec ?? {};
+  const infrastructure = infrastructureRef
+    ? await source.get<OpenStackCluster>(KINDS.infrastructure, namespace, infrastructureRef.name)
+    : (await labelled<OpenStackCluster>(KINDS.infrastructure))[0];
+  if (extent === 'cluster') return { ...NO_MEMBERS, cluster, infrastructure };
+
+  const [
+    controlPlane,
+    deployments,
+    pools,
+    sets,
+    machines,
+    openStackMachines,
+    servers,
+    claims,
+    heatStacks,
+  ] = await Promise.all([
+    controlPlaneRef
+      ? source.get(
+          { group: groupOf(controlPlaneRef), kind: controlPlaneRef.kind },
+          namespace,
+          controlPlaneRef.name,
+        )
+      : cluster
+        ? undefined
+        : labelled(KINDS.kubeadmControlPlane).then(([first]) => first),
+    labelled(KINDS.machineDeployment),
+    labelled(KINDS.machinePool),
+    labelled(KINDS.machineSet),
+    labelled<Machine>(KINDS.machine),
+    labelled<Instance>(KINDS.openStackMachine),
+    labelled<Instance>(KINDS.server),
+    labelled(KINDS.claim),
+    source.list<HeatStack>(KINDS.heatStack, namespace),
+  ]);
+
+  const referred = machines.flatMap(({ spec }) =>
+    spec?.infrastructureRef?.kind === KINDS.openStackMachine.kind
+      ? [spec.infrastructureRef.name]
+      : [],
+  );
+  const allOpenStackMachines = await withUnlabelled(
+    KINDS.openStackMachine,
+    openStackMachines,
+    referred,
+  );
+  // Servers copy the OpenStackCluster's label. Without one, only an owner ties a server to us.
+  const owners = compact([infrastructure, ...allOpenStackMachines]);
+  const serverNames = infrastructure?.metadata.labels?.[CLUSTER_NAME_LABEL]
+    ? []
+    : [`${name}-bastion`, ...allOpenStackMachines.map(({ metadata }) => metadata.name)];
+  const allServers = (await withUnlabelled(KINDS.server, servers, serverNames)).filter(
+    (server) =>
+      servers.includes(server) ||
+      server.metadata.ownerReferences?.some(({ uid }) =>
+        owners.some(({ metadata }) => metadata.uid === uid),
+      ),
+  );
+
+  return {
+    cluster,
+    infrastructure,
+    controlPlane,
+    workerOwners: [...deployments, ...pools, ...sets],
+    machines,
+    openStackMachines: allOpenStackMachines,
+    servers: allServers,
+    claims,
+    heatStacks,
+  };
+}
+
+export async function readClusterObjects(
+  source: ObjectSource,
+  target: Target,
+  recordedUids: ReadonlySet<string>,
+  extent?: Extent,
+): Promise<ClusterObjects> {
+  return selectMembers(target, await readCandidates(source, target, extent), recordedUids);
+}

@@ -1,0 +1,120 @@
+import { createHash } from 'node:crypto';
+import type { ObjectRef } from '../../model/objects.js';
+import { KubeError } from './errors.js';
+import type { Transport } from './transport.js';
+
+export interface GroupKind {
+  group: string;
+  kind: string;
+}
+
+export interface Served extends GroupKind {
+  apiVersion: string;
+  plural: string;
+}
+
+const capi = (kind: string): GroupKind => ({ group: 'cluster.x-k8s.io', kind });
+const capo = (kind: string): GroupKind => ({ group: 'infrastructure.cluster.x-k8s.io', kind });
+const builtIn = (kind: string, apiVersion = 'v1'): Served => ({
+  group: groupOf({ apiVersion }),
+  kind,
+  apiVersion,
+  plural: `${kind.toLowerCase()}s`,
+});
+
+export function groupOf({ apiGroup, apiVersion = '' }: Partial<ObjectRef>): string {
+  return apiGroup ?? (apiVersion.includes('/') ? apiVersion.replace(/\/.*/, '') : '');
+}
+
+export const KINDS = {
+  cluster: capi('Cluster'),
+  machine: capi('Machine'),
+  machineSet: capi('MachineSet'),
+  machineDeployment: capi('MachineDeployment'),
+  machinePool: capi('MachinePool'),
+  kubeadmControlPlane: { group: 'controlplane.cluster.x-k8s.io', kind: 'KubeadmControlPlane' },
+  claim: { group: 'ipam.cluster.x-k8s.io', kind: 'IPAddressClaim' },
+  infrastructure: capo('OpenStackCluster'),
+  openStackMachine: capo('OpenStackMachine'),
+  server: capo('OpenStackServer'),
+  floatingIpPool: capo('OpenStackFloatingIPPool'),
+  clusterIdentity: capo('OpenStackClusterIdentity'),
+  heatStack: { group: 'heatoperator.sylva', kind: 'HeatStack' },
+  secret: builtIn('Secret'),
+  configMap: builtIn('ConfigMap'),
+  namespace: builtIn('Namespace'),
+  event: builtIn('Event', 'events.k8s.io/v1'),
+};
+
+/** Without these, "none listed" would not mean "none there". */
+const REQUIRED_KINDS = [KINDS.cluster, KINDS.machine, KINDS.infrastructure, KINDS.openStackMachine];
+
+const CACHE_LIFE_MS = 60_000;
+
+interface ResourceList {
+  groupVersion: string;
+  resources: { name: string; kind: string; storageVersionHash?: string }[];
+}
+
+/** Discovery names the stored version by this digest, which spares us the right to read CRDs. */
+const storageHash = (apiVersion: string, kind: string): string =>
+  createHash('sha256').update(`${apiVersion}/${kind}`).digest().subarray(0, 8).toString('base64');
+
+/** Finds each kind's stored version: any other needs a conversion webhook, which may be down. */
+export class Discovery {
+  private readonly groups = new Map<string, { lists: Promise<ResourceList[]>; at: number }>();
+
+  constructor(private readonly transport: Transport) {}
+
+  async find(wanted: GroupKind | Served): Promise<Served | undefined> {
+    const known = [wanted, ...Object.values(KINDS)].find(
+      (each): each is Served =>
+        'plural' in each && each.group === wanted.group && each.kind === wanted.kind,
+    );
+    if (known) return known;
+
+    const { group, kind } = wanted;
+    const versions = (await this.listsOf(group)).flatMap(({ groupVersion, resources }) =>
+      resources
+        .filter((resource) => resource.kind === kind && !resource.name.includes('/'))
+        .map(({ name, storageVersionHash }) => ({
+          served: { group, kind, apiVersion: groupVersion, plural: name },
+          stored: storageVersionHash === storageHash(groupVersion, kind),
+        })),
+    );
+    const found = versions.find(({ stored }) => stored) ?? versions[0];
+    if (!found && REQUIRED_KINDS.includes(wanted)) {
+      this.forget();
+      throw new KubeError(
+        404,
+        `The cluster at ${this.transport.server} has no CRD for ${kind} (${group}). Use the kubeconfig of a management cluster with Cluster API and CAPO installed.`,
+      );
+    }
+    return found?.served;
+  }
+
+  forget(): void {
+    this.groups.clear();
+  }
+
+  private listsOf(group: string): Promise<ResourceList[]> {
+    const cached = this.groups.get(group);
+    if (cached && Date.now() - cached.at < CACHE_LIFE_MS) return cached.lists;
+    const lists = this.fetch(group);
+    this.groups.set(group, { lists, at: Date.now() });
+    lists.catch(() => this.groups.delete(group));
+    return lists;
+  }
+
+  private async fetch(group: string): Promise<ResourceList[]> {
+    const { groups } = await this.transport.send<{
+      groups: { name: string; versions: { groupVersion: string }[] }[];
+    }>('/apis');
+    const versions = groups.find(({ name }) => name === group)?.versions ?? [];
+    return Promise.all(
+      versions.map(({ groupVersion }) =>
+        this.transport.send<ResourceList>(`/apis/${groupVersion}`),
+      ),
+    );
+  }
+}

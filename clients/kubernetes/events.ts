@@ -1,0 +1,53 @@
+import { hostname } from 'node:os';
+import { V1MicroTime } from '@kubernetes/client-node';
+import { STATUS_ANNOTATION } from '../../model/names.js';
+import type { KubeObject } from '../../model/objects.js';
+import { plain, truncate } from '../../model/text.js';
+import { KINDS } from './discovery.js';
+import { hasStatus } from './errors.js';
+import type { Kube } from './kube.js';
+
+export interface News {
+  type: 'Normal' | 'Warning';
+  reason: string;
+  note: string;
+}
+
+/** Kubernetes allows 1,024 bytes. */
+function fitNote(note: string): string {
+  let fitted = plain(note);
+  while (Buffer.byteLength(fitted) > 1024)
+    fitted = truncate(fitted, Math.floor(fitted.length * 0.9));
+  return fitted;
+}
+
+async function publishEvent(kube: Kube, object: KubeObject, news: News): Promise<void> {
+  const { name, namespace, uid } = object.metadata;
+  const event = {
+    metadata: { generateName: `${name.slice(0, 40).replace(/\W+$/, '')}-` },
+    eventTime: new V1MicroTime().toISOString(),
+    regarding: { apiVersion: object.apiVersion, kind: object.kind, name, namespace, uid },
+    reportingController: 'capo-teardown.io/teardown',
+    reportingInstance: hostname(),
+    action: 'Teardown',
+    ...news,
+    note: fitNote(news.note),
+  };
+  try {
+    await kube.create(KINDS.event, namespace, event);
+  } catch (error) {
+    // A terminating namespace takes no new objects.
+    if (!hasStatus(error, 403, 404)) throw error;
+    await kube.create(KINDS.event, 'default', event);
+  }
+}
+
+/** Tells `kubectl describe` what is going on, once for each change. */
+export async function announce(kube: Kube, object: KubeObject, news: News): Promise<void> {
+  const note = fitNote(news.note);
+  if (object.metadata.annotations?.[STATUS_ANNOTATION] === note) return;
+  await Promise.all([
+    publishEvent(kube, object, news),
+    kube.annotate(object, { [STATUS_ANNOTATION]: note }),
+  ]);
+}

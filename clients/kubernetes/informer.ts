@@ -1,0 +1,135 @@
+import {
+  ListWatch,
+  V1ListMeta,
+  Watch,
+  type KubernetesListObject,
+  type KubernetesObject,
+} from '@kubernetes/client-node';
+import type { KubeObject } from '../../model/objects.js';
+import type { GroupKind } from './discovery.js';
+import { pathTo, type Kube } from './kube.js';
+
+const RETRY_MS = 2000;
+/** The server ends each watch after this long, so a longer silence means a dead connection. */
+const WATCH_SECONDS = 120;
+const SILENCE_MS = (WATCH_SECONDS + 30) * 1000;
+
+export interface InformerOptions<T> {
+  kind: GroupKind;
+  namespace?: string;
+  labelSelector?: string;
+  /** Cuts an object down before it is cached. */
+  slim: (object: T) => T;
+  onChange: (object: T) => void;
+  onDelete: (object: T) => void;
+  onError: (error: unknown) => void;
+}
+
+/** The library's informer, made to come back by itself after any failure. */
+export class Informer<T extends KubeObject> {
+  /** When the API server was last known to be talking to us. */
+  heardAt = Date.now();
+  private listWatch?: ListWatch<KubernetesObject>;
+  private timer?: NodeJS.Timeout;
+  private stopped = false;
+  private listed = (): void => undefined;
+
+  constructor(
+    private readonly kube: Kube,
+    private readonly options: InformerOptions<T>,
+  ) {}
+
+  get kind(): string {
+    return this.options.kind.kind;
+  }
+
+  /** Resolves once the first listing has been delivered, and rejects if that fails. */
+  start(): Promise<void> {
+    const { onChange, onDelete, onError } = this.options;
+    const watch = new Watch(this.kube.transport.config);
+    watch.watch = this.watch.bind(this);
+    const listWatch = new ListWatch('', watch, () => this.list(), false);
+    this.listWatch = listWatch;
+    listWatch.on('change', (object) => onChange(object as unknown as T));
+    listWatch.on('delete', (object) => onDelete(object as unknown as T));
+    return new Promise((resolve, reject) => {
+      this.listed = resolve;
+      listWatch.on('error', (error: Error) => {
+        if (this.stopped) return;
+        reject(error);
+        onError(error);
+        this.after(RETRY_MS, () => void listWatch.start());
+      });
+      void listWatch.start();
+    });
+  }
+
+  stop(): void {
+    this.stopped = true;
+    clearTimeout(this.timer);
+    void this.listWatch?.stop();
+  }
+
+  private after(milliseconds: number, action: () => void): void {
+    clearTimeout(this.timer);
+    if (!this.stopped) this.timer = setTimeout(action, milliseconds).unref();
+  }
+
+  private async list(): Promise<KubernetesListObject<KubernetesObject>> {
+    const { kind, namespace, labelSelector, slim } = this.options;
+    const items: T[] = [];
+    let resourceVersion = '';
+    for await (const page of this.kube.pages<T>(kind, namespace, labelSelector)) {
+      items.push(...page.items.map(slim));
+      ({ resourceVersion } = page.metadata);
+    }
+    return {
+      items: items as unknown as KubernetesObject[],
+      metadata: Object.assign(new V1ListMeta(), { resourceVersion }),
+    };
+  }
+
+  private async watch(
+    ...[, query, deliver, done]: Parameters<Watch['watch']>
+  ): Promise<AbortController> {
+    this.listed();
+    const { kind, namespace, labelSelector, slim } = this.options;
+    let failure: unknown;
+    const finish = (error: unknown): void => {
+      failure = error;
+      clearTimeout(this.timer);
+      // A version that is no longer served needs a fresh discovery, and then a fresh listing.
+      if ((error as { statusCode?: number } | null)?.statusCode === 404)
+        this.kube.discovery.forget();
+      done(error);
+    };
+    try {
+      const served = await this.kube.discovery.find(kind);
+      if (!served) {
+        // The CRD may be installed later.
+        this.heardAt = Date.now();
+        this.after(60_000, () => done({ code: 410 }));
+        return new AbortController();
+      }
+      const request = await new Watch(this.kube.transport.config).watch(
+        pathTo(served, namespace),
+        { ...query, labelSelector, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS },
+        (phase: string, object: T) => {
+          this.heardAt = Date.now();
+          if (phase === 'ERROR') deliver(phase, { code: 410 });
+          else deliver(phase, phase === 'BOOKMARK' ? object : slim(object));
+        },
+        finish,
+      );
+      if (this.stopped) request.abort();
+      if (failure === undefined) {
+        this.heardAt = Date.now();
+        this.after(SILENCE_MS, () => request.abort());
+      }
+      return request;
+    } catch (error) {
+      finish(error);
+      return new AbortController();
+    }
+  }
+}

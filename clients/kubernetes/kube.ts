@@ -1,0 +1,194 @@
+import { finalizersOf, type KubeObject } from '../../model/objects.js';
+import { loadKubeConfig, type KubeFlags } from './config.js';
+import { Discovery, groupOf, type GroupKind, type Served } from './discovery.js';
+import { hasStatus, isGone, KubeError } from './errors.js';
+import { Transport, type KubeRequest } from './transport.js';
+
+const PAGE_SIZE = '500';
+/** No object has such a name. In a path it would lead to a collection, a parent or a subresource. */
+const NOT_A_NAME = /^\.{0,2}$|[/%]/;
+const ONLY_METADATA = { Accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1' };
+
+export interface Page<T> {
+  items: T[];
+  metadata: { continue?: string; resourceVersion: string };
+}
+
+export function pathTo(
+  { group, apiVersion, plural }: Served,
+  namespace?: string,
+  name?: string,
+): string {
+  const parts = [namespace && 'namespaces', namespace, plural, name].filter(Boolean) as string[];
+  return `/${group ? 'apis' : 'api'}/${apiVersion}/${parts.map(encodeURIComponent).join('/')}`;
+}
+
+const kindOf = (object: Pick<KubeObject, 'apiVersion' | 'kind'>): GroupKind => ({
+  group: groupOf(object),
+  kind: object.kind,
+});
+
+/** The Kubernetes API. A kind that is not installed has no objects. */
+export class Kube {
+  readonly discovery: Discovery;
+
+  constructor(readonly transport: Transport) {
+    this.discovery = new Discovery(transport);
+  }
+
+  static connect(flags: KubeFlags): Kube {
+    return new Kube(new Transport(loadKubeConfig(flags)));
+  }
+
+  /** The namespace of the kubeconfig's context, or of the pod. */
+  get defaultNamespace(): string | undefined {
+    const { config } = this.transport;
+    return config.getContextObject(config.currentContext)?.namespace?.trim();
+  }
+
+  async get<T extends KubeObject>(
+    kind: GroupKind,
+    namespace: string | undefined,
+    name: string,
+  ): Promise<T | undefined> {
+    return this.onObject<T>(kind, namespace, name, {});
+  }
+
+  /** For Secrets, whose content the caller does not need. */
+  async getMetadata(
+    kind: Served,
+    namespace: string,
+    name: string,
+  ): Promise<KubeObject | undefined> {
+    const object = await this.onObject<KubeObject>(kind, namespace, name, {
+      headers: ONLY_METADATA,
+    });
+    return object && { ...object, apiVersion: kind.apiVersion, kind: kind.kind };
+  }
+
+  async list<T extends KubeObject>(
+    kind: GroupKind,
+    namespace?: string,
+    labelSelector?: string,
+  ): Promise<T[]> {
+    const items: T[] = [];
+    for await (const page of this.pages<T>(kind, namespace, labelSelector))
+      items.push(...page.items);
+    return items;
+  }
+
+  async *pages<T extends KubeObject>(
+    kind: GroupKind,
+    namespace?: string,
+    labelSelector?: string,
+  ): AsyncGenerator<Page<T>> {
+    const served = await this.discovery.find(kind);
+    if (!served) return;
+    let next: string | undefined;
+    do {
+      const query = { labelSelector, limit: PAGE_SIZE, continue: next };
+      const page = await this.send<Page<T>>(pathTo(served, namespace), { query });
+      const type = { apiVersion: served.apiVersion, kind: served.kind };
+      yield { ...page, items: page.items.map((item) => ({ ...item, ...type })) };
+      next = page.metadata.continue;
+    } while (next);
+  }
+
+  create<T extends KubeObject>(
+    kind: Served,
+    namespace: string | undefined,
+    body: object,
+  ): Promise<T> {
+    const typed = { apiVersion: kind.apiVersion, kind: kind.kind, ...body };
+    return this.send<T>(pathTo(kind, namespace), { method: 'POST', body: typed });
+  }
+
+  /** A merge patch, refused if the name has gone to another object. Undefined if it is gone. */
+  patch<T extends KubeObject>(
+    object: T,
+    patch: { metadata?: object; [field: string]: unknown },
+  ): Promise<T | undefined> {
+    const { namespace, name, uid } = object.metadata;
+    return this.onObject<T>(kindOf(object), namespace, name, {
+      method: 'PATCH',
+      headers: { 'Content-Type': 'application/merge-patch+json' },
+      body: { ...patch, metadata: { ...patch.metadata, uid } },
+    });
+  }
+
+  async annotate(object: KubeObject, annotations: Record<string, string | null>): Promise<void> {
+    await this.patch(object, { metadata: { annotations } });
+  }
+
+  /** Fails with 409 if the object has changed, so that the decision is taken afresh. */
+  removeFinalizers(object: KubeObject, ...names: string[]): Promise<KubeObject | undefined> {
+    const finalizers = finalizersOf(object).filter((name) => !names.includes(name));
+    return this.patch(object, {
+      metadata: { resourceVersion: object.metadata.resourceVersion, finalizers },
+    });
+  }
+
+  async delete(object: KubeObject): Promise<void> {
+    const { namespace, name, uid } = object.metadata;
+    const body = { preconditions: { uid }, propagationPolicy: 'Background' };
+    await this.onObject(kindOf(object), namespace, name, { method: 'DELETE', body }).catch(
+      (error: unknown) => {
+        // The name has gone to another object, so ours is gone.
+        if (!hasStatus(error, 409)) throw error;
+      },
+    );
+  }
+
+  /** The user, as the API server knows them. */
+  async whoAmI(): Promise<string> {
+    const review = await this.send<{ status: { userInfo: { username: string } } }>(
+      '/apis/authentication.k8s.io/v1/selfsubjectreviews',
+      {
+        method: 'POST',
+        body: { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' },
+      },
+    ).catch((error: unknown) => {
+      if (!hasStatus(error, 403, 404)) throw error;
+    });
+    return (
+      review?.status.userInfo.username ??
+      `kubeconfig:${this.transport.config.getCurrentUser()?.name ?? ''}`
+    );
+  }
+
+  async may(verb: string, { group, plural }: Served, namespace?: string): Promise<boolean> {
+    const resourceAttributes = { verb, group, resource: plural, namespace };
+    const review = await this.send<{ status: { allowed: boolean } }>(
+      '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+      { method: 'POST', body: { spec: { resourceAttributes } } },
+    );
+    return review.status.allowed;
+  }
+
+  private async onObject<T>(
+    kind: GroupKind,
+    namespace: string | undefined,
+    name: string,
+    request: KubeRequest,
+  ): Promise<T | undefined> {
+    if (NOT_A_NAME.test(name) || (namespace && NOT_A_NAME.test(namespace))) return undefined;
+    const served = await this.discovery.find(kind);
+    try {
+      return served && (await this.send<T>(pathTo(served, namespace, name), request));
+    } catch (error) {
+      if (isGone(error)) return undefined;
+      throw error;
+    }
+  }
+
+  private async send<T>(path: string, request: KubeRequest): Promise<T> {
+    try {
+      return await this.transport.send<T>(path, request);
+    } catch (error) {
+      // An upgrade of the CRDs may have taken the version away.
+      if (error instanceof KubeError && error.status === 404 && !error.aboutObject)
+        this.discovery.forget();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,201 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { Obstructed, UserError } from '../../model/errors.js';
+import { LIMITS } from '../../model/limits.js';
+import { PREFIX } from '../../model/names.js';
+import type { KubeObject } from '../../model/objects.js';
+import { resolve } from '../../model/obstacles.js';
+import { FORMAT_VERSION, type TeardownRecord } from '../../model/record.js';
+import type { ClusterRef } from '../../model/runs.js';
+import { KINDS } from './discovery.js';
+import { hasStatus } from './errors.js';
+import type { Kube } from './kube.js';
+
+export const RECORD_LABEL = `${PREFIX}record`;
+const NAMESPACE_LABEL = `${PREFIX}cluster-namespace`;
+const NAME_LABEL = `${PREFIX}cluster-name`;
+const STATE_LABEL = `${PREFIX}state`;
+/** Selects the records that may yet be acted on: a stopped one can be started again. */
+const UNFINISHED = `${RECORD_LABEL},${STATE_LABEL} notin (clean,leftovers)`;
+
+export const NOT_CLEAN = `${RECORD_LABEL},${STATE_LABEL}!=clean`;
+
+const PLAIN_KEY = 'record.json';
+const PACKED_KEY = 'record.json.gz';
+/** Up to this size a record stays readable with kubectl. */
+const PLAIN_BYTES = 256 * 1024;
+
+export type ConfigMap = KubeObject & {
+  data?: Record<string, string | undefined>;
+  binaryData?: Record<string, string | undefined>;
+};
+
+export interface StoredRecord {
+  record: TeardownRecord;
+  object: KubeObject;
+}
+
+const nameOf = (uid: string): string => `teardown-${uid}`;
+const labelValue = (text: string): string =>
+  text
+    .replace(/[^\w.-]/g, '-')
+    .slice(0, 63)
+    .replace(/^[\W_]+|[\W_]+$/g, '');
+
+export function decodeRecord({ data, binaryData, ...object }: ConfigMap): StoredRecord {
+  const where = `The record ${object.metadata.namespace ?? ''}/${object.metadata.name}`;
+  let record: Partial<Record<keyof TeardownRecord, unknown>>;
+  try {
+    const packed = Buffer.from(binaryData?.[PACKED_KEY] ?? '', 'base64');
+    record = JSON.parse(data?.[PLAIN_KEY] ?? gunzipSync(packed).toString()) as typeof record;
+    if (typeof record.formatVersion !== 'number') throw new Error('no format version');
+  } catch {
+    throw new UserError(
+      `${where} is damaged. Restore it, or delete that ConfigMap to begin afresh.`,
+    );
+  }
+  if (record.formatVersion !== FORMAT_VERSION) {
+    throw new UserError(
+      `${where} has format ${record.formatVersion}, from a later release. Upgrade capo-teardown.`,
+    );
+  }
+  return { record: record as TeardownRecord, object };
+}
+
+function encode(
+  record: TeardownRecord,
+  json: string,
+): { metadata: object; data: object; binaryData: object } {
+  const labels = {
+    [RECORD_LABEL]: record.scope,
+    [NAMESPACE_LABEL]: record.subject.namespace,
+    [NAME_LABEL]: labelValue(record.subject.name),
+    [STATE_LABEL]: record.state,
+  };
+  if (Buffer.byteLength(json) <= PLAIN_BYTES) {
+    return {
+      metadata: { labels },
+      data: { [PLAIN_KEY]: json },
+      binaryData: { [PACKED_KEY]: null },
+    };
+  }
+  const packed = gzipSync(json);
+  if (packed.length > LIMITS.recordBytes) {
+    throw new Obstructed({
+      cause: 'limit',
+      ends: 'never',
+      kind: 'record',
+      id: record.uid,
+      reason: 'the cluster has more resources than fit in a ConfigMap',
+      remedy: `Remove part of them by hand, then ${resolve('--retry')}`,
+    });
+  }
+  return {
+    metadata: { labels },
+    data: { [PLAIN_KEY]: null },
+    binaryData: { [PACKED_KEY]: packed.toString('base64') },
+  };
+}
+
+/** One ConfigMap for each teardown. */
+export class Records {
+  constructor(
+    private readonly kube: Kube,
+    readonly namespace: string,
+  ) {}
+
+  async get(uid: string): Promise<StoredRecord | undefined> {
+    const object = await this.kube.get<ConfigMap>(KINDS.configMap, this.namespace, nameOf(uid));
+    return object && decodeRecord(object);
+  }
+
+  /** Oldest first. One that cannot be read goes to `unreadable`, and hides no other. */
+  async list(
+    { namespace, name, open }: Partial<ClusterRef> & { open?: boolean } = {},
+    unreadable: (error: unknown) => void = (error) => {
+      throw error;
+    },
+  ): Promise<StoredRecord[]> {
+    const selector = [
+      open ? UNFINISHED : RECORD_LABEL,
+      ...(namespace === undefined ? [] : [`${NAMESPACE_LABEL}=${labelValue(namespace)}`]),
+      ...(name === undefined ? [] : [`${NAME_LABEL}=${labelValue(name)}`]),
+    ];
+    const stored: StoredRecord[] = [];
+    for (const object of await this.kube.list<ConfigMap>(
+      KINDS.configMap,
+      this.namespace,
+      selector.join(),
+    )) {
+      try {
+        stored.push(decodeRecord(object));
+      } catch (error) {
+        unreadable(error);
+      }
+    }
+    return stored
+      .filter(({ record }) => name === undefined || record.subject.name === name)
+      .sort((a, b) => a.record.startedAt.localeCompare(b.record.startedAt));
+  }
+
+  /** Stores a new record, unless somebody else was quicker. Returns the one that counts. */
+  async open(record: TeardownRecord): Promise<StoredRecord> {
+    const encoded = encode(record, JSON.stringify(record));
+    const present = (fields: object): object =>
+      Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
+    try {
+      return decodeRecord(
+        await this.createOwn<ConfigMap>(KINDS.configMap, {
+          metadata: { ...encoded.metadata, name: nameOf(record.uid) },
+          data: present(encoded.data),
+          binaryData: present(encoded.binaryData),
+        }),
+      );
+    } catch (error) {
+      const existing = hasStatus(error, 409) && (await this.get(record.uid));
+      if (!existing) throw error;
+      return existing;
+    }
+  }
+
+  /** Applies `change` to the newest version, as often as it takes. It writes only if that changes anything. */
+  async update(
+    stored: StoredRecord,
+    change: (draft: TeardownRecord) => void,
+  ): Promise<StoredRecord> {
+    const before = JSON.stringify(stored.record);
+    const record = JSON.parse(before) as TeardownRecord;
+    change(record);
+    const json = JSON.stringify(record);
+    if (json === before) return stored;
+
+    const { metadata, ...content } = encode(record, json);
+    const { resourceVersion } = stored.object.metadata;
+    try {
+      const object = await this.kube.patch(stored.object, {
+        ...content,
+        metadata: { ...metadata, resourceVersion },
+      });
+      if (object) return { record, object: { ...stored.object, metadata: object.metadata } };
+    } catch (error) {
+      if (!hasStatus(error, 409)) throw error;
+    }
+    const newest = await this.get(record.uid);
+    if (!newest) throw new UserError(`The record of ${record.cluster} was deleted meanwhile.`);
+    return this.update(newest, change);
+  }
+
+  /** Creates an object in our namespace, and the namespace if it is missing. */
+  async createOwn<T extends KubeObject>(kind: typeof KINDS.configMap, body: object): Promise<T> {
+    try {
+      return await this.kube.create<T>(kind, this.namespace, body);
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+    }
+    await this.kube
+      .create(KINDS.namespace, undefined, { metadata: { name: this.namespace } })
+      .catch((error: unknown) => {
+        if (!hasStatus(error, 409)) throw error;
+      });
+    return this.kube.create<T>(kind, this.namespace, body);
+  }
+}

@@ -1,0 +1,108 @@
+import { createHash } from 'node:crypto';
+import { compact } from '../../model/collections.js';
+import { UserError } from '../../model/errors.js';
+import { heatStackIdentity, identityOf, type Identity } from '../../model/identity.js';
+import type {
+  ClusterIdentity,
+  Credentialed,
+  HeatStack,
+  KubeObject,
+  Secret,
+} from '../../model/objects.js';
+import { matches } from '../../model/selector.js';
+import { KINDS } from './discovery.js';
+import { listWidely, type Listing } from './fleet.js';
+import type { Kube } from './kube.js';
+
+export interface SecretRef {
+  namespace: string;
+  name: string;
+}
+
+export const secretPath = ({ namespace, name }: SecretRef): string => `${namespace}/${name}`;
+
+/** A key that fits any Kubernetes name, however long the Secret's own is. */
+export const secretDigest = (ref: SecretRef): string =>
+  createHash('sha256').update(secretPath(ref)).digest('hex').slice(0, 32);
+
+export const copyName = (ref: SecretRef): string => `credentials-${secretDigest(ref)}`;
+
+/** The identity does not lead to a Secret that this namespace may use. */
+class IdentityError extends UserError {}
+
+export async function locateSecret(kube: Kube, identity: Identity): Promise<SecretRef> {
+  const { type, namespace, name } = identity;
+  if (type === 'Secret') return { namespace, name };
+
+  const { secretRef, namespaceSelector } =
+    (await kube.get<ClusterIdentity>(KINDS.clusterIdentity, undefined, name))?.spec ?? {};
+  if (!secretRef) throw new IdentityError(`the OpenStackClusterIdentity ${name} does not exist`);
+  if (namespaceSelector) {
+    const labels = (await kube.get(KINDS.namespace, undefined, namespace))?.metadata.labels;
+    if (!labels || !matches(namespaceSelector, labels)) {
+      throw new IdentityError(
+        `the OpenStackClusterIdentity ${name} does not admit the namespace ${namespace}`,
+      );
+    }
+  }
+  return { namespace: secretRef.namespace, name: secretRef.name };
+}
+
+/** Like `locateSecret`, for callers to whom a broken identity simply leads nowhere. */
+export async function secretOf(kube: Kube, identity: Identity): Promise<SecretRef | undefined> {
+  try {
+    return await locateSecret(kube, identity);
+  } catch (error) {
+    if (error instanceof IdentityError) return undefined;
+    throw error;
+  }
+}
+
+/** The Secret, or while it is away the starter's copy of it. */
+export async function readSecret(
+  kube: Kube,
+  ref: SecretRef,
+  recordNamespace: string,
+): Promise<Secret | undefined> {
+  return (
+    (await kube.get<Secret>(KINDS.secret, ref.namespace, ref.name)) ??
+    (await kube.get<Secret>(KINDS.secret, recordNamespace, copyName(ref)))
+  );
+}
+
+export interface IdentityUser {
+  object: KubeObject;
+  identity: Identity;
+}
+
+const CREDENTIALED = [
+  KINDS.infrastructure,
+  KINDS.openStackMachine,
+  KINDS.server,
+  KINDS.floatingIpPool,
+  KINDS.heatStack,
+];
+
+/** Every object that names credentials, read from the API: in one namespace, or as widely as we may. */
+export async function listIdentityUsers(
+  kube: Kube,
+  where: string | string[],
+): Promise<Listing<IdentityUser>> {
+  const listings = await Promise.all(
+    CREDENTIALED.map(async (kind) =>
+      typeof where === 'string'
+        ? { items: await kube.list(kind, where), complete: true }
+        : listWidely(kube, kind, where),
+    ),
+  );
+  const users = listings
+    .flatMap(({ items }) => items)
+    .map((object) => {
+      const identity =
+        object.kind === KINDS.heatStack.kind
+          ? heatStackIdentity(object as HeatStack)
+          : identityOf(object as KubeObject<Credentialed>);
+      return identity && { object, identity };
+    });
+  return { items: compact(users), complete: listings.every(({ complete }) => complete) };
+}

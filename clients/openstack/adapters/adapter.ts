@@ -1,0 +1,88 @@
+import type { CloudResource } from '../../../model/resources.js';
+import type { Subject } from '../../../model/subject.js';
+import type { Service } from '../catalog.js';
+import { CloudError, statusOf } from '../errors.js';
+import type { Session } from '../session.js';
+
+/** Where to look. It only saves calls: whatever comes back is judged on its own merits. */
+export interface Scope {
+  subject: Subject;
+  /** The networks that are the cluster's own, or may be. */
+  ownNetworkIds: string[];
+  /** Those, and the ones that it borrows. */
+  networkIds: string[];
+  routerIds: string[];
+  securityGroupIds: string[];
+  /** Networks that only other clusters are on. */
+  isNeighboursNetwork: (id: string) => boolean;
+}
+
+/** All that differs between kinds of resource. */
+export interface Adapter<R extends CloudResource> {
+  service: Service;
+  /** Whether `list` needs the verdicts on networks and security groups. */
+  late?: true;
+  list(session: Session, scope: Scope): Promise<R[]>;
+  /** Those of the IDs that exist. For known resources that `list` may not cover. */
+  fetch?(session: Session, ids: string[]): Promise<R[]>;
+  /** Absent for kinds that are only reported. */
+  remove?(session: Session, resource: R): Promise<unknown>;
+  /** Whether it is still there for a while after its delete was accepted. */
+  lingers?: true;
+  /** `busy`: a delete would be refused or repeated. `stuck`: the same, until somebody steps in. */
+  condition?(resource: R): 'busy' | 'stuck' | 'soft-deleted' | undefined;
+  /** The words of the `openstack` command for this kind. */
+  noun: string;
+}
+
+export interface Raw {
+  id: string;
+  name?: string | null;
+  description?: string | null;
+  status?: string | null;
+  project_id?: string | null;
+  tenant_id?: string | null;
+}
+
+export const base = (raw: Raw, session: Session): Omit<CloudResource, 'kind'> => ({
+  id: raw.id,
+  name: raw.name ?? '',
+  description: raw.description ?? '',
+  status: raw.status ?? '',
+  projectId: raw.project_id ?? raw.tenant_id ?? '',
+  place: session.place,
+});
+
+export const at = (...segments: string[]): string =>
+  `/${segments.map(encodeURIComponent).join('/')}`;
+
+/** Asks for each ID by itself. The caller has just listed the service, so a 404 means gone. */
+export async function getEach<T extends Raw>(
+  session: Session,
+  service: Service,
+  [collection, key]: [collection: string, key: string],
+  ids: string[],
+): Promise<T[]> {
+  const found = await Promise.all(
+    ids.map((id) =>
+      session.request<Record<string, T | undefined>>(service, 'GET', at(collection, id)).then(
+        (body) => {
+          if (body[key]?.id === id) return body[key];
+          const detail = `the reply is not that ${key}`;
+          throw new CloudError({
+            service,
+            method: 'GET',
+            path: at(collection, id),
+            status: 0,
+            detail,
+          });
+        },
+        (error: unknown) => {
+          if (statusOf(error) === 404) return undefined;
+          throw error;
+        },
+      ),
+    ),
+  );
+  return found.filter((item) => item !== undefined);
+}

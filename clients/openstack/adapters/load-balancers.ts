@@ -1,0 +1,101 @@
+import { capo, loadBalancerMarker } from '../../../model/markers.js';
+import type { Endpoint, LoadBalancer } from '../../../model/resources.js';
+import type { Session } from '../session.js';
+import { at, base, type Adapter, type Raw, type Scope } from './adapter.js';
+import { locate } from './neutron.js';
+
+interface RawLoadBalancer extends Raw {
+  provisioning_status?: string;
+  vip_port_id?: string | null;
+  vip_subnet_id?: string | null;
+  vip_network_id?: string | null;
+  tags?: string[] | null;
+  pools?: { id: string }[] | null;
+}
+
+interface RawMember extends Raw {
+  address?: string;
+  subnet_id?: string | null;
+}
+
+/** Members cost a call for each pool, so they are read only where they can change a verdict. */
+function membersMatter(raw: RawLoadBalancer, session: Session, scope: Scope): boolean {
+  const named = base(raw, session);
+  const forServices =
+    loadBalancerMarker(named) !== undefined ||
+    raw.tags?.some((tag) => tag.startsWith('kube_service_')) === true;
+  const mayBeApi = named.name === capo.loadBalancer(scope.subject.qualifiedName);
+  const recorded = scope.subject.recorded.some(({ id }) => id === raw.id);
+  return (
+    (forServices || (mayBeApi && !recorded)) &&
+    raw.provisioning_status !== 'PENDING_DELETE' &&
+    !scope.isNeighboursNetwork(raw.vip_network_id ?? '')
+  );
+}
+
+async function membersOf(
+  session: Session,
+  balancers: RawLoadBalancer[],
+): Promise<Map<string, Endpoint[]>> {
+  const listed = await Promise.all(
+    balancers.map(async ({ id, pools, vip_subnet_id }) => {
+      const pages = await Promise.all(
+        (pools ?? []).map((pool) =>
+          session.list<RawMember>('load-balancer', at('pools', pool.id, 'members'), 'members'),
+        ),
+      );
+      const members = pages.flat().map((member) => ({
+        address: member.address ?? '',
+        subnetId: member.subnet_id ?? vip_subnet_id ?? '',
+      }));
+      return { id, members };
+    }),
+  );
+  const all = listed.flatMap(({ members }) => members);
+  const find = await locate(
+    session,
+    all.map(({ address }) => address),
+    all.map(({ subnetId }) => subnetId),
+  );
+  return new Map(
+    listed.map(({ id, members }) => [
+      id,
+      members.map(({ address, subnetId }) => find(address, [subnetId])),
+    ]),
+  );
+}
+
+export const loadBalancer: Adapter<LoadBalancer> = {
+  service: 'load-balancer',
+  noun: 'loadbalancer',
+  late: true,
+  lingers: true,
+  async list(session, scope) {
+    const query = { project_id: session.projectId };
+    const listed = await session.list<RawLoadBalancer>(
+      'load-balancer',
+      '/loadbalancers',
+      'loadbalancers',
+      query,
+    );
+    const found = listed.filter((raw) => raw.provisioning_status !== 'DELETED');
+    const members = await membersOf(
+      session,
+      found.filter((raw) => membersMatter(raw, session, scope)),
+    );
+    return found.map((raw) => ({
+      kind: 'load-balancer',
+      ...base(raw, session),
+      status: raw.provisioning_status ?? '',
+      vipPortId: raw.vip_port_id ?? '',
+      vipNetworkId: raw.vip_network_id ?? '',
+      tags: raw.tags ?? [],
+      members: members.get(raw.id) ?? [],
+    }));
+  },
+  remove: (session, { id }) =>
+    session.request('load-balancer', 'DELETE', at('loadbalancers', id), {
+      query: { cascade: 'true' },
+    }),
+  condition: ({ status }) => (status.startsWith('PENDING_') ? 'busy' : undefined),
+};

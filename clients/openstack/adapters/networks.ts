@@ -1,0 +1,79 @@
+import { capo } from '../../../model/markers.js';
+import type { FloatingIp, Network, SecurityGroup, Subnet } from '../../../model/resources.js';
+import type { Session } from '../session.js';
+import { at, base, type Adapter, type Raw } from './adapter.js';
+import { listAll, listWhere, type RawSubnet } from './neutron.js';
+
+const toNetworks = (found: Raw[], session: Session): Network[] =>
+  found.map((raw) => ({ kind: 'network', ...base(raw, session) }));
+
+export const network: Adapter<Network> = {
+  service: 'network',
+  noun: 'network',
+  list: async (session, { subject }) =>
+    toNetworks(
+      await listWhere(session, 'networks', 'name', [capo.network(subject.qualifiedName)]),
+      session,
+    ),
+  fetch: async (session, ids) =>
+    toNetworks(await listWhere(session, 'networks', 'id', ids), session),
+  remove: (session, { id }) => session.request('network', 'DELETE', at('networks', id)),
+};
+
+const toSubnets = (found: RawSubnet[], session: Session): Subnet[] =>
+  found.map((raw) => ({ kind: 'subnet', ...base(raw, session), networkId: raw.network_id ?? '' }));
+
+export const subnet: Adapter<Subnet> = {
+  service: 'network',
+  noun: 'subnet',
+  late: true,
+  async list(session, { subject, ownNetworkIds }) {
+    const found = await Promise.all([
+      listWhere<RawSubnet>(session, 'subnets', 'network_id', ownNetworkIds),
+      listWhere<RawSubnet>(session, 'subnets', 'name', [capo.network(subject.qualifiedName)]),
+    ]);
+    return toSubnets(found.flat(), session);
+  },
+  fetch: async (session, ids) => toSubnets(await listWhere(session, 'subnets', 'id', ids), session),
+  remove: (session, { id }) => session.request('network', 'DELETE', at('subnets', id)),
+};
+
+export const securityGroup: Adapter<SecurityGroup> = {
+  service: 'network',
+  noun: 'security group',
+  async list(session) {
+    // Without `fields`, every group comes with all its rules.
+    const fields = ['id', 'name', 'description', 'project_id', 'tenant_id'];
+    const found = await listAll(session, 'security-groups', {
+      project_id: session.projectId,
+      fields,
+    });
+    return found.map((raw) => ({ kind: 'security-group', ...base(raw, session) }));
+  },
+  remove: (session, { id }) => session.request('network', 'DELETE', at('security-groups', id)),
+};
+
+interface RawFloatingIp extends Raw {
+  floating_ip_address?: string;
+  floating_network_id?: string;
+  port_id?: string | null;
+}
+
+export const floatingIp: Adapter<FloatingIp> = {
+  service: 'network',
+  noun: 'floating ip',
+  async list(session) {
+    const found = await listAll<RawFloatingIp>(session, 'floatingips', {
+      project_id: session.projectId,
+    });
+    return found.map((raw) => ({
+      kind: 'floating-ip',
+      ...base(raw, session),
+      name: raw.floating_ip_address ?? '',
+      address: raw.floating_ip_address ?? '',
+      networkId: raw.floating_network_id ?? '',
+      portId: raw.port_id ?? '',
+    }));
+  },
+  remove: (session, { id }) => session.request('network', 'DELETE', at('floatingips', id)),
+};

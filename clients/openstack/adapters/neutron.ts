@@ -1,0 +1,96 @@
+// What the adapters of Neutron's kinds share.
+import ipaddr from 'ipaddr.js';
+import { chunks, compact, indexBy } from '../../../model/collections.js';
+import type { Endpoint } from '../../../model/resources.js';
+import { statusOf } from '../errors.js';
+import type { Query, Session } from '../session.js';
+import type { Raw } from './adapter.js';
+
+/** Keeps a URL under the 8 KiB that proxies commonly allow. */
+const VALUES_A_QUERY = 50;
+
+export interface RawPort extends Raw {
+  network_id?: string;
+  device_id?: string | null;
+  device_owner?: string | null;
+  security_groups?: string[] | null;
+  fixed_ips?: { subnet_id: string; ip_address: string }[];
+  trunk_details?: { sub_ports?: { port_id: string }[] } | null;
+}
+
+export interface RawSubnet extends Raw {
+  network_id?: string;
+  cidr?: string;
+}
+
+export async function listAll<T extends Raw>(
+  session: Session,
+  collection: string,
+  query: Query = {},
+): Promise<T[]> {
+  const list = (filters: Query): Promise<T[]> =>
+    session.list<T>('network', `/${collection}`, collection.replace('-', '_'), filters);
+  try {
+    return await list(query);
+  } catch (error) {
+    // Not every cloud knows every filter.
+    if (statusOf(error) !== 400) throw error;
+    return list({});
+  }
+}
+
+/** Those whose field has any of the values. No values, no call. */
+export async function listWhere<T extends Raw>(
+  session: Session,
+  collection: string,
+  field: string,
+  values: string[],
+): Promise<T[]> {
+  const pages = await Promise.all(
+    chunks(compact(values), VALUES_A_QUERY).map((some) =>
+      listAll<T>(session, collection, { [field]: some }),
+    ),
+  );
+  return pages.flat();
+}
+
+function isInside(address: string, cidr = ''): boolean {
+  if (!ipaddr.isValid(address) || !ipaddr.isValidCIDR(cidr)) return false;
+  const [ip, range] = [ipaddr.parse(address), ipaddr.parseCIDR(cidr)];
+  return ip.kind() === range[0].kind() && ip.match(range);
+}
+
+export type Locator = (address: string, subnetIds: string[]) => Endpoint;
+
+/** Finds out who holds some addresses. Many networks use the same range, so the subnet decides. */
+export async function locate(
+  session: Session,
+  addresses: string[],
+  subnetIds: string[],
+): Promise<Locator> {
+  const [subnets, ports] = await Promise.all([
+    listWhere<RawSubnet>(session, 'subnets', 'id', subnetIds),
+    listWhere<RawPort>(
+      session,
+      'ports',
+      'fixed_ips',
+      compact(addresses).map((address) => `ip_address=${address}`),
+    ),
+  ]);
+  const holding = indexBy(ports, (port) => (port.fixed_ips ?? []).map((ip) => ip.ip_address));
+  return (address, candidates) => {
+    const subnet = subnets.find(
+      ({ id, cidr }) => candidates.includes(id) && isInside(address, cidr),
+    );
+    const holders = (holding.get(address) ?? []).filter(
+      (port) =>
+        !subnet ||
+        port.fixed_ips?.some((ip) => ip.ip_address === address && ip.subnet_id === subnet.id),
+    );
+    return {
+      address,
+      subnet: subnet && { id: subnet.id, networkId: subnet.network_id ?? '' },
+      holders: holders.map((port) => ({ portId: port.id, deviceId: port.device_id ?? '' })),
+    };
+  };
+}

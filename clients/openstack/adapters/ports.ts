@@ -1,0 +1,88 @@
+import { capo } from '../../../model/markers.js';
+import type { Port, Trunk } from '../../../model/resources.js';
+import { statusOf } from '../errors.js';
+import type { Session } from '../session.js';
+import { at, base, type Adapter, type Raw } from './adapter.js';
+import { listAll, listWhere, type RawPort } from './neutron.js';
+
+const subPortsOf = (raw: RawPort): string[] =>
+  (raw.trunk_details?.sub_ports ?? []).map((sub) => sub.port_id);
+
+async function withSubPorts(session: Session, found: RawPort[]): Promise<Port[]> {
+  const have = new Set(found.map(({ id }) => id));
+  const missing = found.flatMap(subPortsOf).filter((id) => !have.has(id));
+  return [...found, ...(await listWhere<RawPort>(session, 'ports', 'id', missing))].map((raw) => ({
+    kind: 'port',
+    ...base(raw, session),
+    networkId: raw.network_id ?? '',
+    deviceId: raw.device_id ?? '',
+    deviceOwner: raw.device_owner ?? '',
+    securityGroupIds: raw.security_groups ?? [],
+    subPortIds: subPortsOf(raw),
+  }));
+}
+
+export const port: Adapter<Port> = {
+  service: 'network',
+  noun: 'port',
+  late: true,
+  /** A project may hold tens of thousands of ports, so they are never listed whole. */
+  async list(session, { subject, ownNetworkIds, securityGroupIds }) {
+    const unrecorded = subject.machines.filter(({ portIds }) => portIds.length === 0);
+    const found = await Promise.all([
+      listWhere<RawPort>(session, 'ports', 'network_id', ownNetworkIds),
+      listWhere<RawPort>(session, 'ports', 'security_groups', securityGroupIds),
+      listWhere<RawPort>(
+        session,
+        'ports',
+        'description',
+        [subject.name, subject.qualifiedName].map(capo.description),
+      ),
+      listWhere<RawPort>(
+        session,
+        'ports',
+        'name',
+        unrecorded.flatMap(({ name, portNames }) => [`${name}-0`, ...portNames]),
+      ),
+    ]);
+    return withSubPorts(session, found.flat());
+  },
+  fetch: async (session, ids) =>
+    withSubPorts(session, await listWhere<RawPort>(session, 'ports', 'id', ids)),
+  remove: (session, { id }) => session.request('network', 'DELETE', at('ports', id)),
+};
+
+interface RawTrunk extends Raw {
+  port_id?: string;
+  sub_ports?: { port_id: string }[];
+}
+
+/** A 404 on the listing means "no trunks" only if the cloud says that it lacks the extension. */
+async function lacksTrunks(session: Session): Promise<boolean> {
+  const { extensions } = await session.request<{ extensions?: { alias: string }[] }>(
+    'network',
+    'GET',
+    '/extensions',
+  );
+  return Array.isArray(extensions) && !extensions.some(({ alias }) => alias === 'trunk');
+}
+
+export const trunk: Adapter<Trunk> = {
+  service: 'network',
+  noun: 'network trunk',
+  async list(session) {
+    const found = await listAll<RawTrunk>(session, 'trunks', {
+      project_id: session.projectId,
+    }).catch(async (error: unknown) => {
+      if (statusOf(error) === 404 && (await lacksTrunks(session))) return [];
+      throw error;
+    });
+    return found.map((raw) => ({
+      kind: 'trunk',
+      ...base(raw, session),
+      portId: raw.port_id ?? '',
+      subPortIds: (raw.sub_ports ?? []).map((sub) => sub.port_id),
+    }));
+  },
+  remove: (session, { id }) => session.request('network', 'DELETE', at('trunks', id)),
+};

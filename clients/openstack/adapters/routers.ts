@@ -1,0 +1,135 @@
+import { capo } from '../../../model/markers.js';
+import type { Route, Router, RouterInterface } from '../../../model/resources.js';
+import { statusOf } from '../errors.js';
+import type { Session } from '../session.js';
+import { at, base, type Adapter, type Raw } from './adapter.js';
+import { listAll, listWhere, locate, type RawPort } from './neutron.js';
+
+interface RawRouter extends Raw {
+  revision_number?: number;
+  routes?: { destination: string; nexthop: string }[] | null;
+}
+
+const toRouters = (found: Raw[], session: Session): Router[] =>
+  found.map((raw) => ({ kind: 'router', ...base(raw, session) }));
+
+export const router: Adapter<Router> = {
+  service: 'network',
+  noun: 'router',
+  list: async (session, { subject }) =>
+    toRouters(
+      await listWhere(session, 'routers', 'name', [capo.network(subject.qualifiedName)]),
+      session,
+    ),
+  fetch: async (session, ids) => toRouters(await listWhere(session, 'routers', 'id', ids), session),
+  remove: (session, { id }) => session.request('network', 'DELETE', at('routers', id)),
+};
+
+/** Plain, distributed and highly available routers each name their interfaces differently. */
+const INTERFACE_OWNERS = [
+  'network:router_interface',
+  'network:router_interface_distributed',
+  'network:ha_router_replicated_interface',
+];
+const isInterface = (port: RawPort): boolean => INTERFACE_OWNERS.includes(port.device_owner ?? '');
+
+export const routerInterface: Adapter<RouterInterface> = {
+  service: 'network',
+  noun: 'port',
+  late: true,
+  async list(session, { ownNetworkIds, routerIds }) {
+    const found = await Promise.all([
+      ownNetworkIds.length === 0
+        ? []
+        : listAll<RawPort>(session, 'ports', {
+            network_id: ownNetworkIds,
+            device_owner: INTERFACE_OWNERS,
+          }),
+      listWhere<RawPort>(session, 'ports', 'device_id', routerIds),
+    ]);
+    return found
+      .flat()
+      .filter(isInterface)
+      .map((raw) => ({
+        kind: 'router-interface',
+        ...base(raw, session),
+        name: raw.fixed_ips?.[0]?.ip_address ?? '',
+        routerId: raw.device_id ?? '',
+        networkId: raw.network_id ?? '',
+      }));
+  },
+  remove: (session, { id, routerId }) =>
+    session.request('network', 'PUT', at('routers', routerId, 'remove_router_interface'), {
+      body: { port_id: id },
+    }),
+};
+
+/** For clouds without `remove_extraroutes`. The revision keeps a route that somebody adds meanwhile. */
+async function rewriteRoutes(
+  session: Session,
+  { routerId, destination, nextHop }: Route,
+): Promise<void> {
+  const path = at('routers', routerId);
+  const { router } = await session.request<{ router: RawRouter }>('network', 'GET', path);
+  const routes = (router.routes ?? []).filter(
+    (route) => route.destination !== destination || route.nexthop !== nextHop.address,
+  );
+  const headers = { 'If-Match': `revision_number=${router.revision_number ?? ''}` };
+  await session.request('network', 'PUT', path, { headers, body: { router: { routes } } });
+}
+
+export const route: Adapter<Route> = {
+  service: 'network',
+  noun: 'router',
+  late: true,
+  async list(session, { networkIds }) {
+    const routers = await listAll<RawRouter>(session, 'routers', { project_id: session.projectId });
+    const routing = routers.filter(({ routes }) => routes?.length);
+    const interfaces = (
+      await listWhere<RawPort>(
+        session,
+        'ports',
+        'device_id',
+        routing.map(({ id }) => id),
+      )
+    ).filter((port) => isInterface(port) && networkIds.includes(port.network_id ?? ''));
+    const candidates = routing.flatMap((raw) => {
+      const ips = interfaces
+        .filter((port) => port.device_id === raw.id)
+        .flatMap((port) => port.fixed_ips ?? []);
+      const subnetIds = ips.map((ip) => ip.subnet_id);
+      return subnetIds.length > 0
+        ? (raw.routes ?? []).map((each) => ({ ...each, raw, subnetIds }))
+        : [];
+    });
+    const find = await locate(
+      session,
+      candidates.map((each) => each.nexthop),
+      candidates.flatMap((each) => each.subnetIds),
+    );
+    return candidates
+      .map(({ raw, destination, nexthop, subnetIds }): Route => ({
+        kind: 'route',
+        ...base(raw, session),
+        id: `${raw.id}/${destination}/${nexthop}`,
+        name: `${destination} via ${nexthop}`,
+        routerId: raw.id,
+        destination,
+        nextHop: find(nexthop, subnetIds),
+      }))
+      .filter(({ nextHop }) => nextHop.subnet);
+  },
+  async remove(session, route) {
+    const body = {
+      router: { routes: [{ destination: route.destination, nexthop: route.nextHop.address }] },
+    };
+    try {
+      await session.request('network', 'PUT', at('routers', route.routerId, 'remove_extraroutes'), {
+        body,
+      });
+    } catch (error) {
+      if (statusOf(error) !== 404) throw error;
+      await rewriteRoutes(session, route);
+    }
+  },
+};

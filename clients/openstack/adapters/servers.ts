@@ -1,0 +1,47 @@
+import type { Server } from '../../../model/resources.js';
+import type { Session } from '../session.js';
+import { at, base, getEach, type Adapter, type Raw } from './adapter.js';
+
+interface RawServer extends Raw {
+  locked?: boolean;
+  'OS-EXT-STS:task_state'?: string | null;
+}
+
+const toServers = (found: RawServer[], session: Session): Server[] =>
+  found
+    .filter(({ status }) => status !== 'DELETED')
+    .map((raw) => ({
+      kind: 'server',
+      ...base(raw, session),
+      status: raw['OS-EXT-STS:task_state']?.endsWith('deleting') ? 'deleting' : (raw.status ?? ''),
+      locked: raw.locked === true,
+    }));
+
+function commonPrefix([first = '', ...others]: string[]): string {
+  let prefix = first;
+  for (const name of others) while (!name.startsWith(prefix)) prefix = prefix.slice(0, -1);
+  return prefix;
+}
+
+export const server: Adapter<Server> = {
+  service: 'compute',
+  noun: 'server',
+  lingers: true,
+  async list(session, { subject }) {
+    // Nova reads the filter as a regular expression; a dot in a name only matches a little more.
+    const prefix = commonPrefix([subject.name, ...subject.machines.map(({ name }) => name)]);
+    const name = /^[\w.-]+$/.test(prefix) && subject.namespace ? `^${prefix}` : undefined;
+    return toServers(
+      await session.list<RawServer>('compute', '/servers/detail', 'servers', { name }),
+      session,
+    );
+  },
+  // A listing misses servers that were renamed or soft-deleted.
+  fetch: async (session, ids) =>
+    toServers(await getEach<RawServer>(session, 'compute', ['servers', 'server'], ids), session),
+  remove: (session, { id }) => session.request('compute', 'DELETE', at('servers', id)),
+  condition({ status }) {
+    if (status === 'SOFT_DELETED') return 'soft-deleted';
+    return status === 'deleting' ? 'busy' : undefined;
+  },
+};

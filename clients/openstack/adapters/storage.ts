@@ -1,0 +1,86 @@
+import type { Share, Volume, VolumeCopy } from '../../../model/resources.js';
+import type { Session } from '../session.js';
+import { at, base, type Adapter, type Raw } from './adapter.js';
+
+interface RawStorage extends Raw {
+  size?: number;
+  metadata?: Record<string, string> | null;
+  volume_id?: string;
+  attachments?: { server_id?: string | null }[];
+  'os-vol-tenant-attr:tenant_id'?: string;
+  'os-extended-snapshot-attributes:project_id'?: string;
+}
+
+function storage(raw: RawStorage, session: Session): Omit<Share, 'kind'> {
+  const projectId =
+    raw.project_id ??
+    raw['os-vol-tenant-attr:tenant_id'] ??
+    raw['os-extended-snapshot-attributes:project_id'];
+  return {
+    ...base(raw, session),
+    // Policy may hide the field, and these services list only the token's project unless asked.
+    projectId: projectId ?? session.projectId,
+    sizeGiB: raw.size ?? 0,
+    metadata: raw.metadata ?? {},
+  };
+}
+
+const listCinder = (session: Session, key: string): Promise<RawStorage[]> =>
+  session.list<RawStorage>('volume', `/${key}/detail`, key);
+
+const DELETABLE = ['available', 'error', 'error_restoring', 'error_extending', 'error_managing'];
+
+function condition({ status }: { status: string }): 'busy' | 'stuck' | undefined {
+  if (DELETABLE.includes(status)) return undefined;
+  return status === 'error_deleting' ? 'stuck' : 'busy';
+}
+
+export const volume: Adapter<Volume> = {
+  service: 'volume',
+  noun: 'volume',
+  lingers: true,
+  list: async (session) =>
+    (await listCinder(session, 'volumes')).map((raw) => ({
+      kind: 'volume',
+      ...storage(raw, session),
+      serverIds: (raw.attachments ?? []).map((attachment) => attachment.server_id ?? ''),
+    })),
+  // Never with cascade: each snapshot needs a verdict of its own.
+  remove: (session, { id }) => session.request('volume', 'DELETE', at('volumes', id)),
+  condition,
+};
+
+const listCopies = async <Kind extends string>(
+  session: Session,
+  kind: Kind,
+): Promise<VolumeCopy<Kind>[]> =>
+  (await listCinder(session, `${kind}s`)).map((raw) => ({
+    kind,
+    ...storage(raw, session),
+    volumeId: raw.volume_id ?? '',
+  }));
+
+export const snapshot: Adapter<VolumeCopy<'snapshot'>> = {
+  service: 'volume',
+  noun: 'volume snapshot',
+  lingers: true,
+  list: (session) => listCopies(session, 'snapshot'),
+  remove: (session, { id }) => session.request('volume', 'DELETE', at('snapshots', id)),
+  condition,
+};
+
+export const backup: Adapter<VolumeCopy<'backup'>> = {
+  service: 'volume',
+  noun: 'volume backup',
+  list: (session) => listCopies(session, 'backup'),
+};
+
+export const share: Adapter<Share> = {
+  service: 'share',
+  noun: 'share',
+  list: async (session) =>
+    (await session.list<RawStorage>('share', '/shares/detail', 'shares')).map((raw) => ({
+      kind: 'share',
+      ...storage(raw, session),
+    })),
+};

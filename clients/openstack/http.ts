@@ -1,0 +1,149 @@
+import http from 'node:http';
+import https from 'node:https';
+import { setTimeout as sleep } from 'node:timers/promises';
+import axios, { type AxiosInstance } from 'axios';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { messageOf } from '../../model/errors.js';
+import { LIMITS } from '../../model/limits.js';
+import { cloudCalls } from '../telemetry/metrics.js';
+import { USER_AGENT } from '../version.js';
+import type { Service } from './catalog.js';
+import type { CloudAccess } from './clouds-yaml.js';
+
+const ATTEMPTS = 3;
+const LONGEST_PAUSE_MS = 300_000;
+
+export interface Call {
+  service: Service;
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  url: URL;
+  headers?: Record<string, string>;
+  body?: unknown;
+  signal: AbortSignal;
+}
+
+export interface Reply {
+  /** 0 when there was no answer; `fault` then says why. */
+  status: number;
+  fault?: string;
+  headers: Record<string, string | undefined>;
+  /** Undefined unless it is JSON. */
+  body: unknown;
+}
+
+/** One cloud's share of our attention: a cap on its calls, and the pause that it asked for. */
+export class Lane {
+  readonly limit: LimitFunction;
+  notBefore = 0;
+
+  constructor(
+    concurrency: number,
+    public timeoutMs: number,
+  ) {
+    this.limit = pLimit(concurrency);
+  }
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** `Retry-After` is seconds or a date. */
+function pauseAskedFor({ headers }: Reply): number {
+  const value = headers['retry-after'] ?? '0';
+  const pause = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+  return Math.min(pause || 0, LONGEST_PAUSE_MS);
+}
+
+/** HTTP to one cloud. It follows no redirect, and never throws for an answer. */
+export class Http {
+  private readonly client: AxiosInstance;
+
+  constructor(
+    { verify, caCertificate }: CloudAccess,
+    private readonly lane: Lane,
+  ) {
+    const pooling = { keepAlive: true, timeout: 15_000 };
+    this.client = axios.create({
+      httpAgent: new http.Agent(pooling),
+      httpsAgent: new https.Agent({ ...pooling, rejectUnauthorized: verify, ca: caCertificate }),
+      headers: { Accept: 'application/json', 'User-Agent': USER_AGENT },
+      maxRedirects: 0,
+      maxContentLength: LIMITS.replyBytes,
+      responseType: 'text',
+      validateStatus: null,
+    });
+  }
+
+  /** Every call that we make can be repeated, so passing faults are retried here. */
+  async send(call: Call): Promise<Reply> {
+    for (let attempt = 1; ; attempt++) {
+      const reply = await this.lane.limit(() => this.sendOnce(call));
+      cloudCalls.inc({ service: call.service, status: reply.status || 'error' });
+      const passing = [429, 502, 503, 504].includes(reply.status) || reply.fault === 'ECONNRESET';
+      if (passing)
+        this.lane.notBefore = Math.max(this.lane.notBefore, Date.now() + pauseAskedFor(reply));
+      if (!passing || attempt === ATTEMPTS) return reply;
+      await sleep(100 * 2 ** attempt * Math.random(), undefined, { signal: call.signal });
+    }
+  }
+
+  private async sendOnce({ method, url, headers, body, signal }: Call): Promise<Reply> {
+    const pause = this.lane.notBefore - Date.now();
+    // A long pause is the workflow's to wait out: a write must follow closely on the check of intent.
+    if (pause > this.lane.timeoutMs) {
+      return {
+        status: 0,
+        fault: 'the cloud asked us to wait (Retry-After)',
+        headers: {},
+        body: undefined,
+      };
+    }
+    if (pause > 0) await sleep(pause, undefined, { signal });
+    signal.throwIfAborted();
+
+    // Unlike axios' own timeout, this also ends a reply that trickles in.
+    const request = new AbortController();
+    const abort = (): void => request.abort();
+    const timer = setTimeout(abort, this.lane.timeoutMs);
+    signal.addEventListener('abort', abort);
+    try {
+      const reply = await this.client.request<string>({
+        method,
+        url: url.href,
+        headers,
+        data: body,
+        signal: request.signal,
+      });
+      return {
+        status: reply.status,
+        headers: reply.headers as Reply['headers'],
+        body: parseJson(reply.data),
+      };
+    } catch (error) {
+      signal.throwIfAborted();
+      const fault = request.signal.aborted
+        ? `no answer in ${this.lane.timeoutMs / 1000}s`
+        : faultOf(error);
+      return { status: 0, fault, headers: {}, body: undefined };
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', abort);
+    }
+  }
+}
+
+function faultOf(error: unknown): string {
+  if ((error as { code?: string }).code === 'ECONNRESET') return 'ECONNRESET';
+  const message = messageOf(error);
+  if (message.includes('maxContentLength')) {
+    return `the reply is larger than the limit of ${LIMITS.replyBytes / 2 ** 20} MiB`;
+  }
+  return message.includes('certificate')
+    ? `${message}; put the CA in the Secret's key cacert`
+    : message;
+}

@@ -1,0 +1,49 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { messageOf, UserError } from '../../model/errors.js';
+import { accessOf, parseClouds, type CloudAccess } from './clouds-yaml.js';
+
+interface Entry {
+  auth?: object;
+  cacert?: unknown;
+}
+
+function read(path: string): Buffer {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    throw new UserError(`Cannot read ${path} (${messageOf(error)}).`);
+  }
+}
+
+function find(name: string, override: string | undefined): string | undefined {
+  const folders = ['.', join(homedir(), '.config', 'openstack'), '/etc/openstack'];
+  const paths = folders.flatMap((folder) =>
+    [`${name}.yaml`, `${name}.yml`].map((file) => join(folder, file)),
+  );
+  return override?.length ? override : paths.find((path) => existsSync(path));
+}
+
+/** The operator's own clouds.yaml, found where the `openstack` command looks. */
+export function localAccess(cloudName: string): CloudAccess {
+  const path = find('clouds', process.env.OS_CLIENT_CONFIG_FILE);
+  if (!path) {
+    throw new UserError(
+      'There is no clouds.yaml here, in ~/.config/openstack or in /etc/openstack. Point OS_CLIENT_CONFIG_FILE at one.',
+    );
+  }
+  const clouds = parseClouds(read(path), path);
+  const entry = clouds[cloudName] as Entry | undefined;
+  const securePath = find('secure', process.env.OS_CLIENT_SECURE_FILE);
+  const secure =
+    securePath && (parseClouds(read(securePath), securePath)[cloudName] as Entry | undefined);
+  if (entry && secure)
+    clouds[cloudName] = { ...entry, ...secure, auth: { ...entry.auth, ...secure.auth } };
+
+  const access = accessOf(clouds, cloudName, path);
+  const { cacert } = clouds[cloudName] as Entry;
+  if (typeof cacert !== 'string' || cacert === '') return access;
+  const file = resolve(dirname(path), cacert.replace(/^~(?=\/)/, homedir()));
+  return { ...access, caCertificate: read(file).toString() };
+}

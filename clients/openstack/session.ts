@@ -1,0 +1,231 @@
+import { createHash } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { LIMITS } from '../../model/limits.js';
+import { placeOf } from '../../model/resources.js';
+import type { Settings } from '../../model/settings.js';
+import { isAllowed, type Service } from './catalog.js';
+import type { CloudAccess } from './clouds-yaml.js';
+import { CloudError, detailIn } from './errors.js';
+import { Http, Lane, type Call, type Reply } from './http.js';
+import { logIn, type Token } from './keystone.js';
+
+const PAGE_SIZE = 1000;
+const REDIRECTS = 3;
+const IDLE_LOGIN_MS = 60 * 60_000;
+
+/** The oldest microversions that show a server's lock and a backup's metadata. */
+const MICROVERSIONS: Partial<Record<Service, Record<string, string>>> = {
+  compute: { 'X-OpenStack-Nova-API-Version': '2.9' },
+  volume: { 'OpenStack-API-Version': 'volume 3.43' },
+};
+
+export type Query = Record<string, string | string[] | undefined>;
+type Options = Pick<Call, 'body' | 'headers'> & { query?: Query };
+type Link = { rel?: string; href?: string } | null;
+
+/** One set of credentials, and the token that all who use them share. */
+class Login {
+  usedAt = Date.now();
+  private pending?: Promise<Token>;
+  private token?: Token;
+
+  constructor(
+    readonly access: CloudAccess,
+    readonly http: Http,
+  ) {}
+
+  async current(allowedEndpoints: string[]): Promise<Token> {
+    this.usedAt = Date.now();
+    if (this.token && Date.now() < this.token.renewAt) return this.token;
+    this.pending ??= logIn(this.http, this.access, allowedEndpoints).finally(
+      () => (this.pending = undefined),
+    );
+    return (this.token = await this.pending);
+  }
+
+  discard(token: Token): void {
+    if (this.token === token) this.token = undefined;
+  }
+}
+
+/** Reuses tokens and connections, and caps the calls to each cloud so that a slow one holds up no other. */
+export class Sessions {
+  private readonly logins = new Map<string, Login>();
+  private readonly lanes = new Map<string, Lane>();
+
+  async open(
+    access: CloudAccess,
+    settings: Pick<Settings, 'allowedEndpoints' | 'cloudConcurrency' | 'cloudTimeout'>,
+    signal: AbortSignal,
+  ): Promise<Session> {
+    // Every call under way listens to it, and Node warns at ten.
+    setMaxListeners(0, signal);
+    const lane =
+      this.lanes.get(access.authUrl) ?? new Lane(settings.cloudConcurrency, settings.cloudTimeout);
+    lane.limit.concurrency = settings.cloudConcurrency;
+    lane.timeoutMs = settings.cloudTimeout;
+    this.lanes.set(access.authUrl, lane);
+
+    for (const [key, { usedAt }] of this.logins) {
+      if (Date.now() - usedAt > IDLE_LOGIN_MS) this.logins.delete(key);
+    }
+    const key = createHash('sha256').update(JSON.stringify(access)).digest('hex');
+    const login = this.logins.get(key) ?? new Login(access, new Http(access, lane));
+    this.logins.set(key, login);
+    const { allowedEndpoints } = settings;
+    return new Session(login, await login.current(allowedEndpoints), allowedEndpoints, signal);
+  }
+}
+
+/** One project in one region, for the length of one pass. */
+export class Session {
+  readonly projectId: string;
+  readonly place: string;
+
+  constructor(
+    private readonly login: Login,
+    private token: Token,
+    private readonly allowedEndpoints: string[],
+    private readonly signal: AbortSignal,
+  ) {
+    this.projectId = token.projectId;
+    this.place = placeOf(token.projectId, token.region);
+  }
+
+  get user(): Pick<Token, 'userId' | 'credential'> {
+    return { userId: this.token.userId, credential: this.token.credential };
+  }
+
+  has(service: Service): boolean {
+    return service in this.token.roots || service in this.token.faults;
+  }
+
+  forgetToken(): void {
+    this.login.discard(this.token);
+  }
+
+  async request<T = unknown>(
+    service: Service,
+    method: Call['method'],
+    path: string,
+    options: Options = {},
+  ): Promise<T> {
+    const fail = (status: number, detail: string, requestId?: string): CloudError => {
+      const safe = detail
+        .replaceAll(this.token.value, '***')
+        .replaceAll(this.login.access.secret, '***');
+      return new CloudError({ service, method, path, status, detail: safe, requestId });
+    };
+    const root = this.token.roots[service];
+    if (!root) throw fail(0, this.token.faults[service] ?? 'it is not in the catalog');
+
+    let url = new URL(root + path);
+    for (const [key, values = []] of Object.entries(options.query ?? {})) {
+      for (const value of [values].flat()) {
+        if (value === '') throw new Error(`An empty ${key} would match anything.`);
+        url.searchParams.append(key, value);
+      }
+    }
+
+    for (let hop = 0; hop <= REDIRECTS; hop++) {
+      if (!this.trusts(url))
+        throw fail(0, `${url.origin} is outside the catalog or allowedEndpoints`);
+      const reply = await this.sendWithToken({
+        service,
+        method,
+        url,
+        ...options,
+        signal: this.signal,
+      });
+      const { status, headers, body } = reply;
+      if (status >= 200 && status < 300) {
+        if (method === 'GET' && (typeof body !== 'object' || body === null))
+          throw fail(0, 'the reply is not JSON');
+        return body as T;
+      }
+      const redirected = [301, 302, 307, 308].includes(status) && headers.location;
+      // A write goes to the URL that names the proven resource, or nowhere.
+      if (!redirected || method !== 'GET' || !URL.canParse(redirected, url.href)) {
+        throw fail(status, reply.fault ?? detailIn(body), headers['x-openstack-request-id']);
+      }
+      url = new URL(redirected, url);
+    }
+    throw fail(0, 'too many redirects');
+  }
+
+  /**
+   * Every page, or an error. Only the marker is taken from a next-page link: Octavia's links drop
+   * the filters, and a link may point anywhere.
+   */
+  async list<T extends { id: string }>(
+    service: Service,
+    path: string,
+    key: string,
+    query: Query = {},
+  ): Promise<T[]> {
+    const broken = (detail: string): CloudError =>
+      new CloudError({ service, method: 'GET', path, status: 0, detail });
+    const items = new Map<string, T>();
+    const positions = new Set<string>();
+    // Manila ignores a marker, even the one in its own link, and sends no link on a page that it capped.
+    const byOffset = service === 'share';
+    let received = 0;
+    let position: string | undefined;
+    while (positions.size < LIMITS.pages) {
+      const paged = {
+        ...query,
+        limit: String(PAGE_SIZE),
+        [byOffset ? 'offset' : 'marker']: position,
+      };
+      const body = await this.request<Record<string, unknown>>(service, 'GET', path, {
+        query: paged,
+      });
+      const page = body[key] as (T | null)[];
+      if (
+        !Array.isArray(page) ||
+        page.some((item) => typeof item?.id !== 'string' || item.id === '')
+      ) {
+        throw broken(`the reply is not a list of ${key}`);
+      }
+      const known = items.size;
+      for (const item of page as T[]) items.set(item.id, item);
+      received += page.length;
+
+      const links = body[`${key}_links`] ?? body.links;
+      const next = Array.isArray(links)
+        ? (links as Link[]).find((link) => link?.rel === 'next')
+        : undefined;
+      // Neutron sends no link when its policy has hidden a row of a full page.
+      const mayBeCutShort = items.size > known && (byOffset || page.length > PAGE_SIZE / 2);
+      if (page.length === 0 || !(next ?? mayBeCutShort)) return [...items.values()];
+      const marker = new URLSearchParams(next?.href?.split('?')[1]).get('marker');
+      position = byOffset ? String(received) : (marker ?? page.at(-1)?.id);
+      if (!position || positions.has(position)) throw broken('the pages go round in a circle');
+      positions.add(position);
+    }
+    throw broken(`the listing is longer than the limit of ${LIMITS.pages} pages`);
+  }
+
+  private trusts(url: URL): boolean {
+    const origins = Object.values(this.token.roots).map((root) => new URL(root).origin);
+    return origins.includes(url.origin) && isAllowed(url, this.allowedEndpoints);
+  }
+
+  private async sendWithToken(call: Call, mayRenew = true): Promise<Reply> {
+    const { token } = this;
+    const headers = {
+      ...MICROVERSIONS[call.service],
+      ...call.headers,
+      'X-Auth-Token': token.value,
+    };
+    const reply = await this.login.http.send({ ...call, headers });
+    // A token keeps the roles that it was issued with, so a grant needs a new one.
+    if (reply.status === 401 || reply.status === 403) this.login.discard(token);
+    if (reply.status !== 401 || !mayRenew) return reply;
+
+    const renewed = await this.login.current(this.allowedEndpoints);
+    if (placeOf(renewed.projectId, renewed.region) !== this.place) return reply;
+    this.token = renewed;
+    return this.sendWithToken(call, false);
+  }
+}

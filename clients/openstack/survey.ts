@@ -1,0 +1,165 @@
+import { compact, uniqueBy } from '../../model/collections.js';
+import { Obstructed } from '../../model/errors.js';
+import { capo } from '../../model/markers.js';
+import { resolve } from '../../model/obstacles.js';
+import type { Knowledge } from '../../model/ownership/facts.js';
+import { judge } from '../../model/ownership/judge.js';
+import type { Finding } from '../../model/record.js';
+import { isInTokensProject, type CloudResource, type Kind } from '../../model/resources.js';
+import { recordedIdsOf } from '../../model/subject.js';
+import type { Scope } from './adapters/adapter.js';
+import { adapterFor } from './adapters/index.js';
+import type { Service } from './catalog.js';
+import type { Session } from './session.js';
+
+export interface Survey {
+  resources: CloudResource[];
+  /** Fresh verdicts, and earlier findings that are now confirmed gone. */
+  findings: Finding[];
+  /** Services that no catalog offers. */
+  absent: Service[];
+}
+
+function scopeOf({ subject, earlier, neighbours }: Knowledge, fresh: Finding[]): Scope {
+  const findings = uniqueBy([...earlier, ...fresh], ({ id }) => id).filter(
+    ({ deleted }) => !deleted,
+  );
+  const idsOf = (kind: Kind, ...verdicts: Finding['verdict'][]): string[] =>
+    findings
+      .filter((finding) => finding.kind === kind && verdicts.includes(finding.verdict))
+      .map(({ id }) => id);
+  const ownNetworkIds = idsOf('network', 'owned', 'unproven');
+  const networkIds = compact([...ownNetworkIds, ...recordedIdsOf(subject, 'network')]);
+  const routers = findings.filter(
+    ({ kind, name }) => kind === 'router' && name === capo.network(subject.qualifiedName),
+  );
+  return {
+    subject,
+    ownNetworkIds,
+    networkIds,
+    routerIds: routers.map(({ id }) => id),
+    securityGroupIds: idsOf('security-group', 'owned', 'unproven'),
+    isNeighboursNetwork: (id) => !networkIds.includes(id) && neighbours.manages(id),
+  };
+}
+
+/** The IDs that must be seen, or be shown to be gone. */
+function expectedIds(kind: Kind, place: string, { subject, earlier }: Knowledge): string[] {
+  const seenBefore = new Set(earlier.map(({ id }) => id));
+  return compact([
+    ...earlier
+      .filter((each) => each.kind === kind && each.place === place && !each.deleted)
+      .map(({ id }) => id),
+    ...recordedIdsOf(subject, kind).filter((id) => !seenBefore.has(id)),
+  ]);
+}
+
+async function listKind(
+  session: Session,
+  kind: Kind,
+  scope: Scope,
+  known: Knowledge,
+): Promise<CloudResource[]> {
+  const adapter = adapterFor(kind);
+  if (!session.has(adapter.service)) return [];
+  const listed = await adapter.list(session, scope);
+  const seen = new Set(listed.map(({ id }) => id));
+  const missing = expectedIds(kind, session.place, known).filter((id) => !seen.has(id));
+  return [...listed, ...((missing.length > 0 && (await adapter.fetch?.(session, missing))) || [])];
+}
+
+/** A service may be absent from the catalog only if nothing of the cluster is known to be in it. */
+function checkCatalog(sessions: Session[], kind: Kind, { subject, earlier }: Knowledge): void {
+  const { service } = adapterFor(kind);
+  const lacking = sessions.filter((session) => !session.has(service)).map(({ place }) => place);
+  const nowhere = lacking.length === sessions.length;
+  const stackIds =
+    kind === 'stack'
+      ? subject.heatStacks.flatMap((each) => (each.suspended ? [] : each.stackIds))
+      : [];
+  const [named] = [
+    ...earlier
+      .filter((each) => each.kind === kind && !each.deleted && lacking.includes(each.place ?? ''))
+      .map(({ id }) => id),
+    ...(nowhere ? [...recordedIdsOf(subject, kind), ...stackIds] : []),
+  ];
+  const essential = service === 'compute' || service === 'network';
+  if (!named && !(essential && lacking.length > 0)) return;
+  throw new Obstructed({
+    cause: 'service-missing',
+    ends: 'never',
+    kind: 'service',
+    id: service,
+    reason: `the catalog has no ${service} service${named ? `, yet the cluster has the ${kind} ${named}` : ''}`,
+    remedy: `Check region_name and interface in the clouds.yaml.${essential ? '' : ` If the service is gone for good: ${resolve('--leave', service)}`}`,
+  });
+}
+
+/** What the objects name but no listing ever showed: the stock controllers were quicker. */
+function goneBeforeSeen(
+  kinds: Kind[],
+  { subject, earlier }: Knowledge,
+  listed: Set<string>,
+): Finding[] {
+  const seenBefore = new Set(earlier.map(({ id }) => id));
+  const named = [
+    ...subject.machines.flatMap(({ name, serverIds, portIds }) => [
+      ...serverIds.map((id) => ({ kind: 'server' as const, id, name })),
+      ...portIds.map((id, index) => ({ kind: 'port' as const, id, name: `${name}-${index}` })),
+    ]),
+    ...subject.recorded
+      .filter(({ kind }) => kind === 'load-balancer')
+      .map(({ kind, id, slot = '' }) => ({ kind, id, name: slot })),
+  ];
+  return named
+    .filter(({ kind, id }) => kinds.includes(kind) && !listed.has(id) && !seenBefore.has(id))
+    .map((each) => ({
+      ...each,
+      verdict: 'owned',
+      reason: 'its ID is recorded; it was gone before we looked',
+      deleted: true,
+    }));
+}
+
+/** Lists some kinds in every place, and judges what it finds. A failed listing is an error, never an empty one. */
+export async function survey(
+  sessions: Session[],
+  kinds: Kind[],
+  known: Knowledge,
+): Promise<Survey> {
+  for (const kind of kinds) checkCatalog(sessions, kind, known);
+
+  async function listKinds(late: boolean, scope: Scope): Promise<CloudResource[]> {
+    const due = kinds.filter((kind) => Boolean(adapterFor(kind).late) === late);
+    const lists = sessions.flatMap((session) =>
+      due.map((kind) => listKind(session, kind, scope, known)),
+    );
+    return (await Promise.all(lists)).flat();
+  }
+  // Two projects may both see a shared resource; its own project's view counts.
+  const distinct = (all: CloudResource[]): CloudResource[] =>
+    uniqueBy([...all, ...all.filter(isInTokensProject)], ({ kind, id }) => `${kind}/${id}`);
+
+  const early = distinct(await listKinds(false, scopeOf(known, [])));
+  const late = await listKinds(true, scopeOf(known, judge(early, known)));
+  const resources = distinct([...early, ...late]);
+
+  const listed = new Set(resources.map(({ id }) => id));
+  const places = sessions.map(({ place }) => place);
+  const gone = known.earlier.filter(
+    ({ kind, id, place = '', deleted }) =>
+      !deleted && kinds.includes(kind as Kind) && places.includes(place) && !listed.has(id),
+  );
+  const deletedAt = new Date().toISOString();
+  return {
+    resources,
+    findings: [
+      ...goneBeforeSeen(kinds, known, listed),
+      ...gone.map((finding) => ({ ...finding, deleted: true, deletedAt, left: undefined })),
+      ...judge(resources, known),
+    ],
+    absent: compact(kinds.map((kind) => adapterFor(kind).service)).filter(
+      (service) => !sessions.some((session) => session.has(service)),
+    ),
+  };
+}

@@ -1,0 +1,32 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { collectDefaultMetrics } from 'prom-client';
+import { messageOf, UserError } from '../../model/errors.js';
+import { registry } from './metrics.js';
+
+/** Serves /metrics, /healthz and /readyz at `HOST:PORT`, or on every interface at `:PORT`. */
+export async function serveEndpoints(address: string, isReady: () => boolean): Promise<Server> {
+  collectDefaultMetrics({ register: registry });
+  async function answer(path: string | undefined): Promise<[number, string]> {
+    if (path === '/metrics') return [200, await registry.metrics()];
+    if (path === '/readyz' && !isReady()) return [503, 'not ready\n'];
+    return path === '/healthz' || path === '/readyz' ? [200, 'ok\n'] : [404, 'not found\n'];
+  }
+  const server = createServer((request, response) => {
+    answer(request.url?.split('?')[0]).then(
+      ([status, body]) =>
+        response.writeHead(status, { 'Content-Type': registry.contentType }).end(body),
+      () => response.writeHead(500).end(),
+    );
+  });
+
+  const [, host = '', port] = /^\[?(.*?)]?:(\d+)$/.exec(address) ?? [];
+  try {
+    await once(server.listen(Number(port), host || undefined), 'listening');
+  } catch (error) {
+    throw new UserError(
+      `Cannot listen on ${address} (${messageOf(error)}). Choose another httpAddress.`,
+    );
+  }
+  return server;
+}
