@@ -1,0 +1,82 @@
+// Whoever reaches Temporal can ask for anything. Only the state of Kubernetes lets a teardown begin.
+import { ApplicationFailure } from '@temporalio/common';
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import { Records, type StoredRecord } from '../clients/kubernetes/records.js';
+import { targetOf } from '../model/membership.js';
+import { GUARD, GUARDED_BY_ANNOTATION } from '../model/names.js';
+import { finalizersOf, isDeleting, isOpenStack, type Cluster } from '../model/objects.js';
+import { inScope } from '../model/policy.js';
+import { newRecord, targetOfRecord } from '../model/progress.js';
+import { refOf, type Target, type TeardownInput } from '../model/runs.js';
+import type { CloudContext } from './cloud-access.js';
+
+export type Context = Pick<CloudContext, 'dependencies' | 'settings'>;
+
+const refusal = (message: string): ApplicationFailure =>
+  ApplicationFailure.nonRetryable(message, 'Refused');
+
+/** This worker is the wrong one. The task goes back to the queue, for the right one to take. */
+const notOurs = (message: string): ApplicationFailure =>
+  ApplicationFailure.create({ message, type: 'WrongWorker', nextRetryDelay: '1s' });
+
+function recordsOf({ dependencies, settings }: Context, uid: string | undefined): Records {
+  if (settings.observe) throw notOurs('This worker only observes.');
+  if (dependencies.onlyUids?.includes(uid ?? '') === false)
+    throw notOurs('This worker serves one `start` alone.');
+  return new Records(dependencies.kube, settings.recordNamespace);
+}
+
+function reasonToRefuse(cluster: Cluster, { settings }: Context): string | undefined {
+  if (!isDeleting(cluster))
+    return 'is not being deleted. Delete the Cluster first; a workflow never does';
+  // Another installation's guard is no leave to apply our policies to its cluster.
+  const { recordNamespace } = settings;
+  const guardian = cluster.metadata.annotations?.[GUARDED_BY_ANNOTATION] ?? recordNamespace;
+  const guarded = finalizersOf(cluster).includes(GUARD) && guardian === recordNamespace;
+  const watched = guarded || inScope(cluster, settings);
+  return watched && isOpenStack(cluster)
+    ? undefined
+    : 'is neither guarded nor in scope. Use `capo-teardown start`';
+}
+
+/** Finds the teardown that a name stands for, and opens its record if it is due. */
+export async function admit(context: Context, input: TeardownInput): Promise<Target> {
+  const records = recordsOf(context, input.uid);
+  const cluster = await context.dependencies.kube.get<Cluster>(
+    KINDS.cluster,
+    input.namespace,
+    input.name,
+  );
+  const uid = input.uid ?? cluster?.metadata.uid;
+  const [stored] = uid ? [await records.get(uid)] : (await records.list(input)).reverse();
+  if (stored?.record.scope === 'cluster') return targetOfRecord(stored.record);
+
+  if (!cluster || cluster.metadata.uid !== uid)
+    throw refusal(`There is no Cluster ${refOf(input)}, and no record of one.`);
+  const reason = reasonToRefuse(cluster, context);
+  if (reason) throw refusal(`The Cluster ${refOf(input)} ${reason}.`);
+  await records.open(newRecord(targetOf(cluster), new Date().toISOString()));
+  return targetOf(cluster);
+}
+
+export async function recordFor(
+  context: Context,
+  target: Target,
+): Promise<{ records: Records; stored: StoredRecord }> {
+  const records = recordsOf(context, target.uid);
+  const stored = await records.get(target.uid);
+  if (stored) return { records, stored };
+
+  const cluster = await context.dependencies.kube.get<Cluster>(
+    KINDS.cluster,
+    target.namespace,
+    target.name,
+  );
+  if (cluster?.metadata.uid !== target.uid) {
+    throw notOurs(
+      `This worker's management cluster has neither the Cluster ${refOf(target)} with this UID nor its record. Give each management cluster a taskQueue of its own.`,
+    );
+  }
+  await admit(context, target);
+  return recordFor(context, target);
+}

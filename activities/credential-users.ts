@@ -1,0 +1,142 @@
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import { hasStatus, KubeError } from '../clients/kubernetes/errors.js';
+import { Records } from '../clients/kubernetes/records.js';
+import {
+  listIdentityUsers,
+  readSecret,
+  secretPath,
+  type SecretRef,
+} from '../clients/kubernetes/secrets.js';
+import { parseYaml } from '../clients/yaml.js';
+import { compact, uniqueBy } from '../model/collections.js';
+import { UserError } from '../model/errors.js';
+import type { Identity } from '../model/identity.js';
+import {
+  labelOf,
+  namespaceOf,
+  pathOf,
+  type ClusterIdentity,
+  type Secret,
+} from '../model/objects.js';
+import { isOver, stepOf } from '../model/progress.js';
+import { decided, type TeardownRecord } from '../model/record.js';
+import { parseRef } from '../model/runs.js';
+import { identitiesInUse, knownUids } from '../model/subject.js';
+import { LOCAL_CLOUD, ownAccess } from './cloud-access.js';
+import type { Pass } from './pass.js';
+
+interface Use extends SecretRef {
+  by: string;
+}
+
+const substitutesOf = (record: TeardownRecord): Use[] =>
+  [...decided(record, 'credentials')]
+    .filter((target) => !target.startsWith(LOCAL_CLOUD))
+    .map((target) => ({ ...parseRef(target), by: `the teardown of ${record.cluster}` }));
+
+/** Every Secret that something other than this cluster relies on; undefined if we cannot see them all. */
+async function otherUses(pass: Pass): Promise<Use[] | undefined> {
+  const { dependencies, settings } = pass.attempt;
+  const { kube } = dependencies;
+  const { items, complete } = await listIdentityUsers(kube, [
+    ...settings.namespaces,
+    pass.subject.namespace,
+  ]);
+  if (!complete) return undefined;
+
+  const ours = new Set([
+    ...knownUids(pass.subject),
+    ...pass.subject.heatStacks.map(({ uid }) => uid),
+  ]);
+  const unreadable: unknown[] = [];
+  const open = await new Records(kube, settings.recordNamespace).list({ open: true }, (error) =>
+    unreadable.push(error),
+  );
+  if (unreadable.length > 0) return undefined;
+  const teardowns = open
+    .map(({ record }) => record)
+    .filter(
+      (record) => record.uid !== pass.record.uid && !record.handsOff && record.scope === 'cluster',
+    )
+    .filter((record) => !isOver(stepOf(record, 'credentials')));
+  const direct = [
+    ...items
+      .filter(
+        ({ object }) =>
+          !ours.has(object.metadata.uid) || pass.finding(object.metadata.uid)?.verdict === 'kept',
+      )
+      .map(({ object, identity }) => ({
+        ...identity,
+        by: `${labelOf(object)} in ${namespaceOf(object)}`,
+      })),
+    ...teardowns.flatMap(({ cluster, subject }) =>
+      identitiesInUse(subject).map((identity) => ({
+        ...identity,
+        by: `the teardown of ${cluster}`,
+      })),
+    ),
+  ].filter(({ type }) => type === 'Secret');
+  const shared = (await kube.list<ClusterIdentity>(KINDS.clusterIdentity)).map(
+    (identity) => identity.spec?.secretRef && { ...identity.spec.secretRef, by: labelOf(identity) },
+  );
+  const substitutes = [pass.record, ...teardowns].flatMap(substitutesOf);
+  return uniqueBy([...direct, ...compact(shared), ...substitutes], secretPath);
+}
+
+/** The secrets of the application credentials that these identities lead to. */
+export async function secretsOf(pass: Pass, identities: Identity[]): Promise<string[]> {
+  const found = identities.map((identity) =>
+    ownAccess(pass.attempt, identity).then(
+      (access) =>
+        'application_credential' in (access.auth as { identity: object }).identity && access.secret,
+      (error: unknown) => {
+        if (error instanceof UserError && !(error instanceof KubeError)) return undefined;
+        throw error;
+      },
+    ),
+  );
+  return compact(await Promise.all(found));
+}
+
+/** YAML can spell one value in many ways. A file that cannot be parsed is still searched as text. */
+function holdsAny(secret: Secret | undefined, values: string[]): boolean {
+  const bytes = Buffer.from(secret?.data?.['clouds.yaml'] ?? '', 'base64');
+  if (values.some((value) => bytes.includes(value))) return true;
+  try {
+    const json = JSON.stringify(parseYaml(bytes, 'it'));
+    return values.some((value) => json.includes(JSON.stringify(value)));
+  } catch {
+    return false;
+  }
+}
+
+/** Who else uses the Secret, or the application credential in it. When in doubt, somebody does. */
+export async function whoElseUses(
+  pass: Pass,
+  secret: Secret,
+  identities: Identity[],
+): Promise<string | undefined> {
+  const { dependencies, settings } = pass.attempt;
+  const unsure =
+    'we may not read enough of the management cluster to know that nothing else uses it';
+  try {
+    const uses = await otherUses(pass);
+    if (!uses) return unsure;
+    const direct = uses.find((use) => secretPath(use) === pathOf(secret));
+    if (direct) return `${direct.by} uses it too`;
+
+    const values = await secretsOf(pass, identities);
+    if (values.length === 0) return undefined;
+    const copies = await Promise.all(
+      uses.map(async (use) => {
+        const other = await readSecret(dependencies.kube, use, settings.recordNamespace);
+        return holdsAny(other, values) && use;
+      }),
+    );
+    const [copy] = compact(copies);
+    return copy && `${copy.by} uses the same application credential`;
+  } catch (error) {
+    if (hasStatus(error, 403)) return unsure;
+    throw error;
+  }
+}

@@ -1,0 +1,276 @@
+import { readClusterObjects, type Extent } from '../clients/kubernetes/cluster-objects.js';
+import { adapterFor } from '../clients/openstack/adapters/index.js';
+import { OPTIONAL_SERVICES } from '../clients/openstack/errors.js';
+import type { Session } from '../clients/openstack/session.js';
+import { survey } from '../clients/openstack/survey.js';
+import { compact, uniqueBy } from '../model/collections.js';
+import { Obstructed } from '../model/errors.js';
+import type { Neighbours } from '../model/fleet.js';
+import { describeHeatStack } from '../model/heat-stacks.js';
+import { narrowToMachine } from '../model/machines.js';
+import { isDeleting, NO_MEMBERS, type ClusterObjects, type KubeObject } from '../model/objects.js';
+import { resolve } from '../model/obstacles.js';
+import type { Knowledge } from '../model/ownership/facts.js';
+import { judgeHeatStacks, type JudgedHeatStack } from '../model/ownership/heat-stack-objects.js';
+import { policyOf, type Policy } from '../model/policy.js';
+import { addFindings, addNotes, targetOfRecord } from '../model/progress.js';
+import { isDue, rulingsOf, type Finding, type TeardownRecord } from '../model/record.js';
+import type { CloudResource, Kind } from '../model/resources.js';
+import type { Target } from '../model/runs.js';
+import {
+  adoptHeatStacks,
+  annotationsOf,
+  knownUids,
+  observe,
+  type Subject,
+} from '../model/subject.js';
+import { openLogins, substituteOf, type CloudContext, type Login } from './cloud-access.js';
+
+/** Where a pass keeps what it learns: the ConfigMap, or for a plan just memory. */
+export interface Ledger {
+  readonly record: TeardownRecord;
+  update(change: (draft: TeardownRecord) => void): Promise<void>;
+}
+
+/** What the passes of one activity share. */
+export interface Attempt extends CloudContext {
+  startedAt: number;
+  /** What a fresh listing has already shown to be clear, so that polling need not ask again. */
+  cleared: Set<string>;
+  /** What was confirmed gone meanwhile. */
+  removed: Finding[];
+}
+
+/** How old a listing of the other clusters may be when we act on it. */
+const FLEET_AGE_MS = 5000;
+
+function clusterOf(record: TeardownRecord): Target {
+  return { ...targetOfRecord(record), uid: record.machine?.clusterUid ?? record.uid };
+}
+
+/** One look at a cluster, on which one round of a step's work rests. */
+export class Pass {
+  /** Whether it changed anything, so that the next look is worth taking at once. */
+  acted = false;
+  /** Whether it marked or released an object. That is progress, however long the step has taken. */
+  movedObjects = false;
+  /** What the step has to say once it is over. */
+  note?: string;
+  skipped = false;
+  heatStacks: JudgedHeatStack[] = [];
+  /** By controller, the things that it could finish now. */
+  readonly expected = new Map<string, string[]>();
+  private index?: { of: Finding[]; byId: Map<string, Finding> };
+  private logins?: Promise<Login[]>;
+  private fleet?: Promise<Neighbours>;
+
+  private constructor(
+    readonly attempt: Attempt,
+    readonly ledger: Ledger,
+    readonly objects: ClusterObjects,
+    private readonly extent: Extent,
+  ) {}
+
+  static async begin(attempt: Attempt, ledger: Ledger, extent: Extent): Promise<Pass> {
+    const { record } = ledger;
+    if (record.scope === 'orphans') return new Pass(attempt, ledger, NO_MEMBERS, extent);
+    const uids = knownUids(record.subject);
+    const objects = await readClusterObjects(
+      attempt.dependencies.kube,
+      clusterOf(record),
+      uids,
+      extent,
+    );
+    return new Pass(
+      attempt,
+      ledger,
+      record.machine ? narrowToMachine(objects, uids) : objects,
+      extent,
+    );
+  }
+
+  get record(): TeardownRecord {
+    return this.ledger.record;
+  }
+
+  get subject(): Subject {
+    return this.record.subject;
+  }
+
+  get policy(): Policy {
+    return policyOf(this.attempt.settings, annotationsOf(this.subject));
+  }
+
+  finding(id: string): Finding | undefined {
+    const { resources } = this.record;
+    if (this.index?.of !== resources) {
+      this.index = {
+        of: resources,
+        byId: new Map(resources.map((finding) => [finding.id, finding])),
+      };
+    }
+    return this.index.byId.get(id);
+  }
+
+  report(...findings: Finding[]): Promise<void> {
+    return this.ledger.update((draft) => addFindings(draft, findings));
+  }
+
+  /** Writes down what the objects say, before anything makes them vanish. */
+  async observe(): Promise<void> {
+    const subject = observe(this.subject, this.objects);
+    this.heatStacks = await this.judgeHeatStacks(subject);
+    const ours = this.heatStacks.filter(({ finding }) => finding.claim?.proven);
+    const present = new Set(this.objects.heatStacks.map(({ metadata }) => metadata.uid));
+    const gone = this.record.resources
+      .filter(
+        ({ kind, id, deleted }) =>
+          this.extent === 'everything' && kind === 'HeatStack' && !deleted && !present.has(id),
+      )
+      .map((finding) => ({ ...finding, deleted: true, deletedAt: new Date().toISOString() }));
+    await this.ledger.update((draft) => {
+      draft.subject = adoptHeatStacks(observe(draft.subject, this.objects), ours);
+      addFindings(draft, [...gone, ...this.heatStacks.map(({ finding }) => finding)]);
+      addNotes(draft, ...policyOf(this.attempt.settings, annotationsOf(draft.subject)).warnings);
+    });
+    this.attempt.removed.push(...gone);
+  }
+
+  neighbours(): Promise<Neighbours> {
+    const { dependencies, settings, startedAt } = this.attempt;
+    const notBefore = Math.max(startedAt, Date.now() - FLEET_AGE_MS);
+    this.fleet ??= dependencies.fleet.neighboursOf(
+      clusterOf(this.record),
+      this.subject,
+      settings,
+      notBefore,
+    );
+    return this.fleet;
+  }
+
+  /** A Cluster whose OpenStackCluster never existed has nothing in any cloud that we could name. */
+  get hasNoCloud(): boolean {
+    const { identities, recorded, machines } = this.subject;
+    const knowsIds = recorded.length > 0 || machines.some(({ serverIds }) => serverIds.length > 0);
+    return (
+      identities.length === 0 && !knowsIds && !substituteOf(this.record, this.attempt.dependencies)
+    );
+  }
+
+  async sessions(): Promise<Session[]> {
+    this.logins ??= openLogins(this.attempt, this.record);
+    return uniqueBy(
+      (await this.logins).map(({ session }) => session),
+      ({ place }) => place,
+    );
+  }
+
+  /** Whether an operator chose to finish without the service of this kind. */
+  leavesService(kind: Kind): boolean {
+    const { service } = adapterFor(kind);
+    return (
+      OPTIONAL_SERVICES.includes(service) && rulingsOf(this.record).get(service)?.action === 'leave'
+    );
+  }
+
+  /** Lists these kinds afresh and judges them. The verdicts are in the record before this returns. */
+  async survey(wanted: Kind[]): Promise<CloudResource[]> {
+    if (this.hasNoCloud) return [];
+    const kinds = compact(wanted).filter((kind) => !this.leavesService(kind));
+    const [sessions, neighbours] = await Promise.all([this.sessions(), this.neighbours()]);
+    const logins = (await this.logins) ?? [];
+    const home = (
+      logins.find(({ key }) => key === this.subject.infrastructure?.identity) ?? logins[0]
+    )?.session;
+    this.checkPlaces(sessions, kinds);
+
+    const { resources, findings, absent } = await survey(
+      sessions,
+      kinds,
+      this.knowledge(neighbours, home?.place),
+    );
+    await this.ledger.update((draft) => {
+      addFindings(draft, findings);
+      for (const { key, session } of logins) draft.places[key] = session.place;
+      draft.project ??= home?.projectId ?? null;
+      // Most clouds have no Manila, which is not worth a word.
+      const skipped = absent.filter((service) => service !== 'share');
+      addNotes(
+        draft,
+        ...skipped.map((service) => `The catalog has no ${service} service, so it was skipped.`),
+      );
+    });
+    this.attempt.removed.push(...findings.filter(({ deleted }) => deleted));
+    return resources;
+  }
+
+  /** Gives objects a deletionTimestamp. CAPO rebuilds whatever a living object lacks. */
+  async mark(objects: (KubeObject | undefined)[]): Promise<void> {
+    const living = compact(objects).filter((object) => !isDeleting(object));
+    await Promise.all(living.map((object) => this.attempt.dependencies.kube.delete(object)));
+    this.acted ||= living.length > 0;
+    this.movedObjects ||= living.length > 0;
+  }
+
+  /** Notes that a controller could finish something now, and says whether its grace has run out. */
+  waitedOut(controller: string, thing: string): boolean {
+    this.expected.set(controller, [...(this.expected.get(controller) ?? []), thing]);
+    return this.record.grace[controller]?.lapsed ?? this.attempt.settings.grace === 0;
+  }
+
+  private get holdsName(): boolean {
+    return this.objects.cluster !== undefined || this.record.scope === 'orphans';
+  }
+
+  private knowledge(neighbours: Neighbours, home: string | undefined): Knowledge {
+    const ours = new Set(this.subject.heatStacks.map(({ uid }) => uid));
+    return {
+      subject: this.subject,
+      policy: this.policy,
+      neighbours,
+      holdsName: this.holdsName,
+      orphaned: this.record.scope === 'orphans',
+      home,
+      otherHeatStacks: this.objects.heatStacks
+        .filter(({ metadata }) => !ours.has(metadata.uid))
+        .map(describeHeatStack),
+      earlier: this.record.resources,
+      rulings: rulingsOf(this.record),
+      reviewed: this.record.reviewed,
+    };
+  }
+
+  private async judgeHeatStacks(subject: Subject): Promise<JudgedHeatStack[]> {
+    if (this.objects.heatStacks.length === 0) return [];
+    const siblings = (await this.neighbours()).all
+      .filter((other) => other.subject.namespace === subject.namespace)
+      .map((other) => other.subject.name);
+    const context = {
+      clusterUid: this.record.uid,
+      subject,
+      siblings,
+      holdsName: this.holdsName,
+      rulings: rulingsOf(this.record),
+    };
+    const judged = judgeHeatStacks(this.objects.heatStacks, context);
+    return this.record.machine ? judged.filter(({ machine }) => machine) : judged;
+  }
+
+  private checkPlaces(sessions: Session[], kinds: string[]): void {
+    const unseen = this.record.resources.find(
+      (finding) =>
+        isDue(finding) &&
+        kinds.includes(finding.kind) &&
+        !sessions.some(({ place }) => place === finding.place),
+    );
+    if (!unseen) return;
+    throw new Obstructed({
+      cause: 'wrong-project',
+      ends: 'never',
+      kind: unseen.kind,
+      id: unseen.id,
+      reason: `it is in project and region ${unseen.place ?? ''}, where no credentials of the cluster lead any more`,
+      remedy: `Restore the identityRef, or give credentials for that project: ${resolve('--credentials', 'NAMESPACE/SECRET')}`,
+    });
+  }
+}

@@ -1,0 +1,163 @@
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import type { Extent } from '../clients/kubernetes/cluster-objects.js';
+import { KubeError } from '../clients/kubernetes/errors.js';
+import type { Records, StoredRecord } from '../clients/kubernetes/records.js';
+import { intentOf, isPaused } from '../model/intent.js';
+import type { Obstacle } from '../model/obstacles.js';
+import { handsOff, isOver, mayStart, resultOf, stepOf } from '../model/progress.js';
+import type { TeardownRecord } from '../model/record.js';
+import { describe } from '../model/resources.js';
+import { isFinal, refOf, type StepOutcome, type Target } from '../model/runs.js';
+import type { StepName } from '../model/steps.js';
+import { recordFor } from './admission.js';
+import type { Dependencies } from './dependencies.js';
+import { conclude, obstacleFrom, tellCluster } from './outcome.js';
+import { Pass, type Attempt, type Ledger } from './pass.js';
+
+export interface StepDefinition {
+  name: StepName;
+  reads: Extent;
+  /** One round of work. No obstacles means that the step is over. */
+  work: (pass: Pass) => Promise<Obstacle[]>;
+}
+
+/** An activity polls this long, then hands back to the workflow, which shows what it waits for. */
+const POLL_FOR_MS = 45_000;
+const HEARTBEAT_MS = 2000;
+const FIRST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 1000;
+const MOST_NAMES = 25;
+
+/** An operator decided something while a pass was under way, so what it had in mind is void. */
+class Superseded extends Error {}
+
+class StoredLedger implements Ledger {
+  constructor(
+    private readonly records: Records,
+    private stored: StoredRecord,
+  ) {}
+
+  get record(): TeardownRecord {
+    return this.stored.record;
+  }
+
+  // Machines are handled side by side; their changes queue up rather than conflict.
+  private queue: Promise<unknown> = Promise.resolve();
+
+  update(change: (draft: TeardownRecord) => void): Promise<void> {
+    const done = this.queue.then(async () => {
+      const { decisions } = this.record;
+      this.stored = await this.records.update(this.stored, (draft) => {
+        if (draft.decisions.length !== decisions.length || isFinal(draft.state))
+          throw new Superseded();
+        change(draft);
+      });
+    });
+    this.queue = done.catch(() => undefined);
+    return done;
+  }
+}
+
+/** The outcome that the record already dictates, whatever Temporal asked for. */
+function foregone(record: TeardownRecord, name: StepName): StepOutcome | undefined {
+  if (isFinal(record.state)) return { state: 'over', result: resultOf(record, record.state) };
+  const step = stepOf(record, name);
+  if (!step) {
+    const message = `The teardown of ${record.cluster} has no step ${name}.`;
+    throw ApplicationFailure.nonRetryable(message, 'Refused');
+  }
+  if (isOver(step)) return { state: step.state === 'done' ? 'done' : 'skipped', note: step.note };
+  return mayStart(record, name) ? undefined : { state: 'again' };
+}
+
+async function work(pass: Pass, step: StepDefinition): Promise<Obstacle[]> {
+  const intent = intentOf(pass.record, pass.objects);
+  if (intent.act === 'stop') {
+    await pass.ledger.update((draft) => handsOff(draft, intent.reason, new Date().toISOString()));
+    return [];
+  }
+  const paused = isPaused(pass.objects) || undefined;
+  if (paused !== pass.record.clusterPaused)
+    await pass.ledger.update((draft) => void (draft.clusterPaused = paused));
+  await pass.observe();
+  return intent.act === 'pause' ? [intent.obstacle] : step.work(pass);
+}
+
+async function onePass(
+  attempt: Attempt,
+  step: StepDefinition,
+  target: Target,
+): Promise<{ outcome: StepOutcome; acted: boolean }> {
+  const { records, stored } = await recordFor(attempt, target);
+  const known = foregone(stored.record, step.name);
+  if (known) return { outcome: known, acted: false };
+
+  const ledger = new StoredLedger(records, stored);
+  let pass: Pass | undefined;
+  let obstacles: Obstacle[];
+  try {
+    pass = await Pass.begin(attempt, ledger, step.reads);
+    obstacles = await work(pass, step);
+  } catch (error) {
+    if (error instanceof Superseded || attempt.signal.aborted) throw error;
+    // Half a pass says nothing about what a controller has left undone.
+    pass?.expected.clear();
+    obstacles = [obstacleFrom(error, attempt.dependencies.log)];
+  }
+
+  const outcome =
+    foregone(ledger.record, step.name) ??
+    (await conclude(attempt, ledger, step.name, obstacles, pass));
+  if (pass) {
+    await tellCluster(pass, step.name, outcome).catch((error: unknown) => {
+      // The story on the Cluster is a courtesy; the record is what counts.
+      if (!(error instanceof KubeError)) throw error;
+    });
+  }
+  return { outcome, acted: pass?.acted ?? false };
+}
+
+/** Repeats a step's pass until it is over, blocked, or has polled for long enough. */
+export async function runStep(
+  shared: Dependencies,
+  step: StepDefinition,
+  target: Target,
+): Promise<StepOutcome> {
+  const context = Context.current();
+  const log = shared.log.child({
+    cluster: refOf(target),
+    workflow: context.info.workflowExecution?.workflowId,
+    step: step.name,
+  });
+  const memory = {
+    dependencies: { ...shared, log },
+    signal: context.cancellationSignal,
+    startedAt: Date.now(),
+    cleared: new Set<string>(),
+    removed: [],
+  };
+  const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+  try {
+    for (let pause = FIRST_PAUSE_MS; ;) {
+      const attempt: Attempt = { ...memory, settings: shared.settings() };
+      const result = await onePass(attempt, step, target).catch((error: unknown) => {
+        if (!(error instanceof Superseded)) throw error;
+        memory.cleared.clear();
+      });
+      if (!result) continue;
+
+      const { outcome, acted } = result;
+      if (outcome.state !== 'waiting' || Date.now() - attempt.startedAt > POLL_FOR_MS) {
+        const names = attempt.removed.map(describe);
+        const more = names.length > MOST_NAMES ? [`and ${names.length - MOST_NAMES} more`] : [];
+        return names.length > 0
+          ? { ...outcome, removed: [...names.slice(0, MOST_NAMES), ...more] }
+          : outcome;
+      }
+      pause = acted ? FIRST_PAUSE_MS : Math.min(pause * 2, LONGEST_PAUSE_MS);
+      await context.sleep(pause);
+    }
+  } finally {
+    clearInterval(heartbeat);
+  }
+}

@@ -1,0 +1,58 @@
+import { adapterFor } from '../../clients/openstack/adapters/index.js';
+import type { Obstacle } from '../../model/obstacles.js';
+import { decided, isDue } from '../../model/record.js';
+import { ofKind, type Kind } from '../../model/resources.js';
+import { comebacksOf, keepsComingBack, MOST_COMEBACKS, removeHeatStacks } from '../heat.js';
+import type { Pass } from '../pass.js';
+import { sweep } from '../sweep.js';
+
+async function noteIfAbsent(pass: Pass, kind: Kind): Promise<void> {
+  const { service } = adapterFor(kind);
+  if (pass.hasNoCloud || (await pass.sessions()).some((session) => session.has(service))) return;
+  pass.skipped = true;
+  pass.note = `the catalog has no ${service} service`;
+}
+
+export async function removeLoadBalancers(pass: Pass): Promise<Obstacle[]> {
+  await noteIfAbsent(pass, 'load-balancer');
+  return sweep(pass, await pass.survey(['floating-ip', 'load-balancer']));
+}
+
+export async function removeVolumes(pass: Pass): Promise<Obstacle[]> {
+  await noteIfAbsent(pass, 'volume');
+  return sweep(pass, await pass.survey(['snapshot', 'volume']));
+}
+
+export async function removeClusterHeatStacks(pass: Pass): Promise<Obstacle[]> {
+  if (pass.subject.heatStacks.length === 0) {
+    pass.skipped = true;
+    pass.note = 'the cluster has none';
+  }
+  const recreated = pass.heatStacks
+    .filter(({ object, finding }) => isDue(finding) && comebacksOf(pass, object) >= MOST_COMEBACKS)
+    .map(({ object }) => keepsComingBack(object));
+  // Every machine is gone by now, so a HeatStack of theirs that came late goes here too.
+  return [...recreated, ...(await removeHeatStacks(pass, () => true))];
+}
+
+/** Sweeps some kinds, with whatever of an earlier step has turned up since and now holds them. */
+async function sweepWithLatecomers(pass: Pass, kinds: Kind[]): Promise<Obstacle[]> {
+  const listed = await pass.survey([...kinds, 'port']);
+  const approved = decided(pass.record, 'delete');
+  const hasDue = (kind: Kind): boolean =>
+    pass.record.resources.some(
+      (each) => each.kind === kind && !each.deleted && (isDue(each) || approved.has(each.id)),
+    );
+  const hasBalancer = ofKind(listed, 'port').some(({ deviceOwner }) => deviceOwner === 'Octavia');
+  const more: Kind[] = [
+    ...(hasDue('port') || hasDue('server') ? (['server', 'trunk'] as const) : []),
+    ...(hasBalancer || hasDue('floating-ip') ? (['load-balancer', 'floating-ip'] as const) : []),
+  ];
+  return sweep(pass, more.length > 0 ? await pass.survey([...kinds, 'port', ...more]) : listed);
+}
+
+export const removeSecurityGroups = (pass: Pass): Promise<Obstacle[]> =>
+  sweepWithLatecomers(pass, ['security-group']);
+
+export const removeNetwork = (pass: Pass): Promise<Obstacle[]> =>
+  sweepWithLatecomers(pass, ['route', 'router-interface', 'router', 'subnet', 'network']);
