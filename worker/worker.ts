@@ -1,0 +1,87 @@
+import { fileURLToPath } from 'node:url';
+import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import type { Dependencies } from '../activities/dependencies.js';
+import { createActivities } from '../activities/index.js';
+import type { Logger } from '../clients/telemetry/log.js';
+import { unreachable, type TemporalAccess } from '../clients/temporal/connection.js';
+import { messageOf } from '../model/errors.js';
+
+const BUNDLE = fileURLToPath(new URL('../workflow-bundle.js', import.meta.url));
+
+export interface RunningWorker {
+  /** Settles when the worker has stopped: by `stop`, for being idle, or by a failure. */
+  ended: Promise<void>;
+  stop(): Promise<void>;
+}
+
+function installRuntime(log: Logger): void {
+  const logger = new DefaultLogger('WARN', ({ message, meta = {} }) => {
+    const { error, activityType, workflowId } = meta as Record<string, unknown>;
+    log.warn(
+      { workflow: workflowId, activity: activityType, error: error && messageOf(error) },
+      `temporal: ${message}`,
+    );
+  });
+  const logging = { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } as const;
+  Runtime.install({ logger, telemetryOptions: { logging }, shutdownSignals: [] });
+}
+
+export async function startWorker(
+  dependencies: Dependencies,
+  temporal: TemporalAccess,
+  exitWhenIdleMs?: number,
+): Promise<RunningWorker> {
+  installRuntime(dependencies.log);
+  const connection = await NativeConnection.connect(temporal.options).catch((error: unknown) => {
+    throw unreachable(temporal, error);
+  });
+
+  let busyAt = Date.now();
+  const worker = await Worker.create({
+    connection,
+    namespace: temporal.namespace,
+    taskQueue: dependencies.settings().taskQueue,
+    workflowBundle: { codePath: BUNDLE },
+    activities: createActivities(dependencies),
+    interceptors: {
+      activity: [
+        () => ({
+          inbound: { execute: (input, next) => next(input).finally(() => (busyAt = Date.now())) },
+        }),
+      ],
+    },
+    // Activities spend most of their time waiting for the cloud.
+    maxConcurrentActivityTaskExecutions: 100,
+    maxCachedWorkflows: 300,
+    // By default heartbeats are held back for 80% of their timeout, which a busy worker overruns.
+    maxHeartbeatThrottleInterval: '3s',
+    // Any pass can be cut short, so draining needs no patience.
+    shutdownGraceTime: '2s',
+    shutdownForceTime: '20s',
+    // How long a dead worker's workflows wait before another takes them.
+    stickyQueueScheduleToStartTimeout: '3s',
+  });
+
+  const shutDown = (): void => {
+    if (worker.getState() === 'RUNNING') worker.shutdown();
+  };
+  // Starting up is not idling: on a busy node the worker would leave before its first poll.
+  busyAt = Date.now();
+  const idleCheck = setInterval(() => {
+    const { numInFlightActivities, numInFlightWorkflowActivations } = worker.getStatus();
+    if (numInFlightActivities + numInFlightWorkflowActivations > 0) busyAt = Date.now();
+    else if (Date.now() - busyAt > (exitWhenIdleMs ?? Infinity)) shutDown();
+  }, 250);
+
+  const ended = worker
+    .run()
+    .finally(() => clearInterval(idleCheck))
+    .then(() => connection.close());
+  return {
+    ended,
+    async stop() {
+      shutDown();
+      await ended;
+    },
+  };
+}

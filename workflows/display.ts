@@ -1,0 +1,50 @@
+// What the Temporal UI shows. Its tables have no padding, so this keeps to lists.
+import { defineSearchAttributeKey } from '@temporalio/common';
+import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import { problemsMarkdown, type Problem } from '../model/obstacles.js';
+import { refOf, STATE_ATTRIBUTE, type StepOutcome, type Target } from '../model/runs.js';
+import { STEP_TITLES, type StepName } from '../model/steps.js';
+import { markdownText, plain, truncate } from '../model/text.js';
+
+const stateKey = defineSearchAttributeKey(STATE_ATTRIBUTE, 'KEYWORD');
+/** The server allows 20,000 bytes of details and 400 of summary. */
+const DETAILS_LENGTH = 6000;
+const SUMMARY_LENGTH = 120;
+
+export const summaryLine = ({ state, problems }: { state: string; problems: Problem[] }): string =>
+  truncate(plain(`${state}: ${problems[0]?.reason ?? 'trying again'}`), SUMMARY_LENGTH);
+
+function stepLine(name: StepName, outcome: StepOutcome | undefined): string {
+  const state = outcome?.state === 'over' ? outcome.result.state : (outcome?.state ?? 'running');
+  const detail = outcome?.state === 'waiting' ? outcome.problems[0]?.reason : outcome?.note;
+  return `1. ${STEP_TITLES[name]}: **${state}**${detail ? ` (${markdownText(detail)})` : ''}`;
+}
+
+export class Display {
+  private readonly steps = new Map<StepName, StepOutcome | undefined>();
+
+  constructor(private readonly target: Target) {}
+
+  /** Without an outcome, the step has just begun. */
+  show(name: StepName, outcome?: StepOutcome): void {
+    this.steps.set(name, outcome);
+    const stuck = [...this.steps.values()].flatMap((each) =>
+      each?.state === 'blocked' || each?.state === 'paused' ? [each] : [],
+    );
+    const state = outcome?.state === 'over' ? outcome.result.state : (stuck[0]?.state ?? 'running');
+    const lines = [
+      `### ${markdownText(refOf(this.target))}: ${state}`,
+      ...(outcome?.state === 'over' ? [markdownText(outcome.result.summary)] : []),
+      ...problemsMarkdown(stuck.flatMap(({ problems }) => problems)),
+      '#### Steps so far',
+      ...[...this.steps].map(([step, its]) => stepLine(step, its)),
+    ];
+    setCurrentDetails(truncate(lines.join('\n'), DETAILS_LENGTH));
+
+    // An unregistered attribute would fail the workflow task, so it is set only if the starter set it.
+    const shown = workflowInfo().typedSearchAttributes.get(stateKey);
+    if (shown !== undefined && shown !== state) {
+      upsertSearchAttributes([{ key: stateKey, value: state }]);
+    }
+  }
+}
