@@ -1,0 +1,139 @@
+import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import { Informer } from '../clients/kubernetes/informer.js';
+import type { Kube } from '../clients/kubernetes/kube.js';
+import type { Logger } from '../clients/telemetry/log.js';
+import { uniqueBy } from '../model/collections.js';
+import { messageOf } from '../model/errors.js';
+import { clusterNameOf } from '../model/membership.js';
+import { namespaceOf, type Cluster, type KubeObject } from '../model/objects.js';
+import { refOf, type ClusterRef } from '../model/runs.js';
+import { Shelves } from './shelves.js';
+import { slim } from './slim.js';
+
+const WATCHED = [
+  KINDS.cluster,
+  KINDS.infrastructure,
+  KINDS.machine,
+  KINDS.openStackMachine,
+  KINDS.server,
+  KINDS.heatStack,
+];
+
+/** Stock controllers remove machines within seconds, and separate watches keep no common order. */
+const REMEMBER_MS = 60_000;
+
+export interface CacheListener {
+  changed(cluster: ClusterRef): void;
+  vanished(cluster: Cluster): void;
+}
+
+/** The management cluster's objects, kept current by watches. */
+export class Cache {
+  readonly objects = new Shelves();
+  readonly informers: Informer<KubeObject>[];
+  /** By Cluster UID, the objects that went a moment ago. */
+  private readonly departed = new Map<string, Set<KubeObject>>();
+  private listener?: CacheListener;
+
+  /** With no namespaces, it watches all. */
+  constructor(kube: Kube, log: Logger, namespaces: string[]) {
+    this.informers = (namespaces.length > 0 ? namespaces : [undefined]).flatMap((namespace) =>
+      WATCHED.map(
+        (kind) =>
+          new Informer(kube, {
+            kind,
+            namespace,
+            slim,
+            onChange: (object) => this.change(object),
+            onDelete: (object) => this.delete(object),
+            onError: (error) =>
+              this.listener &&
+              log.warn({ kind: kind.kind, error: messageOf(error) }, 'watch broken'),
+          }),
+      ),
+    );
+  }
+
+  async fill(): Promise<void> {
+    await Promise.all(this.informers.map((informer) => informer.start()));
+  }
+
+  /** Tells of every cluster that is there, which it also returns, and then of each change. */
+  listen(listener: CacheListener): ClusterRef[] {
+    this.listener = listener;
+    const objects = [...this.clusters(), ...this.objects.all(KINDS.infrastructure.kind)];
+    const refs = uniqueBy(
+      objects.flatMap((object) => this.concernedBy(object)),
+      refOf,
+    );
+    for (const ref of refs) listener.changed(ref);
+    return refs;
+  }
+
+  stop(): void {
+    for (const informer of this.informers) informer.stop();
+  }
+
+  clusters(namespace?: string): Cluster[] {
+    const { kind } = KINDS.cluster;
+    return (
+      namespace ? [...this.objects.shelf(kind, namespace).values()] : this.objects.all(kind)
+    ) as Cluster[];
+  }
+
+  cluster({ namespace, name }: ClusterRef): Cluster | undefined {
+    return this.objects.shelf(KINDS.cluster.kind, namespace).get(name) as Cluster | undefined;
+  }
+
+  /** The objects as they would be if this Cluster, and what it lost a moment ago, were still there. */
+  withDeparted(cluster: Cluster): ObjectSource {
+    const departed = new Shelves([...(this.departed.get(cluster.metadata.uid) ?? []), cluster]);
+    return {
+      get: async (...args) => (await departed.get(...args)) ?? this.objects.get(...args),
+      list: async <T extends KubeObject>(...args: Parameters<ObjectSource['list']>) => [
+        ...(await departed.list<T>(...args)),
+        ...(await this.objects.list<T>(...args)),
+      ],
+    };
+  }
+
+  private change(object: KubeObject): void {
+    this.objects.put(object);
+    if (this.listener) for (const ref of this.concernedBy(object)) this.listener.changed(ref);
+  }
+
+  private delete(object: KubeObject): void {
+    this.objects.remove(
+      this.objects.shelf(object.kind, namespaceOf(object)).get(object.metadata.name),
+    );
+    if (object.kind === KINDS.cluster.kind) this.listener?.vanished(object as Cluster);
+    for (const ref of this.concernedBy(object)) {
+      const uid = this.cluster(ref)?.metadata.uid;
+      if (uid) this.remember(uid, object);
+      this.listener?.changed(ref);
+    }
+  }
+
+  private remember(uid: string, object: KubeObject): void {
+    const objects = this.departed.get(uid) ?? new Set();
+    this.departed.set(uid, objects.add(object));
+    setTimeout(() => {
+      objects.delete(object);
+      if (objects.size === 0) this.departed.delete(uid);
+    }, REMEMBER_MS).unref();
+  }
+
+  /** An object that does not say whose it is may be any cluster's in its namespace. */
+  private concernedBy(object: KubeObject): ClusterRef[] {
+    const namespace = namespaceOf(object);
+    const named = clusterNameOf(object);
+    if (named) return [{ namespace, name: named }];
+    const mayOwn = ({ spec }: Cluster): boolean =>
+      object.kind !== KINDS.infrastructure.kind ||
+      spec?.infrastructureRef?.name === object.metadata.name;
+    return this.clusters(namespace)
+      .filter(mayOwn)
+      .map(({ metadata }) => ({ namespace, name: metadata.name }));
+  }
+}

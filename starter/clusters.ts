@@ -1,0 +1,244 @@
+// What the starter does about one cluster, decided from its current state alone.
+import { readCandidates } from '../clients/kubernetes/cluster-objects.js';
+import { announce } from '../clients/kubernetes/events.js';
+import type { Kube } from '../clients/kubernetes/kube.js';
+import type { SecretRef } from '../clients/kubernetes/secrets.js';
+import type { Logger } from '../clients/telemetry/log.js';
+import { compact } from '../model/collections.js';
+import { identityOf, type Identity } from '../model/identity.js';
+import { intentOf, isPaused } from '../model/intent.js';
+import { MOVE_ANNOTATION, STATUS_ANNOTATION } from '../model/names.js';
+import {
+  isAnnotated,
+  isDeleting,
+  NO_MEMBERS,
+  ownerUids,
+  type Cluster,
+  type ClusterObjects,
+  type KubeObject,
+  type OpenStackCluster,
+} from '../model/objects.js';
+import { run } from '../model/obstacles.js';
+import { inScope } from '../model/policy.js';
+import { handsOff, identitiesNeededBy, isPastCredentials } from '../model/progress.js';
+import type { TeardownRecord } from '../model/record.js';
+import { isFinal, refOf, type ClusterRef } from '../model/runs.js';
+import type { Settings } from '../model/settings.js';
+import { identitiesInUse } from '../model/subject.js';
+import type { Cache } from './cache.js';
+import { isGuarded, type Guards } from './guards.js';
+import { clusterRecord, deletingMachines, objectsIn, subjectOf } from './openings.js';
+import type { SecretGuards } from './secret-guards.js';
+import type { SecretKeeper } from './secret-keeper.js';
+import type { Teardowns } from './teardowns.js';
+
+export interface Parts {
+  kube: Kube;
+  log: Logger;
+  settings: Settings;
+  cache: Cache;
+  guards: Guards;
+  secrets: SecretGuards;
+  keeper: SecretKeeper;
+  teardowns: Teardowns;
+}
+
+const isOurs = ({ settings, guards }: Parts, cluster: Cluster): boolean =>
+  inScope(cluster, settings) || guards.holds(cluster);
+
+async function warn(
+  { kube, log }: Parts,
+  ref: ClusterRef,
+  object: KubeObject,
+  note: string,
+): Promise<void> {
+  if (object.metadata.annotations?.[STATUS_ANNOTATION] !== note)
+    log.warn({ cluster: refOf(ref) }, note);
+  await announce(kube, object, { type: 'Warning', reason: 'DeletionHeld', note });
+}
+
+/** The identities whose Secrets must stay, besides those that an open record names. */
+async function identitiesOf(
+  parts: Parts,
+  cluster: Cluster | undefined,
+  objects: ClusterObjects,
+): Promise<Identity[]> {
+  const { settings, guards, teardowns, cache } = parts;
+  if (!cluster)
+    return guards.holds(objects.infrastructure)
+      ? compact([identityOf(objects.infrastructure)])
+      : [];
+
+  const record = teardowns.known.get(cluster.metadata.uid);
+  if (record?.handsOff !== undefined || (record && isPastCredentials(record))) return [];
+  const needed =
+    guards.holds(cluster) || (inScope(cluster, settings) && !(record && isFinal(record.state)));
+  // A record that is about to be opened must not find its Secret released a moment earlier.
+  const all =
+    isDeleting(cluster) && !record
+      ? await objectsIn(cache.withDeparted(cluster), cluster)
+      : objects;
+  return needed ? identitiesInUse(subjectOf(cache, cluster, all)) : [];
+}
+
+async function objectsOf({ cache }: Parts, ref: ClusterRef): Promise<ClusterObjects> {
+  const cluster = cache.cluster(ref);
+  return cluster
+    ? objectsIn(cache.objects, cluster)
+    : readCandidates(cache.objects, ref, 'cluster');
+}
+
+/** Tells the keeper which Secrets the cluster needs. It writes nothing. */
+export async function declareNeeds(parts: Parts, ref: ClusterRef): Promise<SecretRef[]> {
+  const objects = await objectsOf(parts, ref);
+  const { cluster } = objects;
+  const records = parts.teardowns
+    .of(ref)
+    .filter(({ scope, watchedAt }) => scope === 'cluster' && watchedAt);
+  const recorded = records.flatMap(identitiesNeededBy);
+  const refs = await parts.secrets.locate([
+    ...(await identitiesOf(parts, cluster, objects)),
+    ...recorded,
+  ]);
+  parts.keeper.require(refOf(ref), {
+    refs,
+    deleting: !cluster || isDeleting(cluster) || recorded.length > 0,
+  });
+  return refs;
+}
+
+/** Passes on what a run that is backing off would not notice in time: a pause, its end, or a move. */
+async function relayIntent(
+  { teardowns }: Parts,
+  record: TeardownRecord,
+  objects: ClusterObjects,
+  paused: boolean,
+): Promise<void> {
+  if (isFinal(record.state)) return;
+  const clusterPaused = paused || undefined;
+  const intent = intentOf({ ...record, clusterPaused }, objects);
+  const resumed = record.state === 'paused' && intent.act === 'proceed';
+  if (intent.act !== 'stop' && !resumed && clusterPaused === record.clusterPaused) return;
+  await teardowns.amend(record.uid, (draft) => {
+    draft.clusterPaused = clusterPaused;
+    if (intent.act === 'stop') handsOff(draft, intent.reason, new Date().toISOString());
+  });
+}
+
+async function tendLiving(
+  parts: Parts,
+  ref: ClusterRef,
+  cluster: Cluster,
+  objects: ClusterObjects,
+): Promise<number | undefined> {
+  const { settings, guards, keeper, teardowns, log } = parts;
+  const { infrastructure } = objects;
+  if (!inScope(cluster, settings)) {
+    if (await guards.drop(infrastructure, cluster)) log.info({ cluster: refOf(ref) }, 'unguarded');
+    return;
+  }
+  // `clusterctl move` pauses a cluster and strips its finalizers; putting ours back would hang it.
+  if (isPaused(objects) || isAnnotated(cluster, MOVE_ANNOTATION) || !infrastructure) return;
+
+  // The Cluster comes last, so that its guard vouches for the others.
+  if (!isGuarded(cluster))
+    await Promise.all((await declareNeeds(parts, ref)).map((secret) => keeper.guard(secret)));
+  await guards.add(infrastructure);
+  if (await guards.add(cluster)) log.info({ cluster: refOf(ref) }, 'guarded');
+
+  if (isDeleting(infrastructure) && isGuarded(infrastructure)) {
+    await warn(
+      parts,
+      ref,
+      cluster,
+      'The OpenStackCluster was deleted while its Cluster lives. It is held until the Cluster is deleted too.',
+    );
+  }
+
+  const { stuckMachineAfter } = settings;
+  if (stuckMachineAfter === undefined) return;
+  const waits = deletingMachines(cluster, objects).map((machine) => ({
+    ...machine,
+    wait: machine.since + stuckMachineAfter - Date.now(),
+  }));
+  for (const { uid, record } of waits.filter(({ wait }) => wait <= 0))
+    await teardowns.begin(uid, record);
+  return waits
+    .map(({ wait }) => wait)
+    .filter((wait) => wait > 0)
+    .sort((a, b) => a - b)[0];
+}
+
+async function tendDeleting(
+  parts: Parts,
+  cluster: Cluster,
+  objects: ClusterObjects,
+): Promise<void> {
+  const record = await parts.teardowns.begin(cluster.metadata.uid, () =>
+    clusterRecord(parts.cache, cluster),
+  );
+  if (record.handsOff) await parts.guards.drop(objects.infrastructure, cluster);
+  else await relayIntent(parts, record, objects, isPaused(objects));
+}
+
+/** A guarded OpenStackCluster whose Cluster is gone. Nobody saw why, so a person has to say. */
+async function tendRemains(
+  parts: Parts,
+  ref: ClusterRef,
+  infrastructure: OpenStackCluster,
+): Promise<void> {
+  const record = parts.teardowns
+    .of(ref)
+    .find(({ subject }) => subject.infrastructure?.uid === infrastructure.metadata.uid);
+  const orphaned = !isDeleting(infrastructure) && ownerUids(infrastructure).length === 0 && !record;
+  if (record?.handsOff || orphaned || isAnnotated(infrastructure, MOVE_ANNOTATION)) {
+    await parts.guards.drop(infrastructure);
+  } else if (!record && isDeleting(infrastructure)) {
+    const [start, unguard] = ['start', 'unguard'].map((verb) =>
+      run('capo-teardown', verb, refOf(ref)),
+    );
+    await warn(
+      parts,
+      ref,
+      infrastructure,
+      `Its Cluster went unseen. Tear down what is left with ${start ?? ''}, or keep that with ${unguard ?? ''}.`,
+    );
+  }
+}
+
+/** The Cluster object is gone. It may have been quicker than its record, or may have been moved. */
+export async function seeOff(parts: Parts, cluster: Cluster): Promise<void> {
+  const { cache, teardowns } = parts;
+  const { uid } = cluster.metadata;
+  const leaving = isPaused({ cluster }) || isAnnotated(cluster, MOVE_ANNOTATION);
+  if (!teardowns.known.has(uid) && !(isOurs(parts, cluster) && (isDeleting(cluster) || leaving)))
+    return;
+
+  const record = await teardowns.begin(uid, async () => {
+    const draft = await clusterRecord(cache, cluster);
+    if (leaving)
+      handsOff(draft, 'The Cluster vanished while paused, as it does in a move.', draft.startedAt);
+    return draft;
+  });
+  await relayIntent(parts, record, NO_MEMBERS, leaving);
+}
+
+export async function tendCluster(parts: Parts, ref: ClusterRef): Promise<number | undefined> {
+  const objects = await objectsOf(parts, ref);
+  const { cluster, infrastructure } = objects;
+  try {
+    if (cluster && !isDeleting(cluster)) {
+      const wait = await tendLiving(parts, ref, cluster, objects);
+      const identities = await identitiesOf(parts, cluster, objects);
+      if (!identities.some(({ type }) => type === 'ClusterIdentity')) return wait;
+      // No watch tells when a ClusterIdentity comes to lead to another Secret.
+      return Math.min(wait ?? Infinity, Math.max(1000, 10 * parts.settings.grace));
+    }
+    if (cluster && isOurs(parts, cluster)) await tendDeleting(parts, cluster, objects);
+    else if (!cluster && parts.guards.holds(infrastructure))
+      await tendRemains(parts, ref, infrastructure);
+    return undefined;
+  } finally {
+    await declareNeeds(parts, ref);
+  }
+}

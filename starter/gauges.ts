@@ -1,0 +1,96 @@
+// The metrics that page. They come from the starter, since there may be no worker.
+import { Gauge } from 'prom-client';
+import { registry } from '../clients/telemetry/metrics.js';
+import { unique } from '../model/collections.js';
+import { inScope } from '../model/policy.js';
+import type { TeardownRecord } from '../model/record.js';
+import { isFinal } from '../model/runs.js';
+import type { Parts } from './clusters.js';
+import { isGuarded } from './guards.js';
+
+/** So that an alert on leftovers ends by itself. `list --state leftovers` never forgets. */
+const LEFTOVERS_SHOWN_MS = 7 * 86_400_000;
+
+type Sample = [labels: Record<string, string>, value: number];
+
+function gauge(name: string, help: string, labelNames: string[], samples: () => Sample[]): void {
+  new Gauge({
+    name: `capo_teardown_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+    collect() {
+      this.reset();
+      // Where labels coincide, the highest value comes last and stays.
+      for (const [labels, value] of samples().sort(([, a], [, b]) => a - b))
+        this.set(labels, value);
+    },
+  });
+}
+
+// Prometheus set-ups commonly claim `cluster` and `namespace` for themselves.
+const CLUSTER = ['cluster_namespace', 'cluster_name'];
+const clusterOf = ({ subject }: TeardownRecord): Sample[0] => ({
+  cluster_namespace: subject.namespace,
+  cluster_name: subject.name,
+});
+const ageOf = (time: string | null): number => Date.now() - Date.parse(time ?? '');
+
+export function registerGauges({ cache, teardowns, settings }: Parts): void {
+  const records = (): TeardownRecord[] => [...teardowns.known.values()];
+  const open = (): TeardownRecord[] => records().filter(({ state }) => !isFinal(state));
+
+  // A cancelled teardown is over, but its guard holds the Cluster until somebody acts.
+  const stillHolds = ({ state, subject, uid }: TeardownRecord): boolean => {
+    const cluster = cache.cluster(subject);
+    return state === 'stopped' && cluster?.metadata.uid === uid && isGuarded(cluster);
+  };
+
+  gauge(
+    'deletion_age_seconds',
+    'Age of each teardown that is not over, or was cancelled and still holds its Cluster.',
+    [...CLUSTER, 'state'],
+    () =>
+      [...open(), ...records().filter(stillHolds)].map((record) => [
+        { ...clusterOf(record), state: record.state },
+        ageOf(record.startedAt) / 1000,
+      ]),
+  );
+  gauge('blocked', '1 for each cause that blocks a teardown.', [...CLUSTER, 'cause'], () =>
+    open().flatMap((record) =>
+      unique(record.blockers.map(({ cause }) => cause)).map((cause): Sample => [
+        { ...clusterOf(record), cause },
+        1,
+      ]),
+    ),
+  );
+  gauge(
+    'leftovers',
+    'Resources left by each teardown that ended in the last 7 days.',
+    CLUSTER,
+    () =>
+      records()
+        .filter(
+          ({ state, finishedAt }) =>
+            state === 'leftovers' && ageOf(finishedAt) < LEFTOVERS_SHOWN_MS,
+        )
+        .map((record) => [clusterOf(record), record.resources.length]),
+  );
+  gauge('clusters', 'Clusters in scope, by whether they have the guard.', ['guarded'], () => {
+    const clusters = cache.clusters().filter((cluster) => inScope(cluster, settings));
+    return [true, false].map((guarded) => [
+      { guarded: String(guarded) },
+      clusters.filter((each) => isGuarded(each) === guarded).length,
+    ]);
+  });
+  gauge(
+    'watch_age_seconds',
+    'Time since a watch last heard from Kubernetes. Up to 120 is normal.',
+    ['kind'],
+    () =>
+      [...cache.informers, teardowns.informer].map(({ kind, heardAt }) => [
+        { kind },
+        (Date.now() - heardAt) / 1000,
+      ]),
+  );
+}

@@ -1,0 +1,57 @@
+// The guard finalizer on Clusters, OpenStackClusters and Secrets.
+import type { Kube } from '../clients/kubernetes/kube.js';
+import { compact } from '../model/collections.js';
+import { GUARD, GUARDED_BY_ANNOTATION } from '../model/names.js';
+import { finalizersOf, isDeleting, type KubeObject } from '../model/objects.js';
+
+export const isGuarded = (object: KubeObject | undefined): boolean =>
+  finalizersOf(object).includes(GUARD);
+
+export const guardianOf = (object: KubeObject): string | undefined =>
+  object.metadata.annotations?.[GUARDED_BY_ANNOTATION];
+
+/** A guard is signed, so that a trial installation and the real one leave each other's alone. */
+export class Guards {
+  constructor(
+    private readonly kube: Kube,
+    private readonly installation: string,
+  ) {}
+
+  holds(object: KubeObject | undefined): object is KubeObject {
+    return (
+      object !== undefined &&
+      isGuarded(object) &&
+      (guardianOf(object) ?? this.installation) === this.installation
+    );
+  }
+
+  /** Says whether it added one. Kubernetes takes no new finalizer once deletion has begun. */
+  async add(object: KubeObject): Promise<boolean> {
+    if (isGuarded(object) || isDeleting(object)) return false;
+    await this.write(object, [...finalizersOf(object), GUARD], this.installation);
+    return true;
+  }
+
+  /** Says whether it removed any. */
+  async drop(...objects: (KubeObject | undefined)[]): Promise<boolean> {
+    const held = compact(objects).filter((object) => this.holds(object));
+    for (const object of held)
+      await this.write(
+        object,
+        finalizersOf(object).filter((name) => name !== GUARD),
+        null,
+      );
+    return held.length > 0;
+  }
+
+  private async write(
+    object: KubeObject,
+    finalizers: string[],
+    guardian: string | null,
+  ): Promise<void> {
+    const { resourceVersion } = object.metadata;
+    await this.kube.patch(object, {
+      metadata: { resourceVersion, finalizers, annotations: { [GUARDED_BY_ANNOTATION]: guardian } },
+    });
+  }
+}

@@ -1,0 +1,66 @@
+import pLimit from 'p-limit';
+import { hasStatus } from '../clients/kubernetes/errors.js';
+import type { Logger } from '../clients/telemetry/log.js';
+import { messageOf } from '../model/errors.js';
+
+const CONCURRENCY = 16;
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 15_000;
+
+/** Brings one key to its wanted state. It may answer in how many milliseconds to come back. */
+type Reconcile = (key: string) => Promise<number | undefined>;
+
+/** A controller's work queue: a key runs once at a time, and again if it changed meanwhile or failed. */
+export class WorkQueue {
+  private readonly limit = pLimit(CONCURRENCY);
+  private readonly states = new Map<string, 'queued' | 'running' | 'stale'>();
+  private readonly timers = new Map<string, NodeJS.Timeout>();
+  private readonly failures = new Map<string, number>();
+  private stopped = false;
+
+  constructor(
+    /** What a key is, for the log. */
+    private readonly noun: string,
+    private readonly log: Logger,
+    private readonly reconcile: Reconcile,
+  ) {}
+
+  add(key: string): void {
+    clearTimeout(this.timers.get(key));
+    this.timers.delete(key);
+    const state = this.states.get(key);
+    if (state === 'running') this.states.set(key, 'stale');
+    if (state) return;
+    this.states.set(key, 'queued');
+    void this.limit(() => this.run(key));
+  }
+
+  stop(): void {
+    this.stopped = true;
+  }
+
+  private async run(key: string): Promise<void> {
+    if (this.stopped) return;
+    this.states.set(key, 'running');
+    let againInMs: number | undefined;
+    try {
+      againInMs = await this.reconcile(key);
+      this.failures.delete(key);
+    } catch (error) {
+      const failures = this.failures.get(key) ?? 0;
+      this.failures.set(key, failures + 1);
+      againInMs = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS);
+      // A conflict only means that our cache was behind.
+      if (!hasStatus(error, 409))
+        this.log.warn({ [this.noun]: key, error: messageOf(error) }, 'will try again');
+    }
+    const stale = this.states.get(key) === 'stale';
+    this.states.delete(key);
+    if (stale) this.add(key);
+    else if (againInMs !== undefined)
+      this.timers.set(
+        key,
+        setTimeout(() => this.add(key), Math.min(againInMs, 2 ** 31 - 1)).unref(),
+      );
+  }
+}

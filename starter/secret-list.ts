@@ -1,0 +1,52 @@
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import { hasStatus } from '../clients/kubernetes/errors.js';
+import type { Kube } from '../clients/kubernetes/kube.js';
+import { Records, type ConfigMap } from '../clients/kubernetes/records.js';
+import { secretDigest, secretPath, type SecretRef } from '../clients/kubernetes/secrets.js';
+import { compact } from '../model/collections.js';
+import { parseRef } from '../model/runs.js';
+
+const NAME = 'guarded-secrets';
+
+/** We may not list Secrets, so a ConfigMap remembers which ones have our guard. */
+export class SecretList {
+  private batch?: { data: Record<string, string | null>; written: Promise<void> };
+  private lastWrite: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly kube: Kube,
+    private readonly namespace: string,
+  ) {}
+
+  async read(): Promise<SecretRef[]> {
+    const list = await this.kube.get<ConfigMap>(KINDS.configMap, this.namespace, NAME);
+    return compact(Object.values(list?.data ?? {})).map(parseRef);
+  }
+
+  /** Changes that come while a write is under way share the next one. */
+  set(ref: SecretRef, listed: boolean): Promise<void> {
+    if (!this.batch) {
+      const data = {};
+      const written = this.lastWrite.then(() => {
+        this.batch = undefined;
+        return this.write(data);
+      });
+      this.lastWrite = written.catch(() => undefined);
+      this.batch = { data, written };
+    }
+    this.batch.data[secretDigest(ref)] = listed ? secretPath(ref) : null;
+    return this.batch.written;
+  }
+
+  private async write(data: Record<string, string | null>): Promise<void> {
+    const list = await this.kube.getMetadata(KINDS.configMap, this.namespace, NAME);
+    if (list && (await this.kube.patch(list, { data }))) return;
+    if (compact(Object.values(data)).length === 0) return;
+    await new Records(this.kube, this.namespace)
+      .createOwn(KINDS.configMap, { metadata: { name: NAME } })
+      .catch((error: unknown) => {
+        if (!hasStatus(error, 409)) throw error;
+      });
+    return this.write(data);
+  }
+}

@@ -1,0 +1,66 @@
+import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
+import type { GroupKind } from '../clients/kubernetes/discovery.js';
+import { CLUSTER_NAME_LABEL } from '../model/names.js';
+import { namespaceOf, type KubeObject } from '../model/objects.js';
+
+/** Objects by name, on shelves that are named by kind, namespace and perhaps a label. */
+export class Shelves implements ObjectSource {
+  private readonly shelves = new Map<string, Map<string, KubeObject>>();
+
+  constructor(objects: KubeObject[] = []) {
+    for (const object of objects) this.put(object);
+  }
+
+  shelf(kind: string, namespace = '', labelSelector = ''): ReadonlyMap<string, KubeObject> {
+    return this.shelves.get([kind, namespace, labelSelector].join()) ?? new Map();
+  }
+
+  get<T extends KubeObject>(
+    { kind }: GroupKind,
+    namespace: string,
+    name: string,
+  ): Promise<T | undefined> {
+    return Promise.resolve(this.shelf(kind, namespace).get(name) as T | undefined);
+  }
+
+  list<T extends KubeObject>(
+    { kind }: GroupKind,
+    namespace: string,
+    labelSelector?: string,
+  ): Promise<T[]> {
+    return Promise.resolve([...this.shelf(kind, namespace, labelSelector).values()] as T[]);
+  }
+
+  all(kind: string): KubeObject[] {
+    const whole = [...this.shelves].filter(
+      ([key]) => key.startsWith(`${kind},`) && key.endsWith(','),
+    );
+    return whole.flatMap(([, shelf]) => [...shelf.values()]);
+  }
+
+  put(object: KubeObject): void {
+    this.remove(this.shelf(object.kind, namespaceOf(object)).get(object.metadata.name));
+    for (const key of Shelves.keysOf(object)) {
+      this.shelves.set(
+        key,
+        (this.shelves.get(key) ?? new Map<string, KubeObject>()).set(object.metadata.name, object),
+      );
+    }
+  }
+
+  remove(object: KubeObject | undefined): void {
+    if (!object) return;
+    for (const key of Shelves.keysOf(object)) {
+      const shelf = this.shelves.get(key);
+      if (shelf?.get(object.metadata.name)?.metadata.uid === object.metadata.uid)
+        shelf.delete(object.metadata.name);
+      if (shelf?.size === 0) this.shelves.delete(key);
+    }
+  }
+
+  private static keysOf(object: KubeObject): string[] {
+    const label = object.metadata.labels?.[CLUSTER_NAME_LABEL];
+    const selectors = label ? ['', `${CLUSTER_NAME_LABEL}=${label}`] : [''];
+    return selectors.map((selector) => [object.kind, namespaceOf(object), selector].join());
+  }
+}
