@@ -1,0 +1,16 @@
+export interface Check {
+  area: 'kubernetes' | 'rights' | 'temporal' | 'cloud' | 'guard' | 'janitor';
+  /** What was looked at, such as a cluster. */
+  subject: string;
+  status: 'ok' | 'warning' | 'failed';
+  message: string;
+}
+
+export const checksOf =
+  (area: Check['area']) =>
+  (subject: string, status: Check['status'], message: string): Check => ({
+    area,
+    subject,
+    status,
+    message,
+  });

@@ -1,0 +1,82 @@
+import { KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
+import { compact, indexBy } from '../../model/collections.js';
+import type { Management } from '../management.js';
+import { checksOf, type Check } from './check.js';
+
+const SUPPORTED: [GroupKind, string[]][] = [
+  [KINDS.cluster, ['v1beta1', 'v1beta2']],
+  [KINDS.infrastructure, ['v1alpha7', 'v1beta1', 'v1beta2']],
+  [KINDS.heatStack, []],
+];
+
+export async function checkApis({ kube }: Management): Promise<Check[]> {
+  const check = checksOf('kubernetes');
+  const checks = SUPPORTED.map(async ([kind, versions]) => {
+    const stored = (await kube.discovery.find(kind))?.apiVersion.split('/')[1];
+    if (!stored) return check(kind.kind, 'ok', 'not installed');
+    return versions.length === 0 || versions.includes(stored)
+      ? check(kind.kind, 'ok', `stored as ${stored}`)
+      : check(
+          kind.kind,
+          'warning',
+          `stored as ${stored}, and only ${versions.join(', ')} are known. Upgrade capo-teardown.`,
+        );
+  });
+  return Promise.all(checks);
+}
+
+const REMOVED = [
+  KINDS.infrastructure,
+  KINDS.openStackMachine,
+  KINDS.server,
+  KINDS.machine,
+  KINDS.machineSet,
+  KINDS.machineDeployment,
+  KINDS.machinePool,
+  KINDS.kubeadmControlPlane,
+  KINDS.claim,
+  KINDS.heatStack,
+];
+
+/** Whether the current user could carry a teardown out. Run it in the pod to check the ServiceAccount. */
+export async function checkRights({ kube, settings, flags }: Management): Promise<Check[]> {
+  const named = flags.namespace ? [flags.namespace] : settings.namespaces;
+  const needs: [GroupKind, string[], string | undefined][] = (
+    named.length > 0 ? named : [undefined]
+  ).flatMap((namespace) => [
+    [KINDS.cluster, ['get', 'list', 'patch'], namespace],
+    [
+      KINDS.secret,
+      ['get', 'patch', ...(settings.credentials === 'delete' ? ['delete'] : [])],
+      namespace,
+    ],
+    [KINDS.event, ['create'], namespace],
+    ...REMOVED.map((kind): (typeof needs)[number] => [
+      kind,
+      ['list', 'patch', 'delete'],
+      namespace,
+    ]),
+  ]);
+  needs.push([KINDS.configMap, ['get', 'list', 'create', 'patch'], settings.recordNamespace]);
+
+  const check = checksOf('rights');
+  const user = await kube.whoAmI();
+  const lacks = needs.map(async ([kind, verbs, namespace]) => {
+    const served = await kube.discovery.find(kind);
+    if (!served) return undefined;
+    const denied = compact(
+      await Promise.all(
+        verbs.map(async (verb) => !(await kube.may(verb, served, namespace)) && verb),
+      ),
+    );
+    const what = `in ${namespace ?? 'all namespaces'}, ${user} may not ${denied.join(', ')}`;
+    return denied.length > 0 && { what, plural: served.plural };
+  });
+  const failed = [...indexBy(compact(await Promise.all(lacks)), ({ what }) => [what])].map(
+    ([what, kinds]) =>
+      check('RBAC', 'failed', `${what}: ${kinds.map(({ plural }) => plural).join(', ')}`),
+  );
+  return failed.length > 0
+    ? failed
+    : [check('RBAC', 'ok', `${user} may do all that a teardown needs`)];
+}

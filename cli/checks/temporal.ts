@@ -1,0 +1,48 @@
+import { configuredTemporal, connectClient } from '../../clients/temporal/connection.js';
+import { CLUSTER_ATTRIBUTE, STATE_ATTRIBUTE } from '../../model/runs.js';
+import { count } from '../../model/text.js';
+import type { Management } from '../management.js';
+import { checksOf, type Check } from './check.js';
+
+export async function checkTemporal({ settings: { taskQueue } }: Management): Promise<Check[]> {
+  const check = checksOf('temporal');
+  const access = configuredTemporal();
+  if (!access)
+    return [
+      check('server', 'ok', 'none is configured, so `run` and `start` bring up an embedded one'),
+    ];
+
+  const { namespace, options } = access;
+  const { connection, workflowService } = await connectClient(access);
+  const { pollers } = await workflowService.describeTaskQueue({
+    namespace,
+    taskQueue: { name: taskQueue },
+  });
+  const searchable = await workflowService
+    .countWorkflowExecutions({
+      namespace,
+      query: `${CLUSTER_ATTRIBUTE} = "" AND ${STATE_ATTRIBUTE} = ""`,
+    })
+    .then(
+      () => true,
+      () => false,
+    );
+  await connection.close();
+  return [
+    check(options.address, 'ok', `serves the namespace ${namespace}`),
+    pollers.length > 0
+      ? check(taskQueue, 'ok', `polled by ${count(pollers.length, 'worker')}`)
+      : check(
+          taskQueue,
+          'warning',
+          'no worker polls this task queue. That is right only if workers are started on demand.',
+        ),
+    searchable
+      ? check('search attributes', 'ok', 'registered')
+      : check(
+          'search attributes',
+          'warning',
+          `to filter runs in the UI, register ${CLUSTER_ATTRIBUTE} and ${STATE_ATTRIBUTE} as Keyword`,
+        ),
+  ];
+}

@@ -1,0 +1,93 @@
+import { KINDS } from '../../clients/kubernetes/discovery.js';
+import { serveEndpoints } from '../../clients/telemetry/endpoints.js';
+import { configuredTemporal, connectClient } from '../../clients/temporal/connection.js';
+import { VERSION } from '../../clients/version.js';
+import { UsageError } from '../../model/errors.js';
+import { hasScope } from '../../model/settings.js';
+import { startObserver } from '../../starter/observer.js';
+import { Runs } from '../../starter/runs.js';
+import { startStarter } from '../../starter/starter.js';
+import { startEmbeddedTemporal } from '../../worker/embedded.js';
+import { databasePath, dependenciesOf } from '../dependencies.js';
+import { EXIT } from '../exit-codes.js';
+import type { Flags } from '../flags.js';
+import { Lifetime } from '../lifetime.js';
+import { Management } from '../management.js';
+
+type DaemonFlags = Flags & { exitWhenIdle?: number };
+
+async function serve(
+  role: 'run' | 'starter' | 'worker',
+  flags: DaemonFlags,
+  lifetime: Lifetime,
+): Promise<number> {
+  const management = new Management({ ...flags, namespaces: flags.namespaces ?? flags.namespace });
+  const { kube, settings } = management;
+  const dependencies = dependenciesOf(management, { logLevel: 'info' });
+  const { log } = dependencies;
+  if (role !== 'worker' && !hasScope(settings)) {
+    throw new UsageError(
+      'Say which clusters to guard, with --namespaces, --selector or --all-namespaces.',
+    );
+  }
+  let temporal = configuredTemporal();
+  if (role !== 'run' && !temporal && !settings.observe) {
+    throw new UsageError(
+      `A ${role} alone needs a Temporal server. Set TEMPORAL_ADDRESS, or use \`capo-teardown run\`, which brings its own.`,
+    );
+  }
+  await kube.discovery.find(KINDS.cluster);
+
+  let ready = false;
+  if (settings.httpAddress) await serveEndpoints(settings.httpAddress, () => ready);
+
+  let temporalUi: string | undefined;
+  if (settings.observe) {
+    if (role !== 'worker') lifetime.own(await startObserver(dependencies));
+  } else {
+    if (!temporal) {
+      const database = databasePath(flags, 'temporal');
+      ({ access: temporal, ui: temporalUi } = lifetime.own(
+        await startEmbeddedTemporal(database, (message) => log.info(message)),
+      ));
+      log.info(
+        { temporal: temporal.options.address, temporalUi, database },
+        'no TEMPORAL_* setting, so an embedded Temporal server was started',
+      );
+    }
+    const client = await connectClient(temporal);
+    if (role !== 'starter') {
+      // The worker's libraries are large, and a starter needs none of them.
+      const { startWorker } = await import('../../worker/worker.js');
+      lifetime.own(await startWorker(dependencies, temporal, flags.exitWhenIdle));
+    }
+    if (role !== 'worker')
+      lifetime.own(await startStarter(dependencies, new Runs(client, settings.taskQueue)));
+  }
+
+  ready = true;
+  const { taskQueue, recordNamespace, observe } = settings;
+  log.info(
+    {
+      version: VERSION,
+      role,
+      temporal: temporal?.options.address,
+      temporalUi,
+      taskQueue,
+      recordNamespace,
+      observe,
+    },
+    'ready',
+  );
+  await lifetime.over();
+  ready = false;
+  log.info('stopping');
+  return EXIT.success;
+}
+
+export const run = (flags: DaemonFlags): Promise<number> =>
+  Lifetime.of((lifetime) => serve('run', flags, lifetime));
+export const starter = (flags: DaemonFlags): Promise<number> =>
+  Lifetime.of((lifetime) => serve('starter', flags, lifetime));
+export const worker = (flags: DaemonFlags): Promise<number> =>
+  Lifetime.of((lifetime) => serve('worker', flags, lifetime));

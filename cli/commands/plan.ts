@@ -1,0 +1,55 @@
+import pLimit from 'p-limit';
+import { planTeardown } from '../../activities/plan.js';
+import { pointedAt } from '../../model/decisions.js';
+import { documentOf, type TeardownDocument } from '../../model/document.js';
+import { UsageError } from '../../model/errors.js';
+import { run } from '../../model/obstacles.js';
+import type { TeardownRecord } from '../../model/record.js';
+import { count } from '../../model/text.js';
+import { dependenciesOf } from '../dependencies.js';
+import { EXIT } from '../exit-codes.js';
+import { locate, recordFor } from '../locate.js';
+import type { Management } from '../management.js';
+import { printMany, printOne } from '../output/print.js';
+import { say } from '../output/terminal.js';
+import { checkSubstitute, withSubstitute, type SubstituteFlags } from '../substitute.js';
+
+const PLANS_AT_ONCE = 4;
+
+const planDocument = (plan: TeardownRecord): TeardownDocument =>
+  documentOf(plan.watchedAt === undefined ? pointedAt(plan, plan.cluster) : plan);
+
+async function planFleet(management: Management): Promise<void> {
+  const dependencies = dependenciesOf(management);
+  const since = Date.now();
+  const clusters = await management.clusters();
+  say(`Looking at ${count(clusters.length, 'cluster')}. Nothing is changed.`);
+  const plans = await pLimit(PLANS_AT_ONCE).map(clusters, async (cluster) =>
+    planTeardown(dependencies, await recordFor(management, cluster), since),
+  );
+  printMany(management.flags.output, plans.map(planDocument));
+  const example = plans.find(({ blockers }) => blockers.length > 0) ?? plans[0];
+  if (example) say(`For the details of one: ${run('capo-teardown', 'plan', example.cluster)}`);
+}
+
+export async function plan(flags: SubstituteFlags, argument: string | undefined): Promise<number> {
+  const { management, substitute } = withSubstitute(flags);
+  if (argument === undefined) {
+    if (!flags.allNamespaces && !flags.selector && !flags.namespace)
+      throw new UsageError('Name a cluster as NAMESPACE/NAME, or give -A for all.');
+    if (substitute) throw new UsageError('Other credentials can be given for one cluster only.');
+    await planFleet(management);
+    return EXIT.success;
+  }
+
+  const dependencies = dependenciesOf(management, flags);
+  const { record } = await locate(management, argument);
+  const decision = substitute && (await management.decision('credentials', substitute));
+  const planned = await planTeardown(dependencies, {
+    ...record,
+    decisions: [...record.decisions, ...(decision ? [decision] : [])],
+  });
+  if (decision) await checkSubstitute(dependencies, planned, decision);
+  printOne(flags.output, planDocument({ ...planned, decisions: record.decisions }));
+  return EXIT.success;
+}

@@ -1,0 +1,146 @@
+import { planTeardown } from '../../activities/plan.js';
+import { compact } from '../../model/collections.js';
+import { pointedAt } from '../../model/decisions.js';
+import { documentOf } from '../../model/document.js';
+import { UsageError, UserError } from '../../model/errors.js';
+import { isDeleting, kubectlArgs } from '../../model/objects.js';
+import { run } from '../../model/obstacles.js';
+import { isAtRest, isWatched, VOUCH_EVERY_MS } from '../../model/progress.js';
+import type { Decision, TeardownRecord } from '../../model/record.js';
+import { isFinal } from '../../model/runs.js';
+import { command } from '../../model/text.js';
+import { confirm } from '../confirm.js';
+import { dependenciesOf } from '../dependencies.js';
+import { EXIT, EXIT_OF_STATE } from '../exit-codes.js';
+import { installationAnswers } from '../follow.js';
+import { Lifetime } from '../lifetime.js';
+import { locate, type Located } from '../locate.js';
+import type { Management } from '../management.js';
+import { printOne, showPlan } from '../output/print.js';
+import { say } from '../output/terminal.js';
+import { bringWorker, recordStart, releaseSecrets, seeThrough } from '../rescue.js';
+import { askedIn, newTo, refuseUnlessFitting, signed, type RulingFlags } from '../rulings.js';
+import { checkSubstitute, withSubstitute, type SubstituteFlags } from '../substitute.js';
+import { startFrom } from './start-from.js';
+
+export interface StartFlags extends SubstituteFlags, RulingFlags {
+  yes?: boolean;
+  detach?: boolean;
+  from?: string;
+}
+
+const NO_INSTALLATION =
+  '--detach needs an installation that is at work on the cluster, and there is none. Run it without --detach.';
+
+function refuseUnlessDue({ cluster, record }: Located, flags: StartFlags): void {
+  if (cluster && !isDeleting(cluster)) {
+    throw new UserError(
+      `The Cluster ${record.cluster} is not being deleted, and \`start\` never deletes one. If you mean it: ${run('kubectl', 'delete', ...kubectlArgs(cluster), '--wait=false')}`,
+    );
+  }
+  if (record.scope === 'orphans')
+    throw new UserError(
+      `${record.cluster} is on record as orphans. Use \`capo-teardown start --from PLAN\`.`,
+    );
+  if (flags.detach && record.watchedAt === undefined) throw new UserError(NO_INSTALLATION);
+  if (flags.osCloud !== undefined && !isFinal(record.state) && isWatched(record, Date.now())) {
+    throw new UserError(
+      `An installation is at work on ${record.cluster}, and cannot see your clouds.yaml. Put it in a Secret with ${run('kubectl', 'create', 'secret', 'generic', 'rescue', '-n', 'NAMESPACE', '--from-file=clouds.yaml')}, and give --credentials NAMESPACE/rescue.`,
+    );
+  }
+}
+
+async function conclude(
+  management: Management,
+  record: TeardownRecord,
+  followed: boolean,
+): Promise<number> {
+  if (!followed && isFinal(record.state)) await releaseSecrets(management, record);
+  const again = `\`${command('capo-teardown', ...process.argv.slice(2))}\``;
+  if (!isAtRest(record)) {
+    say(
+      followed
+        ? `Interrupted. The installation goes on; see ${run('capo-teardown', 'status', record.cluster, '--watch')}.`
+        : `Interrupted, and nothing is lost. Go on with ${again}.`,
+    );
+    return EXIT.interrupted;
+  }
+  printOne(
+    management.flags.output,
+    documentOf(followed ? record : pointedAt(record, record.cluster)),
+  );
+  if (!isFinal(record.state))
+    say(
+      followed
+        ? 'The installation goes on by itself once the cause is gone.'
+        : `Once the cause is gone, go on with ${again}.`,
+    );
+  if (record.state === 'leftovers')
+    say(
+      'Something stays. Run it again to retry, with --delete ID for each unproven resource that may go.',
+    );
+  return EXIT_OF_STATE[record.state];
+}
+
+export async function start(flags: StartFlags, argument: string | undefined): Promise<number> {
+  const { management, substitute } = withSubstitute(flags);
+  if (management.settings.observe)
+    throw new UsageError(
+      'The setting observe is on, so nothing may be changed. Use `capo-teardown plan`.',
+    );
+  if (flags.from !== undefined) {
+    if (argument !== undefined) throw new UsageError('Give a cluster or --from, not both.');
+    return startFrom(flags, flags.from);
+  }
+  const dependencies = dependenciesOf(management, flags);
+  const located = await locate(management, argument);
+  const { record } = located;
+  refuseUnlessDue(located, flags);
+  if (record.state === 'clean') return conclude(management, record, false);
+
+  const credentials = substitute && (await management.decision('credentials', substitute));
+  const rulings = newTo(record, await signed(management, askedIn(flags)));
+  const decisions = compact([credentials, ...rulings]);
+  const planWith = (more: Decision[]): Promise<TeardownRecord> =>
+    planTeardown(dependencies, { ...record, decisions: [...record.decisions, ...more] });
+  let plan = await planWith(compact([credentials]));
+  if (plan.handsOff)
+    throw new UserError(
+      `${plan.handsOff} Its resources may be in use elsewhere, so they are never touched.`,
+    );
+  if (credentials) await checkSubstitute(dependencies, plan, credentials);
+  if (rulings.length > 0) {
+    // A ruling answers a blocker, so it is checked against a plan that still has it.
+    refuseUnlessFitting({ ...plan, blockers: [...record.blockers, ...plan.blockers] }, rulings);
+    plan = await planWith(decisions);
+  }
+  showPlan(pointedAt(plan, record.cluster));
+  if (isWatched(record, Date.now()))
+    say(
+      "An installation is at work on it. Its settings decide, and they may differ from this plan's.",
+      'yellow',
+    );
+  if (!flags.yes) await confirm("the cluster's name", record.subject.name);
+
+  // What the plan saw goes on record, since the stock controllers may have removed it meanwhile.
+  const draft = { ...record, subject: plan.subject, startedAt: new Date().toISOString() };
+  const started = await recordStart(management, draft, decisions);
+  // A busy starter must not be taken for a dead one.
+  const patience = isWatched(started, Date.now()) ? VOUCH_EVERY_MS : undefined;
+  const followed = await installationAnswers(management.records, started, patience);
+  if (flags.detach) {
+    if (!followed) throw new UserError(NO_INSTALLATION);
+    say(
+      `The installation has it. Follow it with ${run('capo-teardown', 'status', record.cluster, '--watch')}.`,
+    );
+    if (flags.output) printOne(flags.output, documentOf(started));
+    return EXIT.success;
+  }
+  const last = await Lifetime.of(async (lifetime) => {
+    const runs = followed
+      ? undefined
+      : await bringWorker(management, dependencies, [started], lifetime);
+    return seeThrough(management, started, runs, lifetime);
+  });
+  return conclude(management, last, followed);
+}

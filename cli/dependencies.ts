@@ -1,0 +1,32 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import type { Dependencies } from '../activities/dependencies.js';
+import { FleetReader } from '../clients/kubernetes/fleet.js';
+import { localAccess } from '../clients/openstack/local-clouds.js';
+import { Sessions } from '../clients/openstack/session.js';
+import { createLogger } from '../clients/telemetry/log.js';
+import { compact } from '../model/collections.js';
+import type { Flags } from './flags.js';
+import type { Management } from './management.js';
+import { liveSettings } from './settings.js';
+
+/** A command shows its own progress, so by default only a daemon logs its work. */
+export function dependenciesOf(
+  { flags, kube }: Management,
+  { osCloud, logLevel = 'error' }: { osCloud?: string; logLevel?: string } = {},
+): Dependencies {
+  const log = createLogger(flags.logLevel ?? logLevel);
+  return {
+    kube,
+    log,
+    fleet: new FleetReader(kube),
+    sessions: new Sessions(),
+    settings: liveSettings(flags, (message) => log.error(message)),
+    localAccess: osCloud === undefined ? undefined : localAccess(osCloud),
+  };
+}
+
+export function databasePath({ stateDir }: Flags, name: string): string {
+  const [stateHome = join(homedir(), '.local', 'state')] = compact([process.env.XDG_STATE_HOME]);
+  return join(stateDir ?? join(stateHome, 'capo-teardown'), `${name}.db`);
+}

@@ -1,0 +1,66 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { SETTING_NAMES, settingsSchema, type SettingName } from '../model/settings.js';
+import { kebabCase, parseDuration } from '../model/text.js';
+
+export type Format = 'text' | 'json' | 'yaml' | 'markdown';
+
+/** What every command is given. Settings arrive unparsed, under their own names. */
+export interface Flags extends Partial<Record<SettingName, string | string[] | boolean>> {
+  config?: string;
+  kubeconfig?: string;
+  context?: string[];
+  namespace?: string;
+  stateDir?: string;
+  logLevel?: string;
+  output?: Format;
+  uid?: string;
+  reason?: string;
+}
+
+/** For a flag that may be repeated. */
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function duration(text: string): number {
+  const milliseconds = parseDuration(text);
+  if (milliseconds === undefined)
+    throw new InvalidArgumentError('Give a duration such as 30s or 10m.');
+  return milliseconds;
+}
+
+export function time(text: string): number {
+  const ago = parseDuration(text);
+  if (ago !== undefined) return Date.now() - ago;
+  const [, day = '', clock, zone = 'Z'] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[+-]\d\d:\d\d)?)?$/.exec(text) ?? [];
+  const parsed = Date.parse(`${day}T${clock ?? '00:00'}${zone}`);
+  // Date.parse would take February 30 for March 2.
+  if (Number.isNaN(parsed) || !new Date(day).toISOString().startsWith(day)) {
+    throw new InvalidArgumentError(
+      'Give a date such as 2026-03-01 or 2026-03-01T12:00Z, or an age such as 7d.',
+    );
+  }
+  return parsed;
+}
+
+export const output = (formats: Format[] = ['text', 'json', 'yaml', 'markdown']): Option =>
+  new Option('-o, --output <format>', 'how to print the result').choices(formats);
+
+const SHORT: Partial<Record<SettingName, string>> = { allNamespaces: '-A, ', selector: '-l, ' };
+const TOGGLES: SettingName[] = ['allNamespaces', 'ignore', 'observe'];
+const LISTS: SettingName[] = ['namespaces', 'releaseFinalizers', 'allowedEndpoints'];
+
+/** A flag for each setting. All are accepted, but the help shows only those that bear on the command. */
+export function settingOptions(shown: SettingName[]): Option[] {
+  return SETTING_NAMES.map((name) => {
+    const value = TOGGLES.includes(name) ? '' : LISTS.includes(name) ? ' <list>' : ' <value>';
+    const option = new Option(
+      `${SHORT[name] ?? ''}--${kebabCase(name)}${value}`,
+      settingsSchema.shape[name].description,
+    );
+    if (LISTS.includes(name))
+      option.argParser((text: string, earlier?: string) => (earlier ? `${earlier},${text}` : text));
+    return option
+      .helpGroup('Settings (also in --config and CAPO_TEARDOWN_*):')
+      .hideHelp(!shown.includes(name));
+  });
+}

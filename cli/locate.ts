@@ -1,0 +1,59 @@
+import { readCandidates } from '../clients/kubernetes/cluster-objects.js';
+import { UserError } from '../model/errors.js';
+import { vanishedUid } from '../model/membership.js';
+import { isDeleting, isOpenStack, membersOf, type Cluster } from '../model/objects.js';
+import { run } from '../model/obstacles.js';
+import { newRecord } from '../model/progress.js';
+import type { TeardownRecord } from '../model/record.js';
+import { refOf } from '../model/runs.js';
+import { unlessHidden, type Management } from './management.js';
+
+export interface Located {
+  /** The stored record, or a new one that is stored nowhere yet. */
+  record: TeardownRecord;
+  cluster?: Cluster;
+}
+
+export async function recordFor(management: Management, cluster: Cluster): Promise<TeardownRecord> {
+  const { namespace = '', name, uid } = cluster.metadata;
+  const stored = isDeleting(cluster)
+    ? await management.records.get(uid).catch(unlessHidden)
+    : undefined;
+  return stored?.record ?? newRecord({ namespace, name, uid }, new Date().toISOString());
+}
+
+/** Finds the cluster that a name stands for, even if only some of its objects or only its record is left. */
+export async function locate(
+  management: Management,
+  argument: string | undefined,
+): Promise<Located> {
+  const ref = management.ref(argument);
+  const candidates = await readCandidates(management.kube, ref);
+  const { cluster } = candidates;
+  const { uid: chosen = cluster?.metadata.uid } = management.flags;
+  if (cluster && cluster.metadata.uid === chosen) {
+    if (!isOpenStack(cluster))
+      throw new UserError(
+        `The Cluster ${refOf(ref)} is not on OpenStack, so it is none of our business.`,
+      );
+    return { cluster, record: await recordFor(management, cluster) };
+  }
+  if (chosen) return { record: (await management.requireRecordsOf(argument))[0].record };
+
+  const remains = membersOf(candidates);
+  const ownerUid = vanishedUid(ref.name, remains);
+  const [stored] = ownerUid
+    ? [await management.records.get(ownerUid)]
+    : await management.recordsOf(argument);
+  const uid = ownerUid ?? remains.find(isDeleting)?.metadata.uid;
+  if (stored && (stored.record.uid === uid || stored.record.state !== 'clean' || !uid))
+    return { record: stored.record };
+  if (uid) return { record: newRecord({ ...ref, uid }, new Date().toISOString()) };
+
+  const hint =
+    (await management.suggestion(ref)) ||
+    ` For what a cluster left in the cloud, see ${run('capo-teardown', 'orphans', '--help')}.`;
+  throw new UserError(
+    `There is no Cluster ${refOf(ref)}, and nothing of one is being deleted.${hint}`,
+  );
+}

@@ -1,0 +1,36 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { messageOf, UsageError, UserError } from '../model/errors.js';
+import { plain } from '../model/text.js';
+import { EXIT, Interrupted } from './exit-codes.js';
+import { createProgram } from './program.js';
+
+function report(error: unknown): number {
+  // Commander has said what there is to say.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usage;
+  if (error instanceof Interrupted) {
+    process.stderr.write(`\n${error.message}\n`);
+    return EXIT.interrupted;
+  }
+  const text =
+    error instanceof UserError
+      ? plain(error.message)
+      : ((error as Error).stack ?? messageOf(error));
+  process.stderr.write(`error: ${text}\n`);
+  return error instanceof UsageError ? EXIT.usage : EXIT.error;
+}
+
+const flushed = (stream: NodeJS.WriteStream): Promise<unknown> =>
+  new Promise((resolve) => stream.write('', resolve));
+
+// Whoever reads our output, such as `head`, may have seen enough.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+
+let status: number = EXIT.success;
+try {
+  await createProgram((code) => (status = code)).parseAsync();
+} catch (error) {
+  status = report(error);
+}
+await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+process.exit(status);

@@ -1,0 +1,155 @@
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import { hasStatus } from '../clients/kubernetes/errors.js';
+import { Kube } from '../clients/kubernetes/kube.js';
+import { Records, type StoredRecord } from '../clients/kubernetes/records.js';
+import { compact } from '../model/collections.js';
+import { messageOf, UsageError, UserError } from '../model/errors.js';
+import { isDeleting, isOpenStack, pathOf, type Cluster } from '../model/objects.js';
+import { run } from '../model/obstacles.js';
+import type { Decision } from '../model/record.js';
+import { isFinal, parseRef, refOf, type ClusterRef } from '../model/runs.js';
+import { selects } from '../model/selector.js';
+import type { Settings } from '../model/settings.js';
+import { didYouMean } from '../model/text.js';
+import type { Flags } from './flags.js';
+import { warn } from './output/terminal.js';
+import { loadSettings } from './settings.js';
+
+/** What we may not see, we do without. */
+export function unlessHidden(error: unknown): undefined {
+  if (!hasStatus(error, 403, 404)) throw error;
+}
+
+/** The management cluster, as a command sees it. */
+export class Management {
+  readonly settings: Settings;
+  readonly kube: Kube;
+  readonly records: Records;
+
+  constructor(readonly flags: Flags) {
+    this.settings = loadSettings(flags);
+    this.kube = Kube.connect({ kubeconfig: flags.kubeconfig, context: flags.context?.at(-1) });
+    this.records = new Records(this.kube, this.settings.recordNamespace);
+  }
+
+  get namespace(): string {
+    return compact([this.flags.namespace, this.kube.defaultNamespace])[0] ?? 'default';
+  }
+
+  ref(argument = ''): ClusterRef {
+    if (!/^([^/\s]+\/)?[^/\s]+$/.test(argument))
+      throw new UsageError('Name the cluster as NAMESPACE/NAME, or as NAME with -n.');
+    const { namespace, name } = parseRef(argument);
+    if (namespace && namespace !== (this.flags.namespace ?? namespace)) {
+      throw new UsageError(
+        `${argument} is not in the namespace that -n gives. Leave one of them out.`,
+      );
+    }
+    return { namespace: namespace || this.namespace, name };
+  }
+
+  cluster({ namespace, name }: ClusterRef): Promise<Cluster | undefined> {
+    return this.kube.get<Cluster>(KINDS.cluster, namespace, name);
+  }
+
+  /** The OpenStack clusters that -n, or else the settings' scope, leaves. */
+  async clusters(): Promise<Cluster[]> {
+    const { namespaces, selector } = this.settings;
+    const where = this.flags.namespace
+      ? [this.flags.namespace]
+      : namespaces.length > 0
+        ? namespaces
+        : [undefined];
+    const lists = await Promise.all(
+      where.map((namespace) => this.kube.list<Cluster>(KINDS.cluster, namespace)),
+    );
+    return lists
+      .flat()
+      .filter((cluster) => isOpenStack(cluster) && selects(selector, cluster.metadata.labels));
+  }
+
+  listRecords(filter?: Parameters<Records['list']>[0]): Promise<StoredRecord[]> {
+    return this.records.list(filter, (error) => warn(messageOf(error)));
+  }
+
+  /**
+   * The records that a name stands for now: its Cluster's, or those of that Cluster's stuck machines.
+   * Once the Cluster is gone, the newest.
+   */
+  async recordsOf(argument: string | undefined): Promise<StoredRecord[]> {
+    const ref = this.ref(argument);
+    const { uid } = this.flags;
+    if (uid)
+      return compact([await this.records.get(uid)]).filter(
+        ({ record }) => record.subject.name === ref.name,
+      );
+
+    const [cluster, named] = await Promise.all([
+      this.cluster(ref).catch(unlessHidden),
+      this.records.list({ name: ref.name }),
+    ]);
+    // Orphans may have lost their namespace.
+    const own = named.filter(
+      ({ record }) => record.subject.namespace === ref.namespace || record.cluster === argument,
+    );
+    if (!cluster) return own.filter(({ record }) => !record.machine).slice(-1);
+    const whole = own.filter(({ record }) => record.uid === cluster.metadata.uid);
+    return whole.length > 0
+      ? whole
+      : own.filter(
+          ({ record }) =>
+            record.machine?.clusterUid === cluster.metadata.uid && !isFinal(record.state),
+        );
+  }
+
+  async requireRecordsOf(argument: string | undefined): Promise<[StoredRecord, ...StoredRecord[]]> {
+    const [first, ...others] = await this.recordsOf(argument);
+    if (!first) throw await this.noRecord(this.ref(argument));
+    return [first, ...others];
+  }
+
+  async decision(action: Decision['action'], about: Partial<Decision> = {}): Promise<Decision> {
+    return {
+      action,
+      ...about,
+      by: await this.kube.whoAmI(),
+      at: new Date().toISOString(),
+      reason: this.flags.reason,
+    };
+  }
+
+  /** A sentence that offers a Cluster or a record with a name like this one. */
+  async suggestion(ref: ClusterRef): Promise<string> {
+    const clusters = await this.kube.list(KINDS.cluster).catch(unlessHidden);
+    const records = await this.records.list({}, () => undefined).catch(unlessHidden);
+    const names = [
+      ...(clusters ?? []).map(pathOf),
+      ...(records ?? []).map(({ record }) => record.cluster),
+    ].filter((name) => name !== refOf(ref));
+    const elsewhere = names.find((name) => parseRef(name).name === ref.name);
+    return elsewhere ? ` Did you mean ${elsewhere}?` : didYouMean(refOf(ref), names);
+  }
+
+  private async noRecord(ref: ClusterRef): Promise<UserError> {
+    const name = refOf(ref);
+    const cluster = await this.cluster(ref).catch(unlessHidden);
+    const elsewhere = `If records are kept elsewhere than in ${this.records.namespace}, give --record-namespace.`;
+    if (this.flags.uid)
+      return new UserError(
+        `${name} has no record with the UID ${this.flags.uid}. See ${run('capo-teardown', 'list')}.`,
+      );
+    if (!cluster)
+      return new UserError(
+        `There is no Cluster ${name} and no record of one.${(await this.suggestion(ref)) || ` ${elsewhere}`}`,
+      );
+    if (isDeleting(cluster))
+      return new UserError(
+        `No teardown of ${name} has begun. Begin one with ${run('capo-teardown', 'start', name)}. ${elsewhere}`,
+      );
+    const earlier = (await this.listRecords(ref)).at(-1)?.record.uid;
+    const hint = earlier
+      ? `For an earlier teardown under that name, add --uid ${earlier}.`
+      : `To see what a teardown would do: ${run('capo-teardown', 'plan', name)}.`;
+    return new UserError(`The Cluster ${name} is not being deleted. ${hint}`);
+  }
+}

@@ -1,0 +1,153 @@
+import { LOCAL_CLOUD } from '../activities/cloud-access.js';
+import type { Dependencies } from '../activities/dependencies.js';
+import { planTeardown } from '../activities/plan.js';
+import { FleetReader, readFleet } from '../clients/kubernetes/fleet.js';
+import { Kube } from '../clients/kubernetes/kube.js';
+import { Records } from '../clients/kubernetes/records.js';
+import { localAccess } from '../clients/openstack/local-clouds.js';
+import { scanProject } from '../clients/openstack/project-scan.js';
+import { unique } from '../model/collections.js';
+import { UserError } from '../model/errors.js';
+import { Neighbours, type Neighbour } from '../model/fleet.js';
+import { SignsOfLife, vanishedClusters } from '../model/orphans.js';
+import { newRecord } from '../model/progress.js';
+import type { Decision, TeardownRecord } from '../model/record.js';
+import type { CloudResource } from '../model/resources.js';
+import { isFinal, type ClusterRef } from '../model/runs.js';
+import { dependenciesOf } from './dependencies.js';
+import type { Management } from './management.js';
+
+export interface SearchOptions {
+  osCloud: string;
+  /** A cluster with anything newer may be under construction. */
+  madeBefore: number;
+  moreContexts?: string[];
+}
+
+/** One project, held against all the management clusters that may own something in it. */
+export class OrphanSearch {
+  private constructor(
+    readonly dependencies: Dependencies,
+    readonly project: string,
+    readonly contexts: string[],
+    /** Makes the operator's own cloud the credentials of a record. */
+    readonly credentials: Decision,
+    private readonly scanned: CloudResource[],
+    private readonly existing: Neighbour[],
+    private readonly signsOfLife: SignsOfLife,
+    /** The qualified names of the clusters that have a teardown under way, or were moved away. */
+    private readonly spokenFor: Map<string, TeardownRecord>,
+  ) {}
+
+  static async begin(
+    management: Management,
+    { osCloud, madeBefore, moreContexts = [] }: SearchOptions,
+  ): Promise<OrphanSearch> {
+    const { flags, settings } = management;
+    const contexts = unique([
+      ...(flags.context ?? []),
+      management.kube.transport.config.currentContext,
+      ...moreContexts,
+    ]);
+    const kubes = contexts.map((context) =>
+      Kube.connect({ kubeconfig: flags.kubeconfig, context }),
+    );
+    const readers = kubes.map((kube) => new FleetReader(kube));
+    const dependencies: Dependencies = {
+      ...dependenciesOf(management, { osCloud }),
+      fleet: {
+        async neighboursOf(...args) {
+          const each = await Promise.all(readers.map((reader) => reader.neighboursOf(...args)));
+          return new Neighbours(
+            each.flatMap(({ all }) => all),
+            each.every(({ complete }) => complete),
+          );
+        },
+      },
+    };
+
+    // The cloud comes first, so that a cluster that is made meanwhile is not taken for an orphan.
+    const session = await dependencies.sessions.open(
+      localAccess(osCloud),
+      settings,
+      new AbortController().signal,
+    );
+    const scan = await scanProject(session);
+    const fleets = await Promise.all(kubes.map((kube) => readFleet(kube, settings)));
+    if (!fleets.every(({ complete }) => complete)) {
+      throw new UserError(
+        'Only somebody who may list the Clusters of every namespace can tell what is an orphan.',
+      );
+    }
+    const stored = await Promise.all(
+      kubes.map((kube) => new Records(kube, settings.recordNamespace).list({ open: true })),
+    );
+    const spokenFor = stored
+      .flat()
+      .map(({ record }) => record)
+      .filter(({ scope, state, handsOff }) => scope === 'cluster' && (!isFinal(state) || handsOff));
+
+    const credentials = await management.decision('credentials', {
+      target: LOCAL_CLOUD + osCloud,
+      confirmProject: session.projectId,
+    });
+    const existing = fleets.flatMap(({ items }) => items);
+    return new OrphanSearch(
+      dependencies,
+      session.projectId,
+      contexts,
+      credentials,
+      scan.resources,
+      existing,
+      new SignsOfLife(scan, existing, madeBefore),
+      new Map(spokenFor.map((record) => [record.subject.qualifiedName, record])),
+    );
+  }
+
+  clusters(): ClusterRef[] {
+    return vanishedClusters(this.scanned, this.existing);
+  }
+
+  /** With `alive`, the plan keeps everything. */
+  async plan(record: TeardownRecord): Promise<{ plan: TeardownRecord; alive?: string }> {
+    const planned = await planTeardown(this.dependencies, {
+      ...record,
+      decisions: [...record.decisions, this.credentials],
+    });
+    const plan = { ...planned, decisions: record.decisions };
+    // What could not be listed may be the very sign of life.
+    const unseen = plan.blockers.find(({ step }) => step === 'inventory' || step === 'verify');
+    if (unseen) throw new UserError(`Cannot tell whether ${plan.cluster} lives: ${unseen.reason}`);
+    const alive = this.claimOn(record) ?? this.signsOfLife.of(plan);
+    if (!alive) return { plan };
+    const resources = plan.resources.map((finding) => ({
+      ...finding,
+      verdict: 'kept' as const,
+      reason: 'its cluster may be alive',
+      left: undefined,
+    }));
+    const note = `Nothing is deleted, since ${alive}. If another management cluster owns it, add that one's --context.`;
+    return { plan: { ...plan, resources, blockers: [], notes: [note] }, alive };
+  }
+
+  private claimOn({
+    subject: { qualifiedName, name, namespace },
+  }: TeardownRecord): string | undefined {
+    const other = this.existing.find(
+      ({ subject, cloudClusterName }) =>
+        subject.qualifiedName === qualifiedName ||
+        (!namespace && [subject.name, cloudClusterName].includes(name)),
+    );
+    if (other) return `the Cluster ${other.subject.namespace}/${other.subject.name} exists`;
+    const record = this.spokenFor.get(qualifiedName);
+    return (
+      record &&
+      (record.handsOff
+        ? `${record.cluster} was moved away`
+        : `a teardown of ${record.cluster} is under way`)
+    );
+  }
+}
+
+export const orphanRecord = (ref: ClusterRef, uid: string): TeardownRecord =>
+  newRecord({ ...ref, uid }, new Date().toISOString(), 'orphans');

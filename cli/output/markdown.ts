@@ -1,0 +1,61 @@
+import type { TeardownDocument } from '../../model/document.js';
+import { problemsMarkdown } from '../../model/obstacles.js';
+import { STEP_TITLES } from '../../model/steps.js';
+import { markdownText } from '../../model/text.js';
+import {
+  decisionRow,
+  factsOf,
+  hasSteps,
+  resourceSections,
+  timeOf,
+  titleOf,
+  whyOf,
+} from './sections.js';
+
+/** The first row holds the headings. */
+export function markdownTable([headings = [], ...rows]: string[][]): string[] {
+  const line = (cells: string[]): string => `| ${cells.map(markdownText).join(' | ')} |`;
+  return rows.length > 0
+    ? [line(headings), line(headings.map(() => '---')), ...rows.map(line)]
+    : [];
+}
+
+export function markdownReport(document: TeardownDocument): string[] {
+  const { state, steps, blockers, decisions, notes } = document;
+  const planned = state === 'planned';
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? ['', `### ${title}`, '', ...lines] : [];
+  const stepRows = steps.map((step) => [
+    STEP_TITLES[step.name],
+    step.state,
+    timeOf(step.finishedAt ?? null),
+    step.waitingFor ?? step.note ?? '',
+  ]);
+  return [
+    `## ${markdownText(titleOf(document))}: ${state}`,
+    '',
+    ...factsOf(document).map(([name, value]) => `- ${name}: ${markdownText(value)}`),
+    ...section(planned ? 'Would block' : 'Blocked by', problemsMarkdown(blockers)),
+    ...section(
+      'Decisions',
+      markdownTable([['When', 'Who', 'What', 'Why'], ...decisions.map(decisionRow)]),
+    ),
+    ...section(
+      'Steps',
+      hasSteps(document) ? markdownTable([['Step', 'State', 'Finished', 'Note'], ...stepRows]) : [],
+    ),
+    ...resourceSections(document).flatMap(({ title, entries }) =>
+      section(
+        title,
+        markdownTable([
+          ['Kind', 'Name', 'ID', 'Why'],
+          ...entries.map((entry) => [entry.kind, entry.name, entry.id, whyOf(entry)]),
+        ]),
+      ),
+    ),
+    ...section(
+      'Notes',
+      notes.map((note) => `- ${markdownText(note)}`),
+    ),
+  ];
+}

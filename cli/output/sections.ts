@@ -1,0 +1,120 @@
+// What a report says, whichever format it is printed in.
+import type { ResourceEntry, TeardownDocument } from '../../model/document.js';
+import { isDue, isLeftover, type Decision } from '../../model/record.js';
+
+export interface ResourceSection {
+  title: string;
+  entries: ResourceEntry[];
+}
+
+const isKept = ({ verdict, deleted }: ResourceEntry): boolean => verdict === 'kept' && !deleted;
+
+function sizeOf(entries: ResourceEntry[]): string {
+  const total = entries.reduce((sum, { sizeGiB = 0 }) => sum + sizeGiB, 0);
+  return total > 0 ? `${total} GiB` : '';
+}
+
+export function resourceSections({ state, resources }: TeardownDocument): ResourceSection[] {
+  const planned = state === 'planned';
+  const sections: [string, (entry: ResourceEntry) => boolean][] = [
+    ['Deleted', ({ deleted }) => deleted],
+    [planned ? 'To delete, in this order' : 'Still to delete', isDue],
+    [planned ? 'To keep' : 'Kept', isKept],
+    [planned ? 'To leave and report' : 'Leftovers', isLeftover],
+    ["Somebody else's", ({ verdict, deleted }) => verdict === 'foreign' && !deleted],
+  ];
+  return sections
+    .map(([title, test]) => ({ title, entries: resources.filter(test) }))
+    .filter(({ entries }) => entries.length > 0)
+    .map(({ title, entries }) => ({
+      title: `${title} (${[entries.length, sizeOf(entries)].filter(Boolean).join(', with ')})`,
+      entries,
+    }));
+}
+
+export function whyOf({ verdict, reason, left, deleted, sizeGiB }: ResourceEntry): string {
+  const why = left ?? (verdict === 'unproven' && !deleted ? `unproven: ${reason}` : reason);
+  return sizeGiB ? `${why} (${sizeGiB} GiB)` : why;
+}
+
+/** A plan has taken none, and most of them mean nothing for orphans. */
+export const hasSteps = ({ state, scope }: TeardownDocument): boolean =>
+  state !== 'planned' && scope !== 'orphans';
+
+export const titleOf = ({ cluster, machine }: TeardownDocument): string =>
+  machine ? `${cluster} (machine ${machine})` : cluster;
+
+export const timeOf = (time: string | null): string => time?.replace(/\.\d+Z$/, 'Z') ?? '';
+
+export function factsOf({
+  state,
+  uid,
+  project,
+  startedAt,
+  finishedAt,
+}: TeardownDocument): [string, string][] {
+  const facts: [string, string][] = [
+    ['UID', uid],
+    ['Project', project ?? ''],
+    ['Started', state === 'planned' ? '' : timeOf(startedAt)],
+    ['Finished', state === 'planned' ? '' : timeOf(finishedAt)],
+  ];
+  return facts.filter(([, value]) => value);
+}
+
+export const decisionRow = ({ at, by, action, target = '', reason = '' }: Decision): string[] => [
+  timeOf(at),
+  by,
+  `${action} ${target}`.trim(),
+  reason,
+];
+
+/** One row for each teardown or plan, under a row of headings. */
+export function overview(documents: TeardownDocument[]): string[][] {
+  const tally = (
+    { resources }: TeardownDocument,
+    test: (entry: ResourceEntry) => boolean,
+  ): string => String(resources.filter(test).length);
+  const causes = ({ blockers }: TeardownDocument): string =>
+    [...new Set(blockers.map(({ cause }) => cause))].join(',');
+  if (documents.every(({ state }) => state === 'planned')) {
+    return [
+      ['CLUSTER', 'DELETE', 'KEEP', 'KEPT STORAGE', 'LEAVE', 'NOTES', 'BLOCKED BY'],
+      ...documents.map((each) => [
+        titleOf(each),
+        tally(each, isDue),
+        tally(each, isKept),
+        sizeOf(each.resources.filter(isKept)),
+        tally(each, isLeftover),
+        String(each.notes.length),
+        causes(each),
+      ]),
+    ];
+  }
+  return [
+    [
+      'CLUSTER',
+      'STATE',
+      'STARTED',
+      'FINISHED',
+      'DELETED',
+      'KEPT',
+      'LEFT',
+      'BLOCKED BY',
+      'DECIDED BY',
+      'UID',
+    ],
+    ...documents.map((each) => [
+      titleOf(each),
+      each.state,
+      timeOf(each.startedAt),
+      timeOf(each.finishedAt),
+      tally(each, ({ deleted }) => deleted),
+      tally(each, isKept),
+      tally(each, isLeftover),
+      causes(each),
+      [...new Set(each.decisions.map(({ by }) => by))].join(','),
+      each.uid,
+    ]),
+  ];
+}

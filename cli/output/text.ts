@@ -1,0 +1,74 @@
+import type { TeardownDocument } from '../../model/document.js';
+import { splitRemedy } from '../../model/obstacles.js';
+import type { Blocker, Step } from '../../model/record.js';
+import type { State } from '../../model/runs.js';
+import { STEP_TITLES } from '../../model/steps.js';
+import { decisionRow, factsOf, hasSteps, resourceSections, titleOf, whyOf } from './sections.js';
+import { columns, type Colour, type Paint } from './terminal.js';
+
+const STATE_COLOURS: Record<State, Colour> = {
+  planned: 'cyan',
+  running: 'cyan',
+  blocked: 'red',
+  paused: 'yellow',
+  clean: 'green',
+  leftovers: 'yellow',
+  stopped: 'yellow',
+};
+
+const MARKS: Record<Step['state'], [string, Colour]> = {
+  pending: ['·', 'dim'],
+  running: ['►', 'cyan'],
+  blocked: ['✗', 'red'],
+  done: ['✔', 'green'],
+  skipped: ['-', 'dim'],
+};
+
+const indent = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
+
+export function stepLine({ name, state, note, waitingFor }: Step, paint: Paint): string {
+  const [mark, colour] = MARKS[state];
+  const detail = waitingFor ?? note;
+  return `${paint(colour, mark)} ${STEP_TITLES[name]}${detail ? paint('dim', ` (${detail})`) : ''}`;
+}
+
+/** Each command gets a line of its own, so that it can be copied whole. */
+function remedyLines(remedy: string, paint: Paint): string[] {
+  return splitRemedy(remedy).flatMap((part, index) => {
+    if (index % 2) return [`  ${paint('cyan', part)}`];
+    const prose = part.replace(/^[\s.,)]+|[\s(]+$/g, '');
+    return prose ? [paint(undefined, prose)] : [];
+  });
+}
+
+/** One remedy often answers many blockers, such as one finalizer on every machine. */
+export const blockerLines = (blockers: Blocker[], paint: Paint): string[] =>
+  blockers.flatMap(({ step, cause, reason, remedy }, index) => [
+    `${paint('red', `✗ ${step} [${cause}]`)} ${paint(undefined, reason)}`,
+    ...(remedy === blockers[index + 1]?.remedy ? [] : indent(remedyLines(remedy, paint))),
+  ]);
+
+/** Blockers come last, where the eye lands. */
+export function textReport(document: TeardownDocument, paint: Paint): string[] {
+  const { state, steps, blockers, decisions, notes } = document;
+  const planned = state === 'planned';
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? ['', paint('bold', title), ...indent(lines)] : [];
+  return [
+    `${paint('bold', titleOf(document))}: ${paint(STATE_COLOURS[state], state)}`,
+    ...indent(columns(factsOf(document))),
+    ...section('Steps', hasSteps(document) ? steps.map((step) => stepLine(step, paint)) : []),
+    ...resourceSections(document).flatMap(({ title, entries }) =>
+      section(
+        title,
+        columns(entries.map((entry) => [entry.kind, entry.name, entry.id, whyOf(entry)])),
+      ),
+    ),
+    ...section('Decisions', columns(decisions.map(decisionRow))),
+    ...section(
+      'Notes',
+      notes.map((note) => paint('yellow', note)),
+    ),
+    ...section(planned ? 'Would block' : 'Blocked by', blockerLines(blockers, paint)),
+  ];
+}
