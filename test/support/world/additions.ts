@@ -1,0 +1,155 @@
+// What the controllers inside a workload cluster make, of which CAPO knows nothing.
+// None of it joins `cluster.owned`: whether it must go is for each test to say.
+import { randomUUID } from 'node:crypto';
+import { createdByCapo } from './cluster-cloud.js';
+import type { TestCluster } from './index.js';
+import type { Resource } from './resources.js';
+
+export interface ServiceOptions {
+  service?: string;
+  /** The name that the cloud controller was given. */
+  cloudClusterName?: string;
+  /** The ports behind it. By default, those of all the cluster's nodes. */
+  members?: Resource[];
+  /** The `lb-sg-*` group that `manage-security-groups` puts on the nodes' ports. */
+  securityGroup?: boolean;
+  /** The load balancer name of another Service that has joined this one. */
+  sharedWith?: string;
+  /** False to return while it is still PENDING_CREATE. */
+  wait?: boolean;
+}
+
+const nodePorts = ({ controlPlane, workers }: TestCluster) =>
+  [controlPlane, ...workers].map((machine) => machine.port);
+
+/** On an isolated network a load balancer is internal, and has none. */
+async function addFloatingIp({ project, router }: TestCluster, { body }: Resource) {
+  return router && project.floatingIp(`Floating IP for ${body.description}`, body.vip_port_id);
+}
+
+async function addGroup(cluster: TestCluster, name: string, description: string) {
+  const group = await cluster.project.create('security-group', { name, description });
+  for (const port of nodePorts(cluster)) {
+    await port.update({ security_groups: [...(await port.read()).security_groups, group.id] });
+  }
+  return group;
+}
+
+export async function addServiceLoadBalancer(cluster: TestCluster, options: ServiceOptions = {}) {
+  const { service = 'web', cloudClusterName = cluster.name, sharedWith, wait } = options;
+  const name = `kube_service_${cloudClusterName}_default_${service}`;
+  const description = `Kubernetes external service default/${service} from cluster ${cloudClusterName}`;
+  const loadBalancer = await cluster.project.loadBalancer({
+    name,
+    description,
+    on: cluster,
+    tags: sharedWith ? [name, sharedWith] : [name],
+    members: options.members ?? nodePorts(cluster),
+    wait,
+  });
+  const floatingIp = await addFloatingIp(cluster, loadBalancer);
+  const group = options.securityGroup
+    ? await addGroup(
+        cluster,
+        `lb-sg-${randomUUID()}-default-${service}`,
+        `Security Group for default/${service} Service LoadBalancer in cluster ${cloudClusterName}`,
+      )
+    : undefined;
+  return {
+    loadBalancer,
+    floatingIp,
+    group,
+    all: [loadBalancer, floatingIp, group].filter((it) => it !== undefined),
+  };
+}
+
+export async function addIngressLoadBalancer(
+  cluster: TestCluster,
+  cloudClusterName = cluster.name,
+) {
+  const name = `kube_ingress_${cloudClusterName}_default_shop`;
+  const description = `Kubernetes ingress shop in namespace default from cluster ${cloudClusterName}`;
+  const members = nodePorts(cluster);
+  const loadBalancer = await cluster.project.loadBalancer({
+    name,
+    description,
+    on: cluster,
+    members,
+  });
+  const floatingIp = await addFloatingIp(cluster, loadBalancer);
+  return {
+    loadBalancer,
+    floatingIp,
+    all: [loadBalancer, floatingIp].filter((it) => it !== undefined),
+  };
+}
+
+/** One route a node, beside those that the router has already. Returns the new ones. */
+export async function addPodRoutes(cluster: TestCluster) {
+  const existing = (await cluster.router!.read()).routes;
+  const routes = nodePorts(cluster).map((port, index) => ({
+    destination: `192.168.${existing.length + index}.0/24`,
+    nexthop: port.address,
+  }));
+  await cluster.router!.update({ routes: [...existing, ...routes] });
+  return routes;
+}
+
+const csiMarker = (cloudClusterName: string, metadata = {}) => ({
+  description: 'Created by OpenStack Cinder CSI driver',
+  metadata: { 'cinder.csi.openstack.org/cluster': cloudClusterName, ...metadata },
+});
+
+export async function addCsiVolume(
+  cluster: TestCluster,
+  options: { cloudClusterName?: string; attachTo?: Resource; metadata?: object } = {},
+) {
+  const marker = csiMarker(options.cloudClusterName ?? cluster.name, options.metadata);
+  const volume = await cluster.project.volume(`pvc-${randomUUID()}`, marker);
+  if (options.attachTo) await cluster.project.attach(volume, options.attachTo);
+  return volume;
+}
+
+export function addCsiSnapshot(
+  cluster: TestCluster,
+  volume: Resource,
+  cloudClusterName = cluster.name,
+) {
+  return cluster.project.snapshot(`snapshot-${randomUUID()}`, volume, csiMarker(cloudClusterName));
+}
+
+export async function addCsiBackup({ project, name }: TestCluster, volume: Resource) {
+  const fields = { name: `snapshot-${randomUUID()}`, volume_id: volume.id, force: true };
+  return (await project.create('backup', { ...fields, ...csiMarker(name) })).reaches('available');
+}
+
+export async function addCsiShare(cluster: TestCluster, cloudClusterName = cluster.name) {
+  const share = await cluster.project.create('share', {
+    name: `pvc-${randomUUID()}`,
+    size: 1,
+    share_proto: 'NFS',
+    metadata: { 'manila.csi.openstack.org/cluster': cloudClusterName },
+  });
+  return share.reaches('available');
+}
+
+/** Somebody else's unattached port, on the cluster's network. */
+export function addStrayPort(cluster: TestCluster, name = 'stray') {
+  return cluster.project.port(name, cluster);
+}
+
+/** What CAPO would make for a cluster whose name begins with this one's. */
+export function addLookAlikes(
+  cluster: Pick<TestCluster, 'project' | 'namespace' | 'name'>,
+  { cheap = false } = {},
+) {
+  const { project, namespace, name } = cluster;
+  const fullName = `${namespace}-${name}-2`;
+  const group = project.create('security-group', {
+    name: `k8s-cluster-${fullName}-secgroup-worker`,
+    description: 'Cluster API managed group',
+  });
+  if (cheap) return Promise.all([group]);
+  const network = project.create('network', { name: `k8s-clusterapi-cluster-${fullName}` });
+  return Promise.all([group, network, project.floatingIp(createdByCapo(fullName))]);
+}
