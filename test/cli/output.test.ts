@@ -1,0 +1,117 @@
+// Every format of one record that has all there is to show, and names that mean harm.
+import { execFileSync } from 'node:child_process';
+import { jest } from '@jest/globals';
+import { parse } from 'yaml';
+import { unproven } from '../../activities/obstacles.js';
+import type { Format } from '../../cli/flags.js';
+import { printMany, printOne } from '../../cli/output/print.js';
+import { createProgram } from '../../cli/program.js';
+import { documentOf } from '../../model/document.js';
+import { splitRemedy, toProblem } from '../../model/obstacles.js';
+import { finish, newRecord, setStep } from '../../model/progress.js';
+import type { Finding } from '../../model/record.js';
+import { expectGolden } from '../support/golden.js';
+import { spawnBin } from '../support/product.js';
+
+const HOSTILE = "\x1b[2J\u202e\n| [x](https://example.com) <b> '$(echo run)'";
+const AT = '2026-03-01T02:00:00.000Z';
+
+function finding(kind: string, name: string, verdict: Finding['verdict'], rest = {}): Finding {
+  const reason = 'the evidence';
+  return { kind, id: `${kind}-1`, name, verdict, reason, deleted: false, ...rest };
+}
+
+function blockedRecord() {
+  const record = newRecord({ namespace: 'team-a', name: 'shop', uid: 'uid-1' }, AT);
+  const stray = finding('port', HOSTILE, 'unproven');
+  record.project = 'project-1';
+  record.resources = [
+    finding('network', 'shop-network', 'owned'),
+    finding('volume', 'pvc-1', 'kept', { sizeGiB: 50 }),
+    finding('server', 'shop-0', 'owned', { deleted: true, deletedAt: AT }),
+    finding('load-balancer', 'shop-api', 'owned', { left: 'ops chose to leave it' }),
+    finding('floating-ip', '203.0.113.7', 'foreign'),
+    stray,
+  ];
+  record.decisions = [
+    { action: 'leave', target: 'load-balancer-1', by: 'ops', at: AT, reason: HOSTILE },
+  ];
+  record.notes = ['The catalog has no orchestration service, so it was skipped.'];
+  setStep(record, { name: 'inventory', state: 'done', finishedAt: AT, note: '1 machine' });
+  setStep(record, { name: 'hooks', state: 'skipped', finishedAt: AT, note: 'no ClusterClass' });
+  setStep(record, { name: 'volumes', state: 'running', waitingFor: 'a snapshot' });
+  setStep(record, { name: 'network', state: 'blocked' }, [
+    toProblem(unproven(stray, "holds the cluster's network"), record.cluster),
+  ]);
+  return record;
+}
+
+function printed(print: () => void) {
+  let text = '';
+  const { isTTY } = process.stdout;
+  const spy = jest.spyOn(process.stdout, 'write').mockImplementation((it) => Boolean((text += it)));
+  process.stdout.isTTY = false;
+  try {
+    print();
+  } finally {
+    process.stdout.isTTY = isTTY;
+    spy.mockRestore();
+  }
+  return text;
+}
+
+const document = documentOf(blockedRecord());
+
+test.each<Format>(['text', 'markdown', 'json', 'yaml'])('a status as %s', (format) => {
+  const text = printed(() => printOne(format, document));
+
+  expectGolden(`status-${format}`, text);
+  expect(text).not.toMatch(/[^\P{Cc}\n]|\p{Cf}/u);
+  if (format === 'json' || format === 'yaml') expect(parse(text)).toEqual(document);
+});
+
+test('a list', () => {
+  const over = newRecord({ namespace: 'team-b', name: 'blog', uid: 'uid-2' }, AT);
+  finish(over, 'clean', '2026-03-01T02:01:00.000Z');
+
+  expectGolden(
+    'list',
+    printed(() => printMany('text', [document, documentOf(over)])),
+  );
+});
+
+test('a shell takes a hostile ID in a remedy for one word', () => {
+  const id = "x'; echo run; '$(echo run) *";
+  const { remedy } = toProblem(unproven({ ...finding('port', '', 'unproven'), id }, ''), 'a/b c');
+
+  const words = execFileSync('sh', ['-c', `printf '%s\\n' ${splitRemedy(remedy)[3]}`]).toString();
+
+  expect(words).toBe(`capo-teardown\nresolve\na/b c\n--delete\n${id}\n`);
+});
+
+test('the help', () => {
+  const program = createProgram(() => {});
+  const shown = [program, program.commands.find((command) => command.name() === 'start')!];
+  let text = '';
+  for (const command of shown) {
+    command.configureOutput({
+      writeOut: (part) => (text += part),
+      getOutHelpWidth: () => 100,
+      getOutHasColors: () => false,
+    });
+    command.outputHelp();
+  }
+
+  expectGolden('help', text);
+});
+
+test.each([
+  [['stauts', 'a/b'], 2, 'Did you mean status?'],
+  [['list', '--state', 'blokced'], 2, 'Did you mean blocked?'],
+  [['status', 'a/b', '--kubeconfig', 'nowhere'], 1, 'There is no kubeconfig at nowhere'],
+])('%j ends with status %d and one line of help', async (args, code, message) => {
+  const result = await spawnBin(args).finished();
+
+  expect(result).toEqual({ code, stdout: '', stderr: expect.stringContaining(message) });
+  expect(result.stderr).not.toContain('    at ');
+});

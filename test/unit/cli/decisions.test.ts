@@ -1,0 +1,59 @@
+import { isInForce, pointedAt, refusalOf } from '../../../model/decisions.js';
+import { resolve, toProblem } from '../../../model/obstacles.js';
+import { newRecord, setStep } from '../../../model/progress.js';
+import type { Decision, Finding } from '../../../model/record.js';
+
+function blockedBy(reason: string, remedy = '') {
+  const record = newRecord({ namespace: 'team-a', name: 'shop', uid: 'uid' }, '');
+  const problem = { cause: 'in-use', kind: 'port', id: 'blocking-port', reason, remedy };
+  setStep(record, { name: 'network', state: 'blocked' }, [toProblem(problem, record.cluster)]);
+  record.resources = (['unproven', 'kept', 'foreign'] as const).map(
+    (verdict) => ({ kind: 'volume', id: verdict, name: `pvc-${verdict}`, verdict }) as Finding,
+  );
+  return record;
+}
+
+const decision = (action: Decision['action'], target: string) => ({
+  action,
+  target,
+  by: '',
+  at: '',
+});
+const record = blockedBy('held by example.com/backup');
+
+test.each<[Decision['action'], string, string]>([
+  ['delete', 'kept', 'only what is unproven can be approved'],
+  ['delete', 'foreign', 'only what is unproven can be approved'],
+  ['delete', 'blocking-port', 'never touched'],
+  ['delete', 'pvc-unproven', 'Give the ID: unproven'],
+  ['leave', '', 'never touched'],
+  ['release', 'example.com/backups', 'Did you mean example.com/backup?'],
+  ['release', 'foregroundDeletion', "Kubernetes' own"],
+  ['release', 'capo-teardown.io/guard', 'unguard'],
+])('--%s %s is refused', (action, target, why) => {
+  expect(refusalOf(record, decision(action, target))).toContain(why);
+});
+
+test.each<[Decision['action'], string]>([
+  ['delete', 'unproven'],
+  ['leave', 'blocking-port'],
+  ['release', 'example.com/backup'],
+  ['release', 'other.org/not-in-the-way-yet'],
+])('--%s %s is taken', (action, target) => {
+  expect(refusalOf(record, decision(action, target))).toBeUndefined();
+});
+
+test('of two rulings on one resource, only the later is in force', () => {
+  const decisions = [decision('delete', 'unproven'), decision('leave', 'unproven')];
+
+  expect(decisions.map((each) => isInForce({ ...record, decisions }, each))).toEqual([false, true]);
+});
+
+test('with no installation, remedies name `start` and offer the local clouds.yaml', () => {
+  const remedy = `Use ${resolve('--credentials', 'NAMESPACE/SECRET')}. Then ${resolve('--retry')}`;
+
+  expect(pointedAt(blockedBy('', remedy), 'team-a/shop').blockers[0].remedy).toBe(
+    'Use `capo-teardown start team-a/shop --credentials NAMESPACE/SECRET`, or your own clouds.yaml: ' +
+      '`capo-teardown start team-a/shop --os-cloud NAME`. Then `capo-teardown start team-a/shop`',
+  );
+});

@@ -1,0 +1,64 @@
+// The reference pages keep up with the code.
+import { readFileSync } from 'node:fs';
+import { createProgram } from '../../../cli/program.js';
+import { SETTING_NAMES } from '../../../model/settings.js';
+import { kebabCase } from '../../../model/text.js';
+
+const read = (path: string) => readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8');
+const program = createProgram(() => {});
+
+/** By heading, the text under it. */
+const sectionsOf = (page: string) =>
+  new Map(
+    read(`docs/${page}.md`)
+      .split(/^## /m)
+      .slice(1)
+      .map((section) => [section.split('\n')[0], section]),
+  );
+
+test('the runbook has a section for each cause of a blocker, and for no other', () => {
+  const union = /type Cause =([^;]+);/.exec(read('model/obstacles.ts'))![1];
+  const causes = [...union.matchAll(/'(.+?)'/g)].map(([, cause]) => cause);
+  const headings = [...sectionsOf('runbook').keys()].filter((it) => /^[a-z]/.test(it));
+
+  expect(headings).toEqual(causes.sort());
+});
+
+test('commands.md has a section for each command, which names its flags', () => {
+  const sections = sectionsOf('commands');
+  const settingFlags = SETTING_NAMES.map((name) => `--${kebabCase(name)}`);
+  const missing = [program, ...program.commands].flatMap((command) => {
+    const heading = command === program ? 'Flags of every command' : command.name();
+    const text = sections.get(heading);
+    if (!text) return [heading];
+    return command.options
+      .filter(({ long, helpGroupHeading }) => !helpGroupHeading || !settingFlags.includes(long!))
+      .filter(({ long }) => !new RegExp(`\`${long}[\` ]`).test(text))
+      .map(({ long }) => `${heading} ${long}`);
+  });
+
+  expect(missing).toEqual([]);
+});
+
+test('settings.md has a row for each setting', () => {
+  const page = read('docs/settings.md');
+
+  expect(SETTING_NAMES.filter((name) => !page.includes(`\n| \`${name}\` `))).toEqual([]);
+});
+
+test('each command in these pages and in the help is one that the program takes', () => {
+  const parser = createProgram(() => {});
+  for (const command of parser.commands) command.action(() => {}).exitOverride();
+  let help = '';
+  for (const command of parser.commands) {
+    command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+  }
+  const texts = [help, read('docs/commands.md'), read('docs/runbook.md')];
+  const lines = texts.flatMap((text) => text.match(/^ *capo-teardown [^>\n]+/gm) ?? []);
+  expect(lines.length).toBeGreaterThan(30);
+
+  for (const line of lines) {
+    const words = line.match(/"[^"]*"|\S+/g)!.slice(1);
+    expect(() => parser.parse(words, { from: 'user' })).not.toThrow();
+  }
+});

@@ -1,0 +1,158 @@
+import {
+  a,
+  BORROWED,
+  byCapo,
+  endpoint,
+  findingOn,
+  neighbour,
+  NETWORK_NAME,
+  NOBODY,
+  OUR_NODE,
+  RECORDED,
+  ruling,
+  seenBefore,
+  service,
+  STRANGER,
+  userOf,
+  verdicts,
+  type Situation,
+} from './situation.js';
+
+const api = a('load-balancer', { name: `${NETWORK_NAME}-kubeapi` });
+const RECORDS_IT: Situation = {
+  subject: { recorded: [...RECORDED, { kind: 'load-balancer', id: 'it', slot: api.name }] },
+};
+const SHOP = [neighbour('team/shop')];
+const joinedBy = (cluster: string) => [`kube_service_${cluster}_default_other`];
+
+// prettier-ignore
+verdicts('API load balancer', [
+  ["recorded, with CAPO's name", 'owned', api, RECORDS_IT],
+  ['recorded, but renamed', 'unproven', { ...api, name: 'api' }, RECORDS_IT],
+  ['recorded, on a network of its own', 'owned', { ...api, vipNetworkId: 'other' }, RECORDS_IT],
+  ["recorded, and a stranger has a member's address", 'owned', { ...api, members: [STRANGER] }, RECORDS_IT],
+  ['recorded, and our own Service has joined it', 'owned', { ...api, tags: joinedBy('web'), members: [OUR_NODE] }, RECORDS_IT],
+  ["recorded, and a stranger's Service has joined it", 'kept', { ...api, tags: joinedBy('kubernetes'), members: [STRANGER] }, RECORDS_IT],
+  ["recorded, and a neighbour's Service is joining it", 'kept', { ...api, tags: joinedBy('shop') }, { ...RECORDS_IT, neighbours: SHOP }],
+  ['externally managed', 'kept', api, { ...RECORDS_IT, spec: { externallyManaged: true } }],
+  ["CAPO's name, on our own network", 'owned', api, { holdsName: false }],
+  ["CAPO's name, on our network that another cluster is on", 'unproven', api, { holdsName: false, neighbours: [userOf('net', false)] }],
+  ['the only one with the name, on a borrowed network', 'owned', api, BORROWED],
+  ['the only one with the name, and our network is unknown', 'owned', api, { subject: { recorded: [] }, gone: ['net'] }],
+  ["the only one with the name, on somebody else's network", 'foreign', { ...api, vipNetworkId: 'other' }],
+  ['the name of a longer cluster', 'unrelated', { ...api, name: `${NETWORK_NAME}-2-kubeapi` }],
+]);
+
+const away = { vipNetworkId: 'other' };
+const routed = { ...OUR_NODE, subnet: undefined };
+const NAMED: Situation = { policy: { cloudClusterName: 'given' } };
+const manager = (spec = {}, slot: string | undefined = 'theirs') => [
+  neighbour('team/shop', {
+    subject: {
+      infrastructure: { managedNetwork: true, ...spec },
+      recorded: [
+        { kind: 'network', id: 'other', slot },
+        { kind: 'subnet', id: 'theirs', slot: 'theirs' },
+      ],
+    },
+  }),
+];
+// prettier-ignore
+verdicts('Service load balancer', [
+  ['on our own network, under any name', 'owned', service('anything')],
+  ['on our own network, under the default name', 'owned', service('kubernetes'), { neighbours: [neighbour('team/kubernetes')] }],
+  ['on our own network, under a name that a neighbour has too', 'owned', service('web'), { neighbours: [neighbour('other/web')] }],
+  ['on our own network, beside a neighbour', 'owned', service('anything'), { neighbours: SHOP }],
+  ['on our own network, which no status records', 'owned', service('anything'), { subject: { recorded: [] }, neighbours: SHOP }],
+  ["on our own network, under a neighbour's name", 'unproven', service('shop'), { neighbours: SHOP }],
+  ['on our network that another cluster is on', 'unproven', service('anything'), { neighbours: [userOf('net', false)] }],
+  ["on our own network, with a stranger's member", 'foreign', service('web', { members: [OUR_NODE, STRANGER] })],
+  ['on our own network, without a marker', 'unrelated', a('load-balancer', { name: 'shop', description: service('web').description })],
+  ["an Ingress's", 'owned', a('load-balancer', { name: 'kube_ingress_web_default_shop' })],
+  ['a very old name, and the description', 'owned', service('web', { name: `a${'0'.repeat(31)}` })],
+  ['all its members are our nodes', 'owned', service('kubernetes', { ...away, members: [OUR_NODE] })],
+  ['all its members were our nodes', 'owned', service('kubernetes', { members: [endpoint('10.6.0.5')] }), BORROWED],
+  ["the same, under a neighbour's name", 'unproven', service('shop', { ...away, members: [OUR_NODE] }), { neighbours: SHOP }],
+  ["our node has the address of one of a dead cluster's members", 'unproven', service('dead', { members: [OUR_NODE, NOBODY] }), BORROWED],
+  ["our node has a routed member's address", 'unproven', service('dead', { ...away, members: [routed] })],
+  ['a routed member, and our name', 'owned', service('web', { ...away, members: [routed, NOBODY] })],
+  ['our name, on a borrowed network', 'owned', service('web'), BORROWED],
+  ['our name, which a neighbour has too', 'unproven', service('web'), { ...BORROWED, neighbours: [neighbour('other/web')] }],
+  ['our name, but the Cluster is gone', 'unproven', service('web'), { ...BORROWED, holdsName: false }],
+  ['our name, on another network', 'unproven', service('web', away)],
+  ['cloudClusterName, on another network', 'owned', service('given', away), NAMED],
+  ['a name that begins with cloudClusterName', 'unrelated', service('given_2', away), NAMED],
+  ['the default name as cloudClusterName', 'unproven', service('kubernetes'), { ...BORROWED, policy: { cloudClusterName: 'kubernetes' } }],
+  ['the default name, on another network', 'unrelated', service('kubernetes', away), { policy: { cloudClusterName: 'kubernetes' } }],
+  ['another name, on a borrowed network', 'unrelated', service('shop'), BORROWED],
+  ["cloudClusterName, on a neighbour's own network", 'foreign', service('given', away), { ...NAMED, neighbours: manager() }],
+  ['cloudClusterName, on a network that a neighbour borrows', 'owned', service('given', away), { ...NAMED, neighbours: manager({ managedNetwork: false }) }],
+  ["cloudClusterName, on a neighbour's further network", 'owned', service('given', away), { ...NAMED, neighbours: manager({}, '') }],
+  ["our name, on a neighbour's network that we borrow", 'owned', service('web', away), { subject: { recorded: [{ kind: 'network', id: 'other' }] }, neighbours: manager() }],
+  ['two of our Services share it', 'owned', service('web', { tags: joinedBy('web'), members: [OUR_NODE] })],
+  ["another cluster's Service shares it", 'kept', service('web', { tags: joinedBy('shop') })],
+  ['a cluster with the same name shares it', 'kept', service('web', { tags: joinedBy('web'), members: [OUR_NODE, STRANGER] })],
+  ["two of a stranger's Services share it", 'foreign', service('web', { tags: joinedBy('web'), members: [STRANGER] })],
+  ["our Service has joined a user's", 'kept', a('load-balancer', { name: 'by-hand', tags: joinedBy('web') })],
+  ["our Service has joined another cluster's", 'kept', service('shop', { ...away, tags: joinedBy('web') })],
+]);
+
+const address = (fields: object) => a('floating-ip', fields);
+const capos = address({ description: byCapo('team-web') });
+const RECORDS_ADDRESS: Situation = { subject: { floatingAddresses: ['198.18.0.9'] } };
+const holder = (externalNetwork?: string) => [
+  neighbour('team/shop', { externalNetwork, subject: { floatingAddresses: ['198.18.0.9'] } }),
+];
+// prettier-ignore
+verdicts("CAPO's floating IP", [
+  ["recorded, with CAPO's description", 'owned', capos, RECORDS_ADDRESS],
+  ["CAPO's description, on our port", 'owned', { ...capos, portId: 'nic' }],
+  ["CAPO's description, on our load balancer", 'owned', { ...capos, portId: 'vip' }, { beside: [{ ...api, id: 'api' }] }],
+  ["CAPO's description alone", 'unproven', capos],
+  ["CAPO's description, on an unproven port", 'unproven', { ...capos, portId: 'stray' }, { beside: [a('port', { id: 'stray' })] }],
+  ['the description of a longer name', 'unrelated', address({ description: byCapo('team-web-2') })],
+  ["recorded, on a stranger's port", 'foreign', { ...capos, portId: 'their-nic' }, RECORDS_ADDRESS],
+  ['recorded, but allocated by hand', 'kept', address({}), RECORDS_ADDRESS],
+  ['on our port, but allocated by hand', 'kept', address({ portId: 'nic' })],
+  ['the spec names it', 'kept', capos, { subject: { supplied: ['198.18.0.9'] } }],
+  ['externally managed', 'kept', capos, { ...RECORDS_ADDRESS, spec: { externallyManaged: true } }],
+  ['a living cluster has that address', 'kept', capos, { ...RECORDS_ADDRESS, neighbours: holder('public') }],
+  ['the same, on an unknown external network', 'kept', capos, { ...RECORDS_ADDRESS, neighbours: holder() }],
+  ['the same, in another cloud', 'owned', capos, { ...RECORDS_ADDRESS, neighbours: holder('other') }],
+]);
+
+const balancer = service('web', { id: 'balancer' });
+const madeFor = (cluster: string, portId = '') =>
+  address({ description: `Floating IP for ${service(cluster).description}`, portId });
+// prettier-ignore
+verdicts("a Service's floating IP", [
+  ['on our load balancer, with its marker', 'owned', madeFor('web', 'vip'), { beside: [balancer] }],
+  ['it was, until the load balancer went', 'owned', madeFor('web'), { earlier: seenBefore(balancer, madeFor('web', 'vip')) }],
+  ['the policy keeps it', 'kept', madeFor('web', 'vip'), { beside: [balancer], policy: { serviceFloatingIps: 'keep' } }],
+  ["the policy is not about CAPO's", 'owned', capos, { ...RECORDS_ADDRESS, policy: { serviceFloatingIps: 'keep' } }],
+  ['our Service took it over from an earlier cluster', 'kept', madeFor('earlier', 'vip'), { beside: [balancer] }],
+  ['our Service took it over from a person', 'kept', address({ description: balancer.description, portId: 'vip' }), { beside: [balancer] }],
+  ['its load balancer is kept', 'kept', madeFor('web', 'vip'), { beside: [{ ...balancer, tags: joinedBy('shop') }] }],
+  ['its load balancer is left', 'kept', madeFor('web', 'vip'), { beside: [balancer], rulings: new Map([['balancer', ruling('leave').get('it')!]]) }],
+  ['its load balancer is unproven', 'unproven', madeFor('web', 'vip'), { beside: [{ ...balancer, ...away }] }],
+  ['our name, and on nothing', 'unproven', madeFor('web')],
+  ['the name on our load balancers, and on nothing', 'unproven', madeFor('given'), { beside: [service('given', { id: 'balancer' })] }],
+  ["the name on a stranger's load balancer", 'unrelated', madeFor('given'), { beside: [service('given', { id: 'balancer', members: [STRANGER] })] }],
+  ['the name on an unproven load balancer', 'unrelated', madeFor('kubernetes'), { ...BORROWED, beside: [service('kubernetes', { id: 'balancer' })] }],
+  ['the name on a shared load balancer', 'unrelated', madeFor('given'), { beside: [service('given', { id: 'balancer', tags: joinedBy('web') })] }],
+  ['another name, and on nothing', 'unrelated', madeFor('web-2')],
+  ["our name, on a stranger's port", 'unrelated', madeFor('web', 'their-vip')],
+]);
+
+test("a pool's floating IP is kept, and the reason names the pool", () => {
+  const description = 'Created by cluster-api-provider-openstack OpenStackFloatingIPPool edge';
+  expect(findingOn(address({ description, portId: 'nic' }))).toMatchObject({
+    verdict: 'kept',
+    reason: expect.stringContaining('edge'),
+  });
+});
+
+test('the evidence names the second fact', () => {
+  expect(findingOn(service('web'), BORROWED)?.reason).toContain('network');
+  expect(findingOn(service('given', away), NAMED)?.reason).toContain('cloudClusterName');
+});

@@ -1,0 +1,109 @@
+import {
+  a,
+  findingOn,
+  neighbour,
+  seenBefore,
+  service,
+  verdicts,
+  type Situation,
+} from './situation.js';
+
+const marker = (cluster: string, more = {}) => ({
+  metadata: { 'cinder.csi.openstack.org/cluster': cluster, ...more },
+});
+const csi = (cluster: string, serverIds: string[] = [], id = 'it') =>
+  a('volume', { id, serverIds, ...marker(cluster) });
+const keep = (value: string) =>
+  a('volume', marker('web', { 'janitor.capi.azimuth-cloud.com/keep': value }));
+const KEEP: Situation = { policy: { volumes: 'keep' } };
+const THEIRS = csi('web', ['their-vm'], 'theirs');
+const SHOP = [neighbour('team/shop')];
+
+// prettier-ignore
+verdicts('CSI volume', [
+  ['on our server, under any name', 'owned', csi('kubernetes', ['vm'])],
+  ['it was, until the server went', 'owned', csi('kubernetes'), { earlier: seenBefore(csi('kubernetes', ['vm'])) }],
+  ["on our server, under a neighbour's name", 'unproven', csi('shop', ['vm']), { neighbours: SHOP }],
+  ["on our server and a stranger's", 'foreign', csi('web', ['vm', 'their-vm'])],
+  ['our name, attached to a host', 'foreign', csi('web', [''])],
+  ["another name, on a stranger's server", 'unrelated', csi('shop', ['their-vm']), KEEP],
+  ['our name alone', 'owned', csi('web'), { neighbours: SHOP }],
+  ['cloudClusterName alone', 'owned', csi('given'), { policy: { cloudClusterName: 'given' } }],
+  ["the Cluster's name, when cloudClusterName is another", 'unrelated', csi('web'), { policy: { cloudClusterName: 'given' } }],
+  ['our name, which a neighbour has too', 'unproven', csi('web'), { neighbours: [neighbour('other/web')] }],
+  ["our name, which is a neighbour's cloudClusterName", 'unproven', csi('web'), { neighbours: [neighbour('team/shop', { cloudClusterName: 'web' })] }],
+  ['our name, but some namespaces cannot be read', 'unproven', csi('web'), { complete: false }],
+  ['our name, but the Cluster is gone', 'unproven', csi('web'), { holdsName: false }],
+  ['the default name as cloudClusterName', 'unproven', csi('kubernetes'), { policy: { cloudClusterName: 'kubernetes' } }],
+  ['the name on a volume of ours that is listed later', 'unproven', csi('kubernetes'), { beside: [csi('kubernetes', ['vm'], 'attached')] }],
+  ["our name, which a volume on a stranger's server has too", 'unproven', csi('web'), { beside: [THEIRS] }],
+  ['the same, in an earlier listing', 'unproven', csi('web'), { earlier: seenBefore(THEIRS) }],
+  ["it was on a stranger's server, and is between two pods", 'unproven', csi('web'), { earlier: seenBefore(csi('web', ['their-vm'])) }],
+  ["our name, which volumes on our server and on a host have too", 'owned', csi('web'), { beside: [csi('web', ['vm'], 'ours'), csi('web', [''], 'raw'), csi('shop', ['their-vm'], 'theirs')] }],
+  ['our name, after other findings', 'owned', csi('web'), { earlier: seenBefore(csi('web', ['vm'], 'ours'), csi('given', ['vm'], 'named'), csi('given', [], 'loose'), service('web', { id: 'far', vipNetworkId: 'other' })) }],
+  ["a neighbour of our name has it on its server", 'unrelated', csi('web', ['their-vm']), { neighbours: [neighbour('other/web')] }],
+  ['a name that begins with ours', 'unrelated', csi('web-2')],
+  ['the policy keeps it', 'kept', csi('web', ['vm']), KEEP],
+  ["the janitor's keep", 'kept', keep('true')],
+  ["the janitor's keep, as Python writes it", 'kept', keep('True ')],
+  ["the janitor's keep is false", 'owned', keep('false')],
+]);
+
+const root = (machine: string, serverIds: string[] = []) =>
+  a('volume', { name: `${machine}-root`, description: `Root volume for ${machine}`, serverIds });
+const extra = (name: string) =>
+  a('volume', { name, description: 'Additional block device for web-a' });
+// prettier-ignore
+verdicts("a machine's volume", [
+  ['on its server, whatever the policy', 'owned', root('web-a', ['vm']), { ...KEEP, holdsName: false }],
+  ["another cluster's, attached to our server for a rescue", 'unproven', root('shop-a', ['vm'])],
+  ["on a stranger's server", 'foreign', root('web-a', ['their-vm'])],
+  ["the only one with our machine's name", 'owned', root('web-a'), { neighbours: [neighbour('team/we')] }],
+  ['an additional one', 'owned', extra('web-a-etcd')],
+  ['one of two with that name', 'unproven', root('web-a'), { beside: [{ ...root('web-a'), id: 'restored' }] }],
+  ['a neighbour could have a machine of that name', 'unproven', root('web-a'), { neighbours: [neighbour('other/web')] }],
+  ['the name, but the Cluster is gone', 'unproven', root('web-a'), { holdsName: false }],
+  ['the name of a machine that is gone', 'unproven', root('web-b')],
+  ["another cluster's, on its own server", 'unrelated', root('shop-a', ['their-vm'])],
+  ["another cluster's with the janitor's keep, on its own server", 'unrelated', { ...root('shop-a', ['their-vm']), metadata: { 'janitor.capi.azimuth-cloud.com/keep': 'true' } }],
+  ["another cluster's", 'unrelated', root('web2-a')],
+  ["CAPO's description under another name", 'unrelated', { ...root('web-a'), name: 'web-a-copy' }],
+  ['the same for an additional one', 'unrelated', extra('copy')],
+  ["CAPO's name without its description", 'unrelated', { ...root('web-a'), description: '' }],
+  ['somebody attached it to our server', 'kept', a('volume', { name: 'data', serverIds: ['vm'] })],
+]);
+
+const snapshot = (fields = {}) => a('snapshot', { volumeId: 'source', ...fields });
+const of = (cluster: string, serverIds = ['vm']): Situation => ({
+  beside: [csi(cluster, serverIds, 'source')],
+});
+// prettier-ignore
+verdicts('snapshot', [
+  ["our volume's, with its marker", 'owned', snapshot(marker('kubernetes')), of('kubernetes')],
+  ["our volume's, with another marker", 'unproven', snapshot(marker('other')), of('kubernetes')],
+  ["our volume's, made by hand", 'kept', snapshot(), of('web')],
+  ["our volume's, which the janitor's keep spares", 'owned', snapshot(marker('web')), { beside: [{ ...keep('true'), id: 'source' }] }],
+  ['our name alone', 'owned', snapshot(marker('web'))],
+  ['the policy keeps it', 'kept', snapshot(marker('web')), KEEP],
+  ["an unproven volume's", 'unproven', snapshot(marker('web')), { ...of('web', []), holdsName: false }],
+  ["our name, of a volume that a host has", 'foreign', snapshot(marker('web')), of('web', [''])],
+  ["made by hand of a volume that a host has", 'unrelated', snapshot(), of('web', [''])],
+  ['another name, of another volume', 'unrelated', snapshot(marker('shop'))],
+]);
+
+const share = (cluster: string) =>
+  a('share', { metadata: { 'manila.csi.openstack.org/cluster': cluster } });
+// prettier-ignore
+verdicts('backup and share', [
+  ['a backup with our marker', 'kept', a('backup', marker('web'))],
+  ["another cluster's backup", 'unrelated', a('backup', marker('shop'))],
+  ['a share with our marker', 'kept', share('web')],
+  ["another cluster's share", 'unrelated', share('shop')],
+]);
+
+test('a volume is reported with its size, and a veto with the server or host that has it', () => {
+  expect(findingOn({ ...csi('web', ['their-vm']), sizeGiB: 20 } as any)).toMatchObject({
+    sizeGiB: 20,
+    reason: expect.stringContaining('their-vm'),
+  });
+});
