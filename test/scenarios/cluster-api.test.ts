@@ -1,0 +1,143 @@
+// Cluster API's hooks, control plane providers and ways of deleting.
+import { writeFileSync } from 'node:fs';
+import { stringify } from 'yaml';
+import { expectGone, expectObjectsGone, remember } from '../support/assertions.js';
+import { GUARD, stepOf } from '../support/product.js';
+import { useScene, type Stage } from '../support/scene.js';
+import { annotate, ownedBy, resourcesOf, type TestCluster } from '../support/world/index.js';
+
+const scenario = useScene();
+
+const passes: Record<string, (stage: Stage, cluster: TestCluster) => Promise<unknown>> = {
+  'Cluster API passes it': ({ kube }, { cluster }) =>
+    annotate(kube, cluster, { 'runtime.cluster.x-k8s.io/ok-to-delete': '' }),
+  'an operator releases it': ({ product }, cluster) =>
+    product.resolve(cluster, '--release', 'BeforeClusterDelete'),
+};
+
+for (const [how, pass] of Object.entries(passes)) {
+  scenario.simulated(`a ClusterClass's hook holds everything until ${how}`, {}, async (stage) => {
+    const { product, kube, simulator } = stage;
+    const cluster = await stage.cluster('classy', { isolated: true });
+    const topology = { classRef: { name: 'standard' }, version: 'v1.34.3' };
+    await kube.patch(cluster.cluster, { spec: { topology } });
+    const expectIntact = await remember({ ...cluster, objects: cluster.objects.slice(1) });
+
+    await cluster.delete();
+
+    await product.blocked(cluster, 'hooks', 'BeforeClusterDelete');
+    await expectIntact();
+    expect(simulator.calls.filter((it) => it.caller === 'product' && it.write)).toEqual([]);
+    await pass(stage, cluster);
+
+    expect(stepOf(await product.ended(cluster, 'clean'), 'hooks')?.state).toBe('done');
+    await expectGone(cluster);
+  });
+}
+
+scenario.simulated(
+  "KubeadmControlPlane's hook is released, another's is waited for, and pre-drain is not",
+  {},
+  async (stage) => {
+    const { product, kube } = stage;
+    const backup = 'pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup';
+    const drain = 'pre-drain.delete.hook.machine.cluster.x-k8s.io/evacuate';
+    const cluster = await stage.cluster('kubeadm', {
+      controlPlaneKind: 'KubeadmControlPlane',
+      controlPlane: { annotations: { [backup]: '', [drain]: '' } },
+      isolated: true,
+    });
+    const machine = cluster.object('Machine', cluster.controlPlane.name);
+    const expectIntact = await remember(resourcesOf(cluster.controlPlane));
+
+    await cluster.delete();
+
+    await product.blocked(cluster, backup);
+    await product.recordWhere(cluster, "past KubeadmControlPlane's hook", ({ notes }) =>
+      notes.some((note: string) => note.includes('kcp-cleanup')),
+    );
+    await expectIntact();
+    await annotate(kube, machine, { [backup]: null });
+
+    await product.ended(cluster, 'clean');
+    await expectGone(cluster);
+  },
+);
+
+scenario.simulated(
+  "another control plane's finalizer blocks until the settings file gets a rule for it",
+  {},
+  async (stage) => {
+    const { product, kube } = stage;
+    const kind = 'RKE2ControlPlane';
+    const cluster = await stage.cluster('rke2', { controlPlaneKind: kind, isolated: true });
+    const controlPlane = cluster.object(kind, `${cluster.name}-control-plane`);
+    const [name] = controlPlane.metadata.finalizers;
+
+    await cluster.delete();
+
+    const { blocker } = await product.blocked(cluster, 'control-plane', name);
+    expect(blocker.remedy).toContain(`{kind: ${kind}, name: ${name}}`);
+    await expectGone(resourcesOf(cluster.controlPlane));
+    expect((await kube.get(controlPlane))!.metadata.finalizers).toEqual([name]);
+    const releaseFinalizers = [{ kind, name }];
+    writeFileSync(product.configFile, stringify({ ...product.settings, releaseFinalizers }));
+
+    expect((await product.ended(cluster, 'clean')).decisions).toEqual([]);
+    await expectGone(cluster);
+  },
+);
+
+scenario.simulated(
+  'foreground deletion ends, with a Secret that blocks its owner',
+  {},
+  async (stage) => {
+    const { product, kube } = stage;
+    const cluster = await stage.cluster('foreground', {
+      controlPlaneKind: 'KubeadmControlPlane',
+      workers: [{ heatStack: true }],
+      isolated: true,
+    });
+    const ownerReferences = ownedBy(cluster.cluster, { blockOwnerDeletion: true });
+    const children = cluster.objects.filter(
+      ({ metadata }) => metadata.ownerReferences?.[0].uid === cluster.uid,
+    );
+    for (const object of [cluster.secret, ...children]) {
+      await kube.patch(object, { metadata: { ownerReferences } });
+    }
+
+    await kube.delete(cluster.cluster, 'Foreground');
+
+    const { notes } = await product.ended(cluster, 'clean');
+    await expectGone(cluster);
+    await expectObjectsGone(kube, cluster.secret);
+    expect(notes.join()).not.toContain('foregroundDeletion');
+  },
+);
+
+scenario.simulated(
+  'an OpenStackCluster deleted under a living Cluster is held, and starts nothing',
+  {},
+  async (stage) => {
+    const { product, kube, simulator } = stage;
+    const cluster = await stage.cluster('beheaded', { isolated: true });
+    const { openStackCluster } = cluster;
+
+    await kube.delete(openStackCluster);
+    await kube.removeFinalizers(openStackCluster, openStackCluster.metadata.finalizers[0]);
+
+    await product.wait('a warning', cluster.name, async () =>
+      (await kube.list('Event', cluster.namespace)).some(
+        ({ type, reason }) => type === 'Warning' && reason === 'DeletionHeld',
+      ),
+    );
+    expect((await kube.get(openStackCluster))!.metadata.finalizers).toEqual([GUARD]);
+    expect(await product.record(cluster)).toBeUndefined();
+    expect(simulator.calls.filter(({ caller }) => caller === 'product')).toEqual([]);
+
+    await cluster.delete();
+
+    await product.ended(cluster, 'clean');
+    await expectGone(cluster);
+  },
+);
