@@ -1,0 +1,29 @@
+ARG NODE_IMAGE=node:22.22.3-bookworm-slim
+
+FROM ${NODE_IMAGE} AS build
+WORKDIR /source
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY . .
+RUN node scripts/build.mjs \
+  && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
+# The product's own installer knows the version that it was tested with, and checks the checksum.
+RUN cp "$(node --input-type=module --eval \
+  "import { ensureProgram } from './dist/clients/programs/index.js'; console.log(await ensureProgram('temporal'))")" temporal
+
+FROM ${NODE_IMAGE}
+# Temporal's worker trusts the system's authorities, and not the ones built into Node.
+RUN apt-get update \
+  && apt-get install --yes --no-install-recommends ca-certificates \
+  && rm -rf /var/lib/apt/lists/* \
+  && install --directory --owner=1000 --group=1000 /var/lib/capo-teardown
+COPY --from=build /source/temporal /usr/local/bin/temporal
+COPY --from=build /source/node_modules /app/node_modules
+COPY --from=build /source/package.json /source/LICENSE /app/
+COPY --from=build /source/dist /app/dist
+RUN ln -s /app/dist/cli/main.js /usr/local/bin/capo-teardown
+
+ENV NODE_ENV=production CAPO_TEARDOWN_STATE_DIR=/var/lib/capo-teardown
+USER 1000:1000
+ENTRYPOINT ["capo-teardown"]
+CMD ["run"]

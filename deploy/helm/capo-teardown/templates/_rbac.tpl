@@ -1,0 +1,153 @@
+{{/*
+Grants rules to subjects: with a Role in each of `namespaces`, or with a ClusterRole if there are none.
+Takes root, purpose, rules (as YAML), subjects and namespaces, and perhaps annotations.
+*/}}
+{{- define "capo-teardown.grant" }}
+{{- $name := printf "capo-teardown:%s:%s" .root.Release.Namespace .purpose }}
+{{- range $namespace := .namespaces | default (list "") | uniq }}
+{{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
+{{- $metadata := dict "root" $.root "name" $name "namespace" $namespace "clusterScoped" (empty $namespace) "annotations" $.annotations }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+{{ include "capo-teardown.metadata" $metadata }}
+rules: {{- $.rules | trim | nindent 2 }}
+{{- with $.subjects }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ include "capo-teardown.metadata" $metadata }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name | quote }} }
+subjects: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/*
+What it takes to follow an OpenStackClusterIdentity to its Secret.
+Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
+*/}}
+{{- define "capo-teardown.grantIdentities" }}
+{{- $scoped := .root.Values.settings.namespaces }}
+{{- $holders := .root.Values.rbac.identityNamespaces }}
+{{- if or (not $scoped) $holders }}
+{{- $rules := list
+  (dict "apiGroups" (list "infrastructure.cluster.x-k8s.io") "resources" (list "openstackclusteridentities") "verbs" (list "get" "list"))
+  (dict "apiGroups" (list "") "resources" (list "namespaces") "resourceNames" ($scoped | default list) "verbs" (list "get")) }}
+{{- include "capo-teardown.grant" (merge (dict "purpose" (print .prefix "identities") "rules" (toYaml $rules)) .) }}
+{{- end }}
+{{- if and $scoped $holders }}
+{{- $rules := list (dict "apiGroups" (list "") "resources" (list "secrets") "verbs" .secretVerbs) }}
+{{- include "capo-teardown.grant" (merge (dict "purpose" (print .prefix "identity-secrets") "rules" (toYaml $rules) "namespaces" $holders) .) }}
+{{- end }}
+{{- end }}
+
+{{- define "capo-teardown.rules.readClusters" }}
+- apiGroups: [cluster.x-k8s.io]
+  resources: [clusters, machines]
+  verbs: [get, list, watch]
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [openstackclusters, openstackmachines, openstackservers]
+  verbs: [get, list, watch]
+- apiGroups: [heatoperator.sylva]
+  resources: [heatstacks]
+  verbs: [get, list, watch]
+- apiGroups: [cluster.x-k8s.io]
+  resources: [machinedeployments, machinepools, machinesets]
+  verbs: [list]
+- apiGroups: [controlplane.cluster.x-k8s.io]
+  resources: ['*']
+  verbs: [get, list]
+- apiGroups: [ipam.cluster.x-k8s.io]
+  resources: [ipaddressclaims]
+  verbs: [list]
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [openstackfloatingippools]
+  verbs: [list]
+{{- end }}
+
+{{- define "capo-teardown.rules.clusters" }}
+{{- include "capo-teardown.rules.readClusters" . }}
+# Secrets are read by name, and never listed or watched.
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [get]
+{{- if not .Values.settings.observe }}
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [patch{{ if .Values.rbac.deleteSecrets }}, delete{{ end }}]
+# Only a person deletes a Cluster.
+- apiGroups: [cluster.x-k8s.io]
+  resources: [clusters]
+  verbs: [patch]
+- apiGroups: [cluster.x-k8s.io]
+  resources: [machines, machinedeployments, machinepools, machinesets]
+  verbs: [patch, delete]
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [openstackclusters, openstackmachines, openstackservers]
+  verbs: [patch, delete]
+- apiGroups: [controlplane.cluster.x-k8s.io]
+  resources: ['*']
+  verbs: [patch, delete]
+- apiGroups: [ipam.cluster.x-k8s.io]
+  resources: [ipaddressclaims]
+  verbs: [patch, delete]
+- apiGroups: [heatoperator.sylva]
+  resources: [heatstacks]
+  verbs: [patch, delete]
+{{- include "capo-teardown.rules.events" . }}
+{{- end }}
+{{- with .Values.rbac.extraRules }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{- define "capo-teardown.rules.otherClusters" }}
+{{- include "capo-teardown.rules.readClusters" . }}
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [openstackclusteridentities]
+  verbs: [list]
+{{- end }}
+
+{{- define "capo-teardown.rules.events" }}
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+{{- end }}
+
+{{- define "capo-teardown.rules.records" }}
+- apiGroups: ['']
+  resources: [configmaps]
+  verbs: [get, list{{ if not .Values.settings.observe }}, watch, create, patch, delete{{ end }}]
+# The copies of Secrets that were deleted while their clusters live.
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [get{{ if not .Values.settings.observe }}, create, delete{{ end }}]
+{{- end }}
+
+{{- define "capo-teardown.rules.unguardClusters" }}
+- apiGroups: [cluster.x-k8s.io]
+  resources: [clusters]
+  verbs: [get, list, patch]
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [openstackclusters]
+  verbs: [get, list, patch]
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [openstackmachines, openstackservers, openstackfloatingippools]
+  verbs: [list]
+- apiGroups: [heatoperator.sylva]
+  resources: [heatstacks]
+  verbs: [list]
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [get, patch]
+{{- end }}
+
+{{- define "capo-teardown.rules.unguardRecords" }}
+- apiGroups: ['']
+  resources: [configmaps]
+  verbs: [get, list, patch]
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [get, delete]
+{{- end }}

@@ -1,0 +1,121 @@
+// What the chart renders and refuses. install.test.ts runs what it renders.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse, stringify } from 'yaml';
+import { loadSettings } from '../../cli/settings.js';
+import { SETTING_NAMES } from '../../model/settings.js';
+import { CHART, helm, render } from '../support/chart.js';
+import { unique } from '../support/scene.js';
+import { sharedServers } from '../support/shared-servers.js';
+
+const EXAMPLES = join(CHART, '../../examples');
+const read = (...path: string[]) => parse(readFileSync(join(...path), 'utf8'));
+const settings = { allNamespaces: true };
+const temporal = { address: 'temporal:7233' };
+const on = { enabled: true };
+
+const EVERYTHING = {
+  settings: { namespaces: ['default'], taskQueue: 'east' },
+  temporal: {
+    ...temporal,
+    apiKeySecret: 'key',
+    tls: { serverName: 'temporal.example', caSecret: 'ca', clientCertificateSecret: 'client' },
+  },
+  rbac: {
+    readAllClusters: true,
+    identityNamespaces: ['default'],
+    extraRules: [{ apiGroups: ['example.com'], resources: ['planes'], verbs: ['get'] }],
+    viewers: [{ kind: 'Group', name: 'support' }],
+    operators: [{ kind: 'User', name: 'on-call' }],
+  },
+  networkPolicy: { metricsFrom: [{ podSelector: {} }], egress: [{ ports: [{ port: 443 }] }] },
+  monitoring: { serviceMonitor: on, prometheusRule: on, dashboard: on },
+  imagePullSecrets: [{ name: 'registry' }],
+  podAnnotations: { note: 'a' },
+  podLabels: { team: 'b' },
+  priorityClassName: 'high',
+  nodeSelector: { role: 'infra' },
+  tolerations: [{ operator: 'Exists' }],
+  affinity: { nodeAffinity: {} },
+  extraEnv: [{ name: 'HTTPS_PROXY', value: 'http://proxy.example:3128' }],
+  extraVolumes: [{ name: 'extra', emptyDir: {} }],
+  extraVolumeMounts: [{ name: 'extra', mountPath: '/extra' }],
+};
+
+test('the chart passes lint, and has the version and the settings of the product', async () => {
+  await helm(['lint', '--strict', CHART], { settings });
+  const { version } = read(CHART, '../../../package.json');
+  expect(read(CHART, 'Chart.yaml')).toMatchObject({ version, appVersion: version });
+  const { properties } = read(CHART, 'values.schema.json').properties.settings;
+  const setByTheChart = ['recordNamespace', 'httpAddress'];
+  expect([...Object.keys(properties), ...setByTheChart].sort()).toEqual(SETTING_NAMES.toSorted());
+});
+
+test.each([
+  ['Say which clusters to guard', {}],
+  ['image.repository', { settings, image: { repository: '' } }],
+  ['blokedAfter', { settings: { ...settings, blokedAfter: '1m' } }],
+  ['grace', { settings: { ...settings, grace: 30 } }],
+  ['worker.keda needs temporal.address', { settings, worker: { keda: on } }],
+  ['need temporal.address', { settings, temporal: { apiKeySecret: 'key' } }],
+  ['KEDA speaks TLS', { settings, temporal: { ...temporal, tls: on }, worker: { keda: on } }],
+])('values that cannot work are refused: %s', async (message, values) => {
+  await expect(render('refused', values)).rejects.toThrow(message);
+});
+
+test.each([
+  ['the defaults', { settings }],
+  ['every option', EVERYTHING],
+  ['workers as Jobs', { ...EVERYTHING, worker: { keda: on } }],
+])('Kubernetes accepts %s, under the restricted Pod Security Standard', async (_, values) => {
+  const { kube } = sharedServers();
+  const name = unique('restricted');
+  const labels = { 'pod-security.kubernetes.io/warn': 'restricted' };
+  await kube.create({ kind: 'Namespace', metadata: { name, labels } });
+  // KEDA's and Prometheus's kinds are not installed, but the Job that KEDA would make can be checked.
+  const objects = (await render(name, values)).flatMap(
+    ({ apiVersion, kind, metadata, ...rest }) => {
+      if (kind === 'ScaledJob')
+        return { apiVersion: 'batch/v1', kind: 'Job', metadata, spec: rest.spec.jobTargetRef };
+      return /keda|coreos/.test(apiVersion!) ? [] : { apiVersion, kind, metadata, ...rest };
+    },
+  );
+
+  const manifest = objects.map((it) => stringify(it)).join('---\n');
+  const create = ['create', '--dry-run=server', '--warnings-as-errors', '-f', '-'];
+  expect(await kube.kubectl(create, manifest)).toMatchObject({ code: 0, stderr: '' });
+
+  const pods = objects.flatMap((it: any) => it.spec?.template ?? []);
+  expect(pods.length).toBeGreaterThanOrEqual(3);
+  for (const { spec } of pods)
+    expect(spec.containers[0].securityContext.readOnlyRootFilesystem).toBe(true);
+  const file = (objects as any[]).find((it) => it.data?.['settings.yaml']).data['settings.yaml'];
+  const ports = pods.flatMap(({ spec }) => spec.containers[0].ports ?? []);
+  expect(new Set(ports.map((it) => `:${it.containerPort}`))).toEqual(
+    new Set([parse(file).httpAddress]),
+  );
+});
+
+test("KEDA watches the workers' own queue, with their credentials", async () => {
+  const objects = await render('keda', { ...EVERYTHING, worker: { keda: on } });
+  const [job, authentication] = ['ScaledJob', 'TriggerAuthentication'].map((kind) =>
+    objects.find((it) => it.kind === kind)!,
+  );
+  expect(job.spec.triggers).toMatchObject([
+    {
+      metadata: { endpoint: temporal.address, taskQueue: 'east', queueTypes: 'workflow,activity' },
+      authenticationRef: { name: authentication.metadata.name },
+    },
+  ]);
+  const parameters = authentication.spec.secretTargetRef.map((it: any) => it.parameter);
+  expect(parameters).toEqual(['apiKey', 'cert', 'key', 'ca']);
+  const deployments = objects.filter(({ kind }) => kind === 'Deployment');
+  expect(deployments.map(({ metadata }) => metadata.name)).toEqual(['capo-teardown-starter']);
+});
+
+test.each(readdirSync(EXAMPLES))('the product and the chart both take %s', async (file) => {
+  expect(loadSettings({ config: join(EXAMPLES, file) }, {}).allNamespaces).toBe(true);
+  const example = read(EXAMPLES, file);
+  const [{ data }] = await render('example', { settings: example }, '-s=templates/settings.yaml');
+  expect(parse(data['settings.yaml'])).toMatchObject(example);
+});
