@@ -1,0 +1,104 @@
+// The real Cluster API and CAPO managers, from MANAGERS_DIR, with a control plane of their own.
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import { startControlPlane } from '../../support/control-plane.js';
+import { CURRENT_APIS } from '../../support/crds.js';
+import { freePort, scratchFolder, Server } from '../../support/processes.js';
+import { generateCertificates } from '../../support/simulator/certificates.js';
+import { AuditLog } from './audit-log.js';
+
+type Provider = 'capi' | 'capo';
+
+/** Tells Cluster API which version of CAPO's kinds to read. */
+const CONTRACT_LABEL = { 'cluster.x-k8s.io/v1beta1': 'v1beta1' };
+
+function inManagersDir(...path: string[]) {
+  const folder = process.env.MANAGERS_DIR;
+  if (!folder) throw new Error('Set MANAGERS_DIR. test/lab/README.md says what it must hold.');
+  return join(folder, ...path);
+}
+
+function manifestsOf(provider: Provider): any[] {
+  return readdirSync(inManagersDir(provider))
+    .filter((file) => file.endsWith('.yaml'))
+    .flatMap((file) => parseAllDocuments(readFileSync(inManagersDir(provider, file), 'utf8')))
+    .map((document) => document.toJS());
+}
+
+/** A provider's CRDs and webhooks, pointed at a loopback port, and the way to serve that port. */
+async function prepare(provider: Provider) {
+  const folder = scratchFolder(provider);
+  const { ca, cert, key } = generateCertificates();
+  writeFileSync(join(folder, 'tls.crt'), cert);
+  writeFileSync(join(folder, 'tls.key'), key);
+  const [webhookPort, healthPort] = [await freePort(), await freePort()];
+  const clientConfig = (path: string) => ({
+    url: `https://127.0.0.1:${webhookPort}${path}`,
+    caBundle: Buffer.from(ca).toString('base64'),
+  });
+  const conversion = {
+    strategy: 'Webhook',
+    webhook: { conversionReviewVersions: ['v1'], clientConfig: clientConfig('/convert') },
+  };
+
+  const manifests = manifestsOf(provider);
+  const crds = manifests
+    .filter((it) => it?.kind === 'CustomResourceDefinition')
+    .map((crd) => ({
+      ...crd,
+      metadata: { name: crd.metadata.name, labels: provider === 'capo' ? CONTRACT_LABEL : {} },
+      spec: { ...crd.spec, conversion: crd.spec.versions.length > 1 ? conversion : undefined },
+    }));
+  const webhooks = manifests
+    .filter((it) => it?.kind.endsWith('WebhookConfiguration'))
+    .map((configuration) => ({
+      ...configuration,
+      metadata: { name: provider },
+      webhooks: configuration.webhooks.map((webhook: any) => ({
+        ...webhook,
+        clientConfig: clientConfig(webhook.clientConfig.service.path),
+      })),
+    }));
+  const manager = (kubeconfig: string) =>
+    new Server(
+      inManagersDir(`${provider}-manager`),
+      [
+        `--kubeconfig=${kubeconfig}`,
+        `--webhook-port=${webhookPort}`,
+        `--webhook-cert-dir=${folder}`,
+        `--health-addr=127.0.0.1:${healthPort}`,
+        '--diagnostics-address=0',
+      ],
+      async () => (await fetch(`http://127.0.0.1:${healthPort}/readyz`)).ok,
+    );
+  return { crds, webhooks, manager };
+}
+
+export type Management = Awaited<ReturnType<typeof startManagement>>;
+
+/** A management cluster: both managers at their default timings, with every webhook on. */
+export async function startManagement() {
+  const providers = [await prepare('capi'), await prepare('capo')];
+  const audit = new AuditLog();
+  const { kube, stop } = await startControlPlane({
+    apis: { ...CURRENT_APIS, heatStacks: false },
+    crds: providers.flatMap(({ crds }) => crds),
+    apiServerArgs: audit.apiServerArgs,
+  });
+  for (const configuration of providers.flatMap(({ webhooks }) => webhooks)) {
+    const path = `/apis/${configuration.apiVersion}/${configuration.kind.toLowerCase()}s`;
+    await kube.request('POST', path, configuration);
+  }
+  const [capi, capo] = providers.map(({ manager }) => manager(kube.access.kubeconfig));
+  await Promise.all([capi.start(), capo.start()]);
+
+  return {
+    kube,
+    audit,
+    /** Each has `kill()`, `start()` and `restart()`. */
+    capi,
+    capo,
+    stop: () => Promise.all([capi.kill(), capo.kill(), stop()]),
+  };
+}

@@ -1,0 +1,59 @@
+// `npm run soak`: the built product against bad clouds and crashes, before an independent judge.
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { startControlPlane } from '../support/control-plane.js';
+import { startTemporal } from '../support/temporal-server.js';
+import { soakInBadClouds } from './bad-clouds.js';
+import { sweepKillPoints } from './kill-points.js';
+import { catchPlantedBugs } from './planted.js';
+import { openRig, type Rig } from './rig.js';
+import { seconds } from './tally.js';
+
+function positive(text: string) {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be 1 or more.');
+  return Number(text);
+}
+
+const { schedules, seed, planted, killPoints, sample } = new Command('npm run soak --')
+  .option('--schedules <count>', 'how many fault schedules to run (1000; with --seed, 1)', positive)
+  .option('--seed <seed>', 'the first seed (1)', positive)
+  .addOption(
+    new Option('--planted', 'show that the judge catches a planted bug of each kind').conflicts([
+      'schedules',
+      'seed',
+      'killPoints',
+    ]),
+  )
+  .addOption(
+    new Option('--kill-points', 'kill the worker before and after every write').conflicts(
+      'schedules',
+    ),
+  )
+  .addOption(
+    new Option('--sample', 'only some of the kill points, chosen by --seed').implies({
+      killPoints: true,
+    }),
+  )
+  .parse()
+  .opts();
+
+function soak(rig: Rig) {
+  if (planted) return catchPlantedBugs(rig);
+  if (killPoints) return sweepKillPoints(rig, sample ? (seed ?? 1) : undefined);
+  const length = schedules ?? (seed ? 1 : 1000);
+  return soakInBadClouds(
+    rig,
+    Array.from({ length }, (_, index) => (seed ?? 1) + index),
+  );
+}
+
+const startedAt = Date.now();
+const [plane, temporal] = await Promise.all([startControlPlane(), startTemporal()]);
+const rig = await openRig(plane.kube, temporal.address);
+const passed = await soak(rig).catch(({ stack, cause }) =>
+  console.error(stack, cause?.stack ?? ''),
+);
+await rig.stop();
+await Promise.all([plane.stop(), temporal.stop()]);
+console.log(`${passed ? 'Passed' : 'FAILED'} in ${seconds(Date.now() - startedAt)}.`);
+// The clouds of teardowns that were cut short are still listening.
+process.exit(passed ? 0 : 1);
