@@ -1,0 +1,160 @@
+// Real Kubernetes and Temporal for the benchmarks on the simulator.
+import assert from 'node:assert/strict';
+import { gunzipSync } from 'node:zlib';
+import { Client, Connection } from '@temporalio/client';
+import { startControlPlane } from '../support/control-plane.js';
+import { eventually } from '../support/eventually.js';
+import { ref } from '../support/kube.js';
+import { Installation } from '../support/product.js';
+import {
+  startSimulator,
+  type Simulator,
+  type SimulatorOptions,
+} from '../support/simulator/index.js';
+import { startTemporal } from '../support/temporal-server.js';
+import { buildCluster, Project, type TestCluster } from '../support/world/index.js';
+import { cpuSeconds, peakMegabytes, seconds } from './measure.js';
+
+const PATIENCE_MS = 20 * 60_000;
+
+export type Bed = Awaited<ReturnType<typeof startBed>>;
+
+async function startBed() {
+  const [plane, temporal] = await Promise.all([startControlPlane(), startTemporal()]);
+  const connection = await Connection.connect({ address: temporal.address });
+  return {
+    kube: plane.kube,
+    client: new Client({ connection }),
+    /** No stock controller runs here, so none is given any grace. */
+    install: (settings: object) =>
+      new Installation({
+        kube: plane.kube,
+        temporalAddress: temporal.address,
+        settings: { grace: '0s', blockedAfter: '10m', ...settings },
+      }),
+    stop: () => Promise.all([connection.close(), plane.stop(), temporal.stop()]),
+  };
+}
+
+export async function withBed<T>(work: (bed: Bed) => Promise<T>) {
+  const bed = await startBed();
+  return work(bed).finally(bed.stop);
+}
+
+export async function withCloud<T>(
+  work: (project: Project, cloud: Simulator) => Promise<T>,
+  options?: SimulatorOptions,
+) {
+  const cloud = await startSimulator(options);
+  return work(await Project.open(cloud.clouds.demo), cloud).finally(cloud.close);
+}
+
+let made = 0;
+export const fresh = (name: string) => `${name}-${++made}`;
+
+/** A cluster with an API load balancer, on a network that is large enough. */
+export async function buildLarge(
+  { kube }: Bed,
+  project: Project,
+  controlPlane: number,
+  workers: number,
+) {
+  const [namespace, name] = [fresh('bench'), 'large'];
+  const networkName = `k8s-clusterapi-cluster-${namespace}-${name}`;
+  const group = (role: string) =>
+    project.create('security-group', {
+      name: `k8s-cluster-${namespace}-${name}-secgroup-${role}`,
+      description: 'Cluster API managed group',
+    });
+  const adopt = {
+    ...(await project.network(networkName, { cidr: '10.6.0.0/16' })),
+    groups: { controlplane: await group('controlplane'), worker: await group('worker') },
+  };
+  const cluster = await buildCluster(kube, project, {
+    namespace,
+    name,
+    adopt,
+    apiLoadBalancer: true,
+    workers: workers + controlPlane - 1,
+  });
+
+  const promoted = cluster.workers.splice(workers);
+  const { apiVersion, kind } = cluster.cluster;
+  for (const machine of promoted) {
+    const metadata = {
+      labels: { 'cluster.x-k8s.io/control-plane': '' },
+      ownerReferences: [{ apiVersion, kind, name, uid: cluster.uid }],
+    };
+    await kube.patch(cluster.object('Machine', machine.name), { metadata });
+  }
+  return { ...cluster, controlPlanes: [cluster.controlPlane, ...promoted] };
+}
+
+/** A large record is stored packed. */
+const cleanRecord = ({ kube, settings }: Installation, { uid, path }: TestCluster) =>
+  eventually(`${path} to be clean`, async () => {
+    const { data, binaryData } = (await kube.get(
+      ref('ConfigMap', settings.recordNamespace, `teardown-${uid}`),
+    ))!;
+    const json: string =
+      data?.['record.json'] ??
+      gunzipSync(Buffer.from(binaryData['record.json.gz'], 'base64')).toString();
+    return JSON.parse(json).state === 'clean' && json;
+  });
+
+/** Deletes the clusters of one namespace at once, with one starter and one worker, and checks the end state. */
+export async function tearDown(bed: Bed, cloud: Simulator, clusters: TestCluster[]) {
+  const { kube } = bed;
+  const [{ namespace }] = clusters;
+  const product = bed.install({ namespaces: [namespace] });
+  try {
+    const [, worker] = await Promise.all([product.start('starter'), product.start('worker')]);
+    for (const cluster of clusters) await product.guarded(cluster);
+    const idleCpu = cpuSeconds(worker);
+
+    const path = `/apis/${kube.apiVersion('Cluster')}/namespaces/${namespace}/clusters?limit=1`;
+    const time = await seconds(async () => {
+      await Promise.all(clusters.map((cluster) => cluster.delete()));
+      const allGone = async () => (await kube.request('GET', path)).items.length === 0;
+      await eventually('the Clusters to go', allGone, { everyMs: 100, timeoutMs: PATIENCE_MS });
+    });
+
+    const records = [];
+    for (const cluster of clusters) records.push(await cleanRecord(product, cluster));
+    const vanished = new Set(cloud.vanished.map(({ id }) => id));
+    assert.deepEqual(
+      clusters
+        .flatMap(({ owned }) => owned)
+        .filter(({ id }) => !vanished.has(id))
+        .map(String),
+      [],
+    );
+    if (process.env.BENCH_LOG) console.error(worker.stderr);
+    return {
+      seconds: time,
+      calls: cloud.calls.filter(({ caller }) => caller === 'product').length,
+      megabytes: peakMegabytes(worker),
+      cpuSeconds: cpuSeconds(worker) - idleCpu,
+      recordKiB: records[0].length / 1024,
+    };
+  } finally {
+    await product.stop();
+  }
+}
+
+/** The events of all runs of a cluster's workflow, and the size of the largest, which bounds every payload. */
+export async function historyOf({ client }: Bed, { path, uid }: TestCluster) {
+  const workflowId = `teardown/${path}/${uid}`;
+  const events = [];
+  for (let runId: string | null | undefined; ;) {
+    const run = (await client.workflow.getHandle(workflowId, runId ?? undefined).fetchHistory())
+      .events!;
+    events.push(...run);
+    runId = run[0].workflowExecutionStartedEventAttributes!.continuedExecutionRunId;
+    if (!runId) break;
+  }
+  return {
+    events: events.length,
+    eventKiB: Math.max(...events.map((event) => JSON.stringify(event).length)) / 1024,
+  };
+}

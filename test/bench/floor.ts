@@ -1,0 +1,76 @@
+// A teardown on a cloud with real latency, against the same deletes with nothing else to do.
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import type { Simulator } from '../support/simulator/index.js';
+import type { Project, Resource } from '../support/world/index.js';
+import { buildLarge, historyOf, tearDown, withBed, withCloud, type Bed } from './bed.js';
+import { medians, seconds, type Benchmark } from './measure.js';
+
+const CLOUD_LIKE = { call: 100, serverDelete: 10_000, loadBalancerDelete: 20_000 };
+/** The product's default `cloudConcurrency`. */
+const CONCURRENCY = 16;
+
+type Large = Awaited<ReturnType<typeof buildLarge>>;
+
+/** It knows every ID, and learns that something is gone from the simulator itself, at no cost. */
+async function deleteDirectly({ api }: Project, cloud: Simulator, cluster: Large) {
+  const limit = pLimit(CONCURRENCY);
+  const remove = (...resources: Resource[]) =>
+    Promise.all(
+      resources.map(async ({ service, path, kind, id }) => {
+        await limit(() =>
+          api.delete(service, path + (kind === 'load-balancer' ? '?cascade=true' : '')),
+        );
+        while (!cloud.vanished.some((gone) => gone.id === id)) await sleep(20);
+      }),
+    );
+
+  for (const machines of [cluster.workers, cluster.controlPlanes]) {
+    await Promise.all(machines.map(({ server, port }) => remove(server).then(() => remove(port))));
+  }
+  await remove(cluster.apiFloatingIp!);
+  await remove(cluster.apiLoadBalancer!);
+  await remove(...Object.values(cluster.groups));
+  await api.put('network', `${cluster.router!.path}/remove_router_interface`, {
+    subnet_id: cluster.subnet.id,
+  });
+  for (const resource of [cluster.router!, cluster.subnet, cluster.network]) await remove(resource);
+}
+
+function withSlowCloud<T>(
+  bed: Bed,
+  work: (project: Project, cloud: Simulator, cluster: Large) => Promise<T>,
+) {
+  return withCloud(async (project, cloud) => {
+    const cluster = await buildLarge(bed, project, 3, 100);
+    Object.assign(cloud.knobs.latency, CLOUD_LIKE);
+    return work(project, cloud, cluster);
+  });
+}
+
+export const floor: Benchmark = (runs) =>
+  withBed(async (bed) => {
+    // These runs only wait, each on a cloud of its own, so they can share the time.
+    const floors = await Promise.all(
+      Array.from({ length: runs }, () =>
+        withSlowCloud(bed, (...args) => seconds(() => deleteDirectly(...args))),
+      ),
+    );
+    const result = await medians(runs, '3+100 machines', (run) =>
+      withSlowCloud(bed, async (_, cloud, cluster) => ({
+        floor: floors[run],
+        ...(await tearDown(bed, cloud, [cluster])),
+        ...(await historyOf(bed, cluster)),
+      })),
+    );
+    return [
+      {
+        measure: '3+100 machines, cloud-like latency',
+        ours: result.seconds,
+        unit: 's',
+        against: { name: 'the floor', value: result.floor },
+        target: 1.25,
+      },
+      { measure: 'History of that teardown', ours: result.events, unit: 'events', target: 399 },
+    ];
+  });

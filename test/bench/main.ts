@@ -1,0 +1,66 @@
+// npm run bench [-- --runs N] [-- NAME...]: prints each figure beside what it is held against.
+import { cpus, totalmem } from 'node:os';
+import { parseArgs } from 'node:util';
+import { commands } from './commands.js';
+import { floor } from './floor.js';
+import { median, type Benchmark, type Figure } from './measure.js';
+import { fleet, machines, ports } from './scale.js';
+import { starter } from './starter.js';
+
+const lab: Benchmark = async (runs) => {
+  if (!process.env.MANAGERS_DIR) {
+    console.error('NOT RUN: lab. It needs the real managers; set MANAGERS_DIR.');
+    return [];
+  }
+  const { measureLab } = await import('./lab.js');
+  return (await measureLab({ runs })).map(({ size, alone, withTeardown }) => ({
+    measure: `${size} machines on the lab, with the real managers`,
+    ours: median(withTeardown),
+    unit: 's',
+    against: { name: 'the managers alone', value: median(alone) },
+    target: 0.5,
+  }));
+};
+
+const BENCHMARKS: Record<string, Benchmark> = {
+  lab,
+  floor,
+  fleet,
+  machines,
+  ports,
+  starter,
+  commands,
+};
+
+const rounded = (value: number) =>
+  Number(value < 100 ? value.toPrecision(3) : value.toFixed()).toLocaleString('en');
+
+function row({ measure, ours, unit, against, target }: Figure) {
+  const held = against ? ours / against.value : ours;
+  const cells = [
+    measure,
+    `${rounded(ours)} ${unit}`,
+    against ? `${rounded(against.value)} ${unit} (${against.name})` : '',
+    against ? `${held.toFixed(2)}×` : '',
+    `${target}${against ? '×' : ''}${held > target ? ', **missed**' : ''}`,
+  ];
+  return `| ${cells.join(' | ')} |`;
+}
+
+const { values, positionals } = parseArgs({
+  options: { runs: { type: 'string', default: '3' } },
+  allowPositionals: true,
+});
+const names = positionals.length > 0 ? positionals : Object.keys(BENCHMARKS);
+const runs = Number(values.runs);
+if (names.some((name) => !(name in BENCHMARKS)) || !(runs >= 1)) {
+  console.error(`usage: npm run bench -- [--runs N] [${Object.keys(BENCHMARKS).join(' ')}]`);
+  process.exit(2);
+}
+
+console.log(
+  `Medians of ${runs}, on ${cpus().length} cores of ${cpus()[0].model} with ${Math.round(totalmem() / 2 ** 30)} GiB and Node ${process.version}.\n`,
+);
+console.log('| Measure | Result | Against | Ratio | At most |\n| --- | --- | --- | --- | --- |');
+for (const name of names)
+  for (const figure of await BENCHMARKS[name](runs)) console.log(row(figure));

@@ -1,0 +1,57 @@
+import { readFileSync } from 'node:fs';
+import type { Child } from '../support/processes.js';
+
+/** One line of the result. */
+export interface Figure {
+  measure: string;
+  ours: number;
+  unit: string;
+  /** What it is compared with. Then the target is a ratio. */
+  against?: { name: string; value: number };
+  /** The most that it may be. */
+  target: number;
+}
+
+export type Benchmark = (runs: number) => Promise<Figure[]>;
+
+export function percentile(values: number[], fraction: number) {
+  return values.toSorted((a, b) => a - b)[Math.ceil(values.length * fraction) - 1];
+}
+
+export const median = (values: number[]) => percentile(values, 0.5);
+
+/** Runs a measurement several times, one after another, and gives the median of each number in it. */
+export async function medians<T extends Record<string, number>>(
+  runs: number,
+  name: string,
+  measure: (run: number) => Promise<T>,
+) {
+  const results: T[] = [];
+  for (let run = 0; run < runs; run++) {
+    results.push(await measure(run));
+    console.error(
+      `${name}, run ${run + 1}: ${JSON.stringify(results[run], (_, value) => (typeof value === 'number' ? Number(value.toFixed(2)) : value))}`,
+    );
+  }
+  return Object.fromEntries(
+    Object.keys(results[0]).map((key) => [key, median(results.map((result) => result[key]))]),
+  ) as T;
+}
+
+export async function seconds(work: () => Promise<unknown>) {
+  const began = performance.now();
+  await work();
+  return (performance.now() - began) / 1000;
+}
+
+/** The most resident memory that a process has had. */
+export function peakMegabytes({ process: { pid } }: Child) {
+  return (
+    (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))![1]) * 1024) / 1e6
+  );
+}
+
+export function cpuSeconds({ process: { pid } }: Child) {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
+  return (Number(fields[11]) + Number(fields[12])) / 100;
+}

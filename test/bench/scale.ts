@@ -1,0 +1,86 @@
+// How the cost grows with the number of clusters, of machines, and of other people's ports.
+import pLimit from 'p-limit';
+import { buildCluster } from '../support/world/index.js';
+import { buildLarge, fresh, historyOf, tearDown, withBed, withCloud, type Bed } from './bed.js';
+import { medians, type Benchmark } from './measure.js';
+
+const many = <T>(amount: number, make: (index: number) => Promise<T>) =>
+  pLimit(16).map(Array.from({ length: amount }), (_, index) => make(index));
+
+/** All in one project and one namespace, where they get in each other's way the most. */
+const fleetOf = (bed: Bed, amount: number) =>
+  withCloud(async (project, cloud) => {
+    const namespace = fresh('fleet');
+    const clusters = await many(amount, (index) =>
+      buildCluster(bed.kube, project, { namespace, name: `c${index}`, apiLoadBalancer: true }),
+    );
+    return tearDown(bed, cloud, clusters);
+  });
+
+export const fleet: Benchmark = (runs) =>
+  withBed(async (bed) => {
+    const few = await medians(runs, '20 clusters', () => fleetOf(bed, 20));
+    const all = await medians(runs, '200 clusters', () => fleetOf(bed, 200));
+    return [
+      {
+        measure: '200 clusters at once, all clean',
+        ours: all.seconds,
+        unit: 's',
+        against: { name: '20 clusters', value: few.seconds },
+        target: 11,
+      },
+      { measure: "The worker's memory meanwhile", ours: all.megabytes, unit: 'MB', target: 600 },
+    ];
+  });
+
+const clusterOf = (bed: Bed, size: number) =>
+  withCloud(async (project, cloud) => {
+    const cluster = await buildLarge(bed, project, 3, size - 3);
+    return { ...(await tearDown(bed, cloud, [cluster])), ...(await historyOf(bed, cluster)) };
+  });
+
+export const machines: Benchmark = (runs) =>
+  withBed(async (bed) => {
+    const small = await medians(runs, '100 machines', () => clusterOf(bed, 100));
+    const large = await medians(runs, '1,000 machines', () => clusterOf(bed, 1000));
+    const compare = (what: string, key: keyof typeof large, unit: string) => ({
+      measure: `1,000 machines: ${what}`,
+      ours: large[key],
+      unit,
+      against: { name: '100 machines', value: small[key] },
+      target: 11,
+    });
+    return [
+      compare('cloud calls', 'calls', 'calls'),
+      compare("the worker's memory", 'megabytes', 'MB'),
+      compare('the record, unpacked', 'recordKiB', 'KiB'),
+      {
+        measure: '1,000 machines: the largest history event',
+        ours: large.eventKiB,
+        unit: 'KiB',
+        target: 512,
+      },
+    ];
+  });
+
+const besidePorts = (bed: Bed, amount: number) =>
+  withCloud(async (project, cloud) => {
+    const others = await project.network('others', { isolated: true, cidr: '10.7.0.0/16' });
+    await many(amount, (index) => project.port(`other-${index}`, others));
+    return tearDown(bed, cloud, [await buildLarge(bed, project, 1, 3)]);
+  });
+
+export const ports: Benchmark = (runs) =>
+  withBed(async (bed) => {
+    const empty = await medians(runs, 'an empty project', () => besidePorts(bed, 0));
+    const crowded = await medians(runs, '10,000 foreign ports', () => besidePorts(bed, 10_000));
+    return [
+      {
+        measure: '1+3 machines beside 10,000 foreign ports',
+        ours: crowded.calls,
+        unit: 'calls',
+        against: { name: 'an empty project', value: empty.calls },
+        target: 1.2,
+      },
+    ];
+  });
