@@ -2,9 +2,9 @@
 import { ApplicationFailure } from '@temporalio/common';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { Records, type StoredRecord } from '../clients/kubernetes/records.js';
+import { isGuardedBy } from '../model/guard.js';
 import { targetOf } from '../model/membership.js';
-import { GUARD, GUARDED_BY_ANNOTATION } from '../model/names.js';
-import { finalizersOf, isDeleting, isOpenStack, type Cluster } from '../model/objects.js';
+import { isDeleting, isOpenStack, type Cluster } from '../model/objects.js';
 import { inScope } from '../model/policy.js';
 import { newRecord, targetOfRecord } from '../model/progress.js';
 import { refOf, type Target, type TeardownInput } from '../model/runs.js';
@@ -30,10 +30,7 @@ function reasonToRefuse(cluster: Cluster, { settings }: Context): string | undef
   if (!isDeleting(cluster))
     return 'is not being deleted. Delete the Cluster first; a workflow never does';
   // Another installation's guard is no leave to apply our policies to its cluster.
-  const { recordNamespace } = settings;
-  const guardian = cluster.metadata.annotations?.[GUARDED_BY_ANNOTATION] ?? recordNamespace;
-  const guarded = finalizersOf(cluster).includes(GUARD) && guardian === recordNamespace;
-  const watched = guarded || inScope(cluster, settings);
+  const watched = isGuardedBy(cluster, settings.recordNamespace) || inScope(cluster, settings);
   return watched && isOpenStack(cluster)
     ? undefined
     : 'is neither guarded nor in scope. Use `capo-teardown start`';

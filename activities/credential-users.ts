@@ -22,8 +22,9 @@ import { isOver, stepOf } from '../model/progress.js';
 import { decided, type TeardownRecord } from '../model/record.js';
 import { parseRef } from '../model/runs.js';
 import { identitiesInUse, knownUids } from '../model/subject.js';
-import { LOCAL_CLOUD, ownAccess } from './cloud-access.js';
+import { ownAccess } from './cloud-access.js';
 import type { Pass } from './pass.js';
+import { LOCAL_CLOUD } from './substitutes.js';
 
 interface Use extends SecretRef {
   by: string;

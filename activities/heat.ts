@@ -74,7 +74,7 @@ export async function removeHeatStacks(
   );
 
   // The stack's verdict goes on record first: a quick operator leaves no trace of it.
-  const listed = await pass.survey(['stack']);
+  const listed = await pass.cloud.survey(['stack']);
   const staying = compact(listed.map(({ id }) => pass.finding(id))).filter(
     ({ verdict, left }) => verdict === 'kept' || left !== undefined,
   );

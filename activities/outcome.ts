@@ -12,7 +12,8 @@ import { finish, lastProgress, resultOf, setStep, stepOf, verdictOf } from '../m
 import type { Step, TeardownRecord } from '../model/record.js';
 import { isFinal, type StepOutcome } from '../model/runs.js';
 import { STEP_TITLES, type StepName } from '../model/steps.js';
-import type { Attempt, Ledger, Pass } from './pass.js';
+import type { Ledger } from './ledger.js';
+import type { Attempt, Pass } from './pass.js';
 
 const MOST_BLOCKERS = 20;
 const SHORTEST_BACKOFF_MS = 1000;

@@ -1,21 +1,12 @@
 import { readClusterObjects, type Extent } from '../clients/kubernetes/cluster-objects.js';
-import { adapterFor } from '../clients/openstack/adapters/index.js';
-import { OPTIONAL_SERVICES } from '../clients/openstack/errors.js';
-import type { Session } from '../clients/openstack/session.js';
-import { survey } from '../clients/openstack/survey.js';
-import { compact, uniqueBy } from '../model/collections.js';
-import { Obstructed } from '../model/errors.js';
+import { compact } from '../model/collections.js';
 import type { Neighbours } from '../model/fleet.js';
-import { describeHeatStack } from '../model/heat-stacks.js';
 import { narrowToMachine } from '../model/machines.js';
 import { isDeleting, NO_MEMBERS, type ClusterObjects, type KubeObject } from '../model/objects.js';
-import { resolve } from '../model/obstacles.js';
-import type { Knowledge } from '../model/ownership/facts.js';
 import { judgeHeatStacks, type JudgedHeatStack } from '../model/ownership/heat-stack-objects.js';
 import { policyOf, type Policy } from '../model/policy.js';
 import { addFindings, addNotes, targetOfRecord } from '../model/progress.js';
-import { isDue, rulingsOf, type Finding, type TeardownRecord } from '../model/record.js';
-import type { CloudResource, Kind } from '../model/resources.js';
+import { rulingsOf, type Finding, type TeardownRecord } from '../model/record.js';
 import type { Target } from '../model/runs.js';
 import {
   adoptHeatStacks,
@@ -24,13 +15,9 @@ import {
   observe,
   type Subject,
 } from '../model/subject.js';
-import { openLogins, substituteOf, type CloudContext, type Login } from './cloud-access.js';
-
-/** Where a pass keeps what it learns: the ConfigMap, or for a plan just memory. */
-export interface Ledger {
-  readonly record: TeardownRecord;
-  update(change: (draft: TeardownRecord) => void): Promise<void>;
-}
+import type { CloudContext } from './cloud-access.js';
+import { CloudView } from './cloud-view.js';
+import type { Ledger } from './ledger.js';
 
 /** What the passes of one activity share. */
 export interface Attempt extends CloudContext {
@@ -58,10 +45,10 @@ export class Pass {
   note?: string;
   skipped = false;
   heatStacks: JudgedHeatStack[] = [];
+  readonly cloud: CloudView = new CloudView(this);
   /** By controller, the things that it could finish now. */
   readonly expected = new Map<string, string[]>();
   private index?: { of: Finding[]; byId: Map<string, Finding> };
-  private logins?: Promise<Login[]>;
   private fleet?: Promise<Neighbours>;
 
   private constructor(
@@ -148,62 +135,6 @@ export class Pass {
     return this.fleet;
   }
 
-  /** A Cluster whose OpenStackCluster never existed has nothing in any cloud that we could name. */
-  get hasNoCloud(): boolean {
-    const { identities, recorded, machines } = this.subject;
-    const knowsIds = recorded.length > 0 || machines.some(({ serverIds }) => serverIds.length > 0);
-    return (
-      identities.length === 0 && !knowsIds && !substituteOf(this.record, this.attempt.dependencies)
-    );
-  }
-
-  async sessions(): Promise<Session[]> {
-    this.logins ??= openLogins(this.attempt, this.record);
-    return uniqueBy(
-      (await this.logins).map(({ session }) => session),
-      ({ place }) => place,
-    );
-  }
-
-  /** Whether an operator chose to finish without the service of this kind. */
-  leavesService(kind: Kind): boolean {
-    const { service } = adapterFor(kind);
-    return (
-      OPTIONAL_SERVICES.includes(service) && rulingsOf(this.record).get(service)?.action === 'leave'
-    );
-  }
-
-  /** Lists these kinds afresh and judges them. The verdicts are in the record before this returns. */
-  async survey(wanted: Kind[]): Promise<CloudResource[]> {
-    if (this.hasNoCloud) return [];
-    const kinds = compact(wanted).filter((kind) => !this.leavesService(kind));
-    const [sessions, neighbours] = await Promise.all([this.sessions(), this.neighbours()]);
-    const logins = (await this.logins) ?? [];
-    const home = (
-      logins.find(({ key }) => key === this.subject.infrastructure?.identity) ?? logins[0]
-    )?.session;
-    this.checkPlaces(sessions, kinds);
-
-    const { resources, findings, absent } = await survey(
-      sessions,
-      kinds,
-      this.knowledge(neighbours, home?.place),
-    );
-    await this.ledger.update((draft) => {
-      addFindings(draft, findings);
-      for (const { key, session } of logins) draft.places[key] = session.place;
-      draft.project ??= home?.projectId ?? null;
-      // Most clouds have no Manila, which is not worth a word.
-      const skipped = absent.filter((service) => service !== 'share');
-      addNotes(
-        draft,
-        ...skipped.map((service) => `The catalog has no ${service} service, so it was skipped.`),
-      );
-    });
-    this.attempt.removed.push(...findings.filter(({ deleted }) => deleted));
-    return resources;
-  }
-
   /** Gives objects a deletionTimestamp. CAPO rebuilds whatever a living object lacks. */
   async mark(objects: (KubeObject | undefined)[]): Promise<void> {
     const living = compact(objects).filter((object) => !isDeleting(object));
@@ -214,30 +145,15 @@ export class Pass {
 
   /** Notes that a controller could finish something now, and says whether its grace has run out. */
   waitedOut(controller: string, thing: string): boolean {
-    this.expected.set(controller, [...(this.expected.get(controller) ?? []), thing]);
+    const things = this.expected.get(controller) ?? [];
+    things.push(thing);
+    this.expected.set(controller, things);
     return this.record.grace[controller]?.lapsed ?? this.attempt.settings.grace === 0;
   }
 
-  private get holdsName(): boolean {
+  /** Our Cluster still exists, so its name cannot be in use again. */
+  get holdsName(): boolean {
     return this.objects.cluster !== undefined || this.record.scope === 'orphans';
-  }
-
-  private knowledge(neighbours: Neighbours, home: string | undefined): Knowledge {
-    const ours = new Set(this.subject.heatStacks.map(({ uid }) => uid));
-    return {
-      subject: this.subject,
-      policy: this.policy,
-      neighbours,
-      holdsName: this.holdsName,
-      orphaned: this.record.scope === 'orphans',
-      home,
-      otherHeatStacks: this.objects.heatStacks
-        .filter(({ metadata }) => !ours.has(metadata.uid))
-        .map(describeHeatStack),
-      earlier: this.record.resources,
-      rulings: rulingsOf(this.record),
-      reviewed: this.record.reviewed,
-    };
   }
 
   private async judgeHeatStacks(subject: Subject): Promise<JudgedHeatStack[]> {
@@ -254,23 +170,5 @@ export class Pass {
     };
     const judged = judgeHeatStacks(this.objects.heatStacks, context);
     return this.record.machine ? judged.filter(({ machine }) => machine) : judged;
-  }
-
-  private checkPlaces(sessions: Session[], kinds: string[]): void {
-    const unseen = this.record.resources.find(
-      (finding) =>
-        isDue(finding) &&
-        kinds.includes(finding.kind) &&
-        !sessions.some(({ place }) => place === finding.place),
-    );
-    if (!unseen) return;
-    throw new Obstructed({
-      cause: 'wrong-project',
-      ends: 'never',
-      kind: unseen.kind,
-      id: unseen.id,
-      reason: `it is in project and region ${unseen.place ?? ''}, where no credentials of the cluster lead any more`,
-      remedy: `Restore the identityRef, or give credentials for that project: ${resolve('--credentials', 'NAMESPACE/SECRET')}`,
-    });
   }
 }

@@ -1,71 +1,30 @@
 // A teardown's own first look at a cluster, with nothing written anywhere.
 import { KINDS as OBJECT_KINDS } from '../clients/kubernetes/discovery.js';
 import { secretPath } from '../clients/kubernetes/secrets.js';
-import { listWhere } from '../clients/openstack/adapters/neutron.js';
 import { compact, uniqueBy } from '../model/collections.js';
 import { finalizerHolds, hookHolds, isReleasable } from '../model/finalizers.js';
 import { intentOf } from '../model/intent.js';
-import { capo } from '../model/markers.js';
 import { membersOf, type Secret } from '../model/objects.js';
 import { toProblem, type Obstacle } from '../model/obstacles.js';
-import { DELETION_ORDER, Pins, stepFor } from '../model/pins.js';
+import { DELETION_ORDER, stepFor, stepOfRole } from '../model/order.js';
+import { Pins } from '../model/pins.js';
 import { addNotes } from '../model/progress.js';
 import { decided, isDue, isLeftover, type Blocker, type TeardownRecord } from '../model/record.js';
 import { ofKind, type CloudResource } from '../model/resources.js';
-import { refOf } from '../model/runs.js';
 import type { StepName } from '../model/steps.js';
 import type { Dependencies } from './dependencies.js';
 import { heldBy } from './holds.js';
+import { MemoryLedger } from './ledger.js';
+import { namesakeWarnings } from './namesakes.js';
 import { locked, unproven } from './obstacles.js';
 import { obstacleFrom } from './outcome.js';
-import { Pass, type Ledger } from './pass.js';
+import { Pass } from './pass.js';
 import { ownSecrets, reasonToKeep } from './steps/credentials.js';
 import { surveyAll } from './steps/inventory.js';
 import { sharedNetwork } from './steps/machine-groups.js';
 import { disposalOf } from './sweep.js';
 
 type Foreseen = [StepName, Obstacle];
-
-/** CAPO deletes by name and without a project filter, and we cannot stop it. */
-async function namesakeWarnings(pass: Pass): Promise<string[]> {
-  const { qualifiedName } = pass.subject;
-  const twins = (await pass.neighbours()).all
-    .filter(({ subject }) => subject.qualifiedName === qualifiedName)
-    .map(
-      ({ subject }) =>
-        `The cluster ${refOf(subject)} also spells ${qualifiedName}. If both are in one project, CAPO will delete its network, load balancer and security groups too.`,
-    );
-
-  const elsewhere = (await pass.sessions()).map(async (session) => {
-    const name = capo.loadBalancer(qualifiedName);
-    const balancers = session.has('load-balancer')
-      ? await session
-          .list<{ id: string; name?: string; project_id?: string }>(
-            'load-balancer',
-            '/loadbalancers',
-            'loadbalancers',
-            { name },
-          )
-          .catch(() => [])
-      : [];
-    const names = [name, capo.network(qualifiedName), ...capo.securityGroups(qualifiedName)];
-    const found = [
-      ...balancers,
-      ...(await listWhere(session, 'networks', 'name', names)),
-      ...(await listWhere(session, 'security-groups', 'name', names)),
-    ];
-    return compact(
-      found.map(
-        (raw) =>
-          names.includes(raw.name ?? '') && raw.project_id !== session.projectId && raw.project_id,
-      ),
-    ).map(
-      (project) =>
-        `These credentials also see resources named for ${qualifiedName} in project ${project}. CAPO looks names up in every project that it can see, and may delete those.`,
-    );
-  });
-  return [...twins, ...(await Promise.all(elsewhere)).flat()];
-}
 
 async function foreseeCloud(pass: Pass, listed: CloudResource[]): Promise<Foreseen[]> {
   const pins = new Pins(listed, (id) => pass.finding(id));
@@ -105,8 +64,7 @@ function foreseeHolds(pass: Pass): Foreseen[] {
   return uniqueBy(holds, ({ object, name }) => `${object.kind}/${name}`).map((hold) => {
     const { uid } = hold.object.metadata;
     const role = pass.subject.machines.find(({ uids }) => uids.includes(uid))?.role;
-    const step =
-      stepOf[hold.object.kind] ?? (role === undefined || role === 'worker' ? 'workers' : role);
+    const step = stepOf[hold.object.kind] ?? stepOfRole(role ?? 'worker');
     const obstacle = heldBy(hold, 'never');
     const reason = `${obstacle.reason}, unless its controller drops that`;
     // A run's remedy begins by saying that what the finalizer guards is gone, which it is not yet.
@@ -151,7 +109,7 @@ async function foresee(pass: Pass): Promise<Foreseen[]> {
     const { listed, failure } = await surveyAll(pass);
     if (failure) foreseen.push(['verify', { ...obstacleFrom(failure, log), ends: 'never' }]);
     foreseen.push(...(await foreseeCloud(pass, listed)));
-    const warnings = pass.hasNoCloud
+    const warnings = pass.cloud.isUnknown
       ? ["None of the cluster's objects names its credentials, so no cloud was searched."]
       : await namesakeWarnings(pass);
     await pass.ledger.update((draft) => addNotes(draft, ...warnings));
@@ -170,13 +128,6 @@ export async function planTeardown(
   listedSince = Date.now(),
 ): Promise<TeardownRecord> {
   const record = structuredClone(start);
-  const ledger: Ledger = {
-    record,
-    update(change) {
-      change(record);
-      return Promise.resolve();
-    },
-  };
   const attempt = {
     dependencies,
     settings: dependencies.settings(),
@@ -186,7 +137,7 @@ export async function planTeardown(
     removed: [],
   };
 
-  const foreseen = await foresee(await Pass.begin(attempt, ledger, 'everything'));
+  const foreseen = await foresee(await Pass.begin(attempt, new MemoryLedger(record), 'everything'));
   const order = record.steps.map(({ name }) => name);
   const blockers = foreseen
     .filter(([, { ends }]) => ends === 'never')

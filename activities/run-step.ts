@@ -1,7 +1,6 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Extent } from '../clients/kubernetes/cluster-objects.js';
 import { KubeError } from '../clients/kubernetes/errors.js';
-import type { Records, StoredRecord } from '../clients/kubernetes/records.js';
 import { intentOf, isPaused } from '../model/intent.js';
 import type { Obstacle } from '../model/obstacles.js';
 import { handsOff, isOver, mayStart, resultOf, stepOf } from '../model/progress.js';
@@ -11,8 +10,9 @@ import { isFinal, refOf, type StepOutcome, type Target } from '../model/runs.js'
 import type { StepName } from '../model/steps.js';
 import { recordFor } from './admission.js';
 import type { Dependencies } from './dependencies.js';
+import { StoredLedger, Superseded } from './ledger.js';
 import { conclude, obstacleFrom, tellCluster } from './outcome.js';
-import { Pass, type Attempt, type Ledger } from './pass.js';
+import { Pass, type Attempt } from './pass.js';
 
 export interface StepDefinition {
   name: StepName;
@@ -27,36 +27,6 @@ const HEARTBEAT_MS = 2000;
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 1000;
 const MOST_NAMES = 25;
-
-/** An operator decided something while a pass was under way, so what it had in mind is void. */
-class Superseded extends Error {}
-
-class StoredLedger implements Ledger {
-  constructor(
-    private readonly records: Records,
-    private stored: StoredRecord,
-  ) {}
-
-  get record(): TeardownRecord {
-    return this.stored.record;
-  }
-
-  // Machines are handled side by side; their changes queue up rather than conflict.
-  private queue: Promise<unknown> = Promise.resolve();
-
-  update(change: (draft: TeardownRecord) => void): Promise<void> {
-    const done = this.queue.then(async () => {
-      const { decisions } = this.record;
-      this.stored = await this.records.update(this.stored, (draft) => {
-        if (draft.decisions.length !== decisions.length || isFinal(draft.state))
-          throw new Superseded();
-        change(draft);
-      });
-    });
-    this.queue = done.catch(() => undefined);
-    return done;
-  }
-}
 
 /** The outcome that the record already dictates, whatever Temporal asked for. */
 function foregone(record: TeardownRecord, name: StepName): StepOutcome | undefined {

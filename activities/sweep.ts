@@ -5,7 +5,8 @@ import type { Session } from '../clients/openstack/session.js';
 import { deletions } from '../clients/telemetry/metrics.js';
 import { uniqueBy } from '../model/collections.js';
 import type { Obstacle } from '../model/obstacles.js';
-import { DELETION_ORDER, Pins, type Pin } from '../model/pins.js';
+import { DELETION_ORDER } from '../model/order.js';
+import { Pins, type Pin } from '../model/pins.js';
 import { isDue, rulingsOf, type Finding } from '../model/record.js';
 import { describe, ofKind, type CloudResource } from '../model/resources.js';
 import { beingDeleted, goingByItself, inUse, notReady, refused } from './obstacles.js';
@@ -26,7 +27,7 @@ async function withServerName(session: Session, pin: Pin): Promise<string | unde
 }
 
 async function sessionFor(pass: Pass, { place }: CloudResource): Promise<Session> {
-  const session = (await pass.sessions()).find((each) => each.place === place);
+  const session = (await pass.cloud.sessions()).find((each) => each.place === place);
   if (!session) throw new Error(`No session leads to ${place}.`);
   return session;
 }
@@ -47,7 +48,7 @@ export async function disposalOf(
     (pin) =>
       pin.finding?.left !== undefined ||
       [pin.id, pin.serverId ?? ''].some((id) => rulings.get(id)?.action === 'leave') ||
-      (pin.kind === 'load-balancer' && pass.leavesService('load-balancer')) ||
+      (pin.kind === 'load-balancer' && pass.cloud.leavesService('load-balancer')) ||
       // Somebody's snapshot is there to be kept, and costs the teardown nothing but this volume.
       (pin.kind === 'snapshot' && !isOurs(pin)),
   );

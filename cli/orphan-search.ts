@@ -1,6 +1,6 @@
-import { LOCAL_CLOUD } from '../activities/cloud-access.js';
 import type { Dependencies } from '../activities/dependencies.js';
 import { planTeardown } from '../activities/plan.js';
+import { LOCAL_CLOUD } from '../activities/substitutes.js';
 import { FleetReader, readFleet } from '../clients/kubernetes/fleet.js';
 import { Kube } from '../clients/kubernetes/kube.js';
 import { Records } from '../clients/kubernetes/records.js';

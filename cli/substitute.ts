@@ -1,6 +1,7 @@
 // Credentials that an operator gives in place of the cluster's own.
-import { identitiesToOpen, LOCAL_CLOUD, trySubstitute } from '../activities/cloud-access.js';
 import type { Dependencies } from '../activities/dependencies.js';
+import { identitiesToOpen } from '../activities/logins.js';
+import { LOCAL_CLOUD, trySubstitute } from '../activities/substitutes.js';
 import { Obstructed, UsageError, UserError } from '../model/errors.js';
 import { toProblem } from '../model/obstacles.js';
 import type { Decision, TeardownRecord } from '../model/record.js';

@@ -1,5 +1,5 @@
 // What `-o json` and `-o yaml` show of a record. Fields may be added, never changed or removed.
-import { DELETION_ORDER, stepFor } from './pins.js';
+import { DELETION_ORDER, stepFor } from './order.js';
 import type { Finding, TeardownRecord } from './record.js';
 import type { Kind } from './resources.js';
 import type { StepName } from './steps.js';

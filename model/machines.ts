@@ -45,8 +45,8 @@ export function groupMachines(objects: ClusterObjects): Map<string, MachineObjec
   return groups;
 }
 
-export const objectsOf = (group: MachineObjects): KubeObject[] =>
-  compact([group.machine, group.openStackMachine, group.server, ...group.claims]);
+export const objectsOf = (group: Partial<MachineObjects>): KubeObject[] =>
+  compact([group.machine, group.openStackMachine, group.server, ...(group.claims ?? [])]);
 
 const serverIdIn = (providerID: string | undefined): string | undefined =>
   /^openstack:\/\/[^/]*\/([^/]+)$/.exec(providerID ?? '')?.[1];

@@ -2,27 +2,7 @@
 import { compact, indexBy } from './collections.js';
 import { isServicePort } from './ownership/machines.js';
 import type { Finding } from './record.js';
-import type { CloudResource, Kind } from './resources.js';
-import type { StepName } from './steps.js';
-import type { Subject } from './subject.js';
-
-/** Each kind goes before the kinds after it. */
-export const DELETION_ORDER: Kind[] = [
-  'server',
-  'stack',
-  'trunk',
-  'port',
-  'floating-ip',
-  'load-balancer',
-  'snapshot',
-  'volume',
-  'security-group',
-  'route',
-  'router-interface',
-  'router',
-  'subnet',
-  'network',
-];
+import type { CloudResource } from './resources.js';
 
 /** The IDs that cannot go while this resource exists. `network:` stands for all of a network. */
 function pinnedBy(resource: CloudResource): string[] {
@@ -133,25 +113,4 @@ export class Pins {
     const named = { kind: 'load-balancer', id: balancerId, name: balancer?.name ?? '' };
     return { ...named, finding: balancer, goesByItself: false };
   }
-}
-
-const STEP_BY_KIND: Record<string, StepName | undefined> = {
-  'floating-ip': 'load-balancers',
-  'load-balancer': 'load-balancers',
-  snapshot: 'volumes',
-  volume: 'volumes',
-  backup: 'volumes',
-  share: 'volumes',
-  HeatStack: 'heat-stacks',
-  stack: 'heat-stacks',
-  'security-group': 'security-groups',
-  'application-credential': 'credentials',
-  Secret: 'credentials',
-};
-
-/** The step in which a resource goes. */
-export function stepFor({ kind, claim }: Finding, { machines }: Subject): StepName {
-  const role = claim?.machine && machines.find(({ name }) => name === claim.machine)?.role;
-  if (role) return role === 'worker' ? 'workers' : role;
-  return STEP_BY_KIND[kind] ?? 'network';
 }

@@ -1,11 +1,6 @@
 // What the starter does about one cluster, decided from its current state alone.
-import { readCandidates } from '../clients/kubernetes/cluster-objects.js';
 import { announce } from '../clients/kubernetes/events.js';
-import type { Kube } from '../clients/kubernetes/kube.js';
-import type { SecretRef } from '../clients/kubernetes/secrets.js';
-import type { Logger } from '../clients/telemetry/log.js';
-import { compact } from '../model/collections.js';
-import { identityOf, type Identity } from '../model/identity.js';
+import { isGuarded } from '../model/guard.js';
 import { intentOf, isPaused } from '../model/intent.js';
 import { MOVE_ANNOTATION, STATUS_ANNOTATION } from '../model/names.js';
 import {
@@ -20,28 +15,12 @@ import {
 } from '../model/objects.js';
 import { run } from '../model/obstacles.js';
 import { inScope } from '../model/policy.js';
-import { handsOff, identitiesNeededBy, isPastCredentials } from '../model/progress.js';
+import { handsOff } from '../model/progress.js';
 import type { TeardownRecord } from '../model/record.js';
 import { isFinal, refOf, type ClusterRef } from '../model/runs.js';
-import type { Settings } from '../model/settings.js';
-import { identitiesInUse } from '../model/subject.js';
-import type { Cache } from './cache.js';
-import { isGuarded, type Guards } from './guards.js';
-import { clusterRecord, deletingMachines, objectsIn, subjectOf } from './openings.js';
-import type { SecretGuards } from './secret-guards.js';
-import type { SecretKeeper } from './secret-keeper.js';
-import type { Teardowns } from './teardowns.js';
-
-export interface Parts {
-  kube: Kube;
-  log: Logger;
-  settings: Settings;
-  cache: Cache;
-  guards: Guards;
-  secrets: SecretGuards;
-  keeper: SecretKeeper;
-  teardowns: Teardowns;
-}
+import { declareNeeds } from './needs.js';
+import { clusterRecord, currentObjects, deletingMachines } from './openings.js';
+import type { Parts } from './parts.js';
 
 const isOurs = ({ settings, guards }: Parts, cluster: Cluster): boolean =>
   inScope(cluster, settings) || guards.holds(cluster);
@@ -55,56 +34,6 @@ async function warn(
   if (object.metadata.annotations?.[STATUS_ANNOTATION] !== note)
     log.warn({ cluster: refOf(ref) }, note);
   await announce(kube, object, { type: 'Warning', reason: 'DeletionHeld', note });
-}
-
-/** The identities whose Secrets must stay, besides those that an open record names. */
-async function identitiesOf(
-  parts: Parts,
-  cluster: Cluster | undefined,
-  objects: ClusterObjects,
-): Promise<Identity[]> {
-  const { settings, guards, teardowns, cache } = parts;
-  if (!cluster)
-    return guards.holds(objects.infrastructure)
-      ? compact([identityOf(objects.infrastructure)])
-      : [];
-
-  const record = teardowns.known.get(cluster.metadata.uid);
-  if (record?.handsOff !== undefined || (record && isPastCredentials(record))) return [];
-  const needed =
-    guards.holds(cluster) || (inScope(cluster, settings) && !(record && isFinal(record.state)));
-  // A record that is about to be opened must not find its Secret released a moment earlier.
-  const all =
-    isDeleting(cluster) && !record
-      ? await objectsIn(cache.withDeparted(cluster), cluster)
-      : objects;
-  return needed ? identitiesInUse(subjectOf(cache, cluster, all)) : [];
-}
-
-async function objectsOf({ cache }: Parts, ref: ClusterRef): Promise<ClusterObjects> {
-  const cluster = cache.cluster(ref);
-  return cluster
-    ? objectsIn(cache.objects, cluster)
-    : readCandidates(cache.objects, ref, 'cluster');
-}
-
-/** Tells the keeper which Secrets the cluster needs. It writes nothing. */
-export async function declareNeeds(parts: Parts, ref: ClusterRef): Promise<SecretRef[]> {
-  const objects = await objectsOf(parts, ref);
-  const { cluster } = objects;
-  const records = parts.teardowns
-    .of(ref)
-    .filter(({ scope, watchedAt }) => scope === 'cluster' && watchedAt);
-  const recorded = records.flatMap(identitiesNeededBy);
-  const refs = await parts.secrets.locate([
-    ...(await identitiesOf(parts, cluster, objects)),
-    ...recorded,
-  ]);
-  parts.keeper.require(refOf(ref), {
-    refs,
-    deleting: !cluster || isDeleting(cluster) || recorded.length > 0,
-  });
-  return refs;
 }
 
 /** Passes on what a run that is backing off would not notice in time: a pause, its end, or a move. */
@@ -142,7 +71,7 @@ async function tendLiving(
 
   // The Cluster comes last, so that its guard vouches for the others.
   if (!isGuarded(cluster))
-    await Promise.all((await declareNeeds(parts, ref)).map((secret) => keeper.guard(secret)));
+    await Promise.all((await declareNeeds(parts, ref)).refs.map((secret) => keeper.guard(secret)));
   await guards.add(infrastructure);
   if (await guards.add(cluster)) log.info({ cluster: refOf(ref) }, 'guarded');
 
@@ -223,22 +152,24 @@ export async function seeOff(parts: Parts, cluster: Cluster): Promise<void> {
   await relayIntent(parts, record, NO_MEMBERS, leaving);
 }
 
-export async function tendCluster(parts: Parts, ref: ClusterRef): Promise<number | undefined> {
-  const objects = await objectsOf(parts, ref);
+async function tend(parts: Parts, ref: ClusterRef): Promise<number | undefined> {
+  const objects = await currentObjects(parts.cache, ref);
   const { cluster, infrastructure } = objects;
-  try {
-    if (cluster && !isDeleting(cluster)) {
-      const wait = await tendLiving(parts, ref, cluster, objects);
-      const identities = await identitiesOf(parts, cluster, objects);
-      if (!identities.some(({ type }) => type === 'ClusterIdentity')) return wait;
-      // No watch tells when a ClusterIdentity comes to lead to another Secret.
-      return Math.min(wait ?? Infinity, Math.max(1000, 10 * parts.settings.grace));
-    }
-    if (cluster && isOurs(parts, cluster)) await tendDeleting(parts, cluster, objects);
-    else if (!cluster && parts.guards.holds(infrastructure))
-      await tendRemains(parts, ref, infrastructure);
-    return undefined;
-  } finally {
+  if (cluster && !isDeleting(cluster)) return tendLiving(parts, ref, cluster, objects);
+  if (cluster && isOurs(parts, cluster)) await tendDeleting(parts, cluster, objects);
+  else if (!cluster && parts.guards.holds(infrastructure))
+    await tendRemains(parts, ref, infrastructure);
+  return undefined;
+}
+
+/** Answers in how many milliseconds to look again, if no change will tell. */
+export async function tendCluster(parts: Parts, ref: ClusterRef): Promise<number | undefined> {
+  const wait = await tend(parts, ref).catch(async (error: unknown) => {
     await declareNeeds(parts, ref);
-  }
+    throw error;
+  });
+  const { identities } = await declareNeeds(parts, ref);
+  if (!identities.some(({ type }) => type === 'ClusterIdentity')) return wait;
+  // No watch tells when a ClusterIdentity comes to lead to another Secret.
+  return Math.min(wait ?? Infinity, Math.max(1000, 10 * parts.settings.grace));
 }

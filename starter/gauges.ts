@@ -2,11 +2,11 @@
 import { Gauge } from 'prom-client';
 import { registry } from '../clients/telemetry/metrics.js';
 import { unique } from '../model/collections.js';
+import { isGuarded } from '../model/guard.js';
 import { inScope } from '../model/policy.js';
 import type { TeardownRecord } from '../model/record.js';
 import { isFinal } from '../model/runs.js';
-import type { Parts } from './clusters.js';
-import { isGuarded } from './guards.js';
+import type { Parts } from './parts.js';
 
 /** So that an alert on leftovers ends by itself. `list --state leftovers` never forgets. */
 const LEFTOVERS_SHOWN_MS = 7 * 86_400_000;

@@ -1,16 +1,10 @@
 // The guard finalizer on Clusters, OpenStackClusters and Secrets.
 import type { Kube } from '../clients/kubernetes/kube.js';
 import { compact } from '../model/collections.js';
+import { isGuarded, isGuardedBy } from '../model/guard.js';
 import { GUARD, GUARDED_BY_ANNOTATION } from '../model/names.js';
 import { finalizersOf, isDeleting, type KubeObject } from '../model/objects.js';
 
-export const isGuarded = (object: KubeObject | undefined): boolean =>
-  finalizersOf(object).includes(GUARD);
-
-export const guardianOf = (object: KubeObject): string | undefined =>
-  object.metadata.annotations?.[GUARDED_BY_ANNOTATION];
-
-/** A guard is signed, so that a trial installation and the real one leave each other's alone. */
 export class Guards {
   constructor(
     private readonly kube: Kube,
@@ -18,11 +12,7 @@ export class Guards {
   ) {}
 
   holds(object: KubeObject | undefined): object is KubeObject {
-    return (
-      object !== undefined &&
-      isGuarded(object) &&
-      (guardianOf(object) ?? this.installation) === this.installation
-    );
+    return object !== undefined && isGuardedBy(object, this.installation);
   }
 
   /** Says whether it added one. Kubernetes takes no new finalizer once deletion has begun. */

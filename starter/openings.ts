@@ -1,17 +1,29 @@
 // The first draft of a record, from what the cache knows before anything vanishes.
-import { readClusterObjects, type ObjectSource } from '../clients/kubernetes/cluster-objects.js';
+import {
+  readCandidates,
+  readClusterObjects,
+  type ObjectSource,
+} from '../clients/kubernetes/cluster-objects.js';
+import { isPaused } from '../model/intent.js';
 import { groupMachines, narrowToMachine, objectsOf } from '../model/machines.js';
 import { targetOf } from '../model/membership.js';
 import { isDeleting, type Cluster, type ClusterObjects } from '../model/objects.js';
 import { judgeHeatStacks } from '../model/ownership/heat-stack-objects.js';
 import { newRecord } from '../model/progress.js';
 import type { TeardownRecord } from '../model/record.js';
-import { isPaused } from '../model/intent.js';
+import type { ClusterRef } from '../model/runs.js';
 import { adoptHeatStacks, emptySubject, observe, type Subject } from '../model/subject.js';
 import type { Cache } from './cache.js';
 
 export const objectsIn = (source: ObjectSource, cluster: Cluster): Promise<ClusterObjects> =>
   readClusterObjects(source, targetOf(cluster), new Set());
+
+export function currentObjects(cache: Cache, ref: ClusterRef): Promise<ClusterObjects> {
+  const cluster = cache.cluster(ref);
+  return cluster
+    ? objectsIn(cache.objects, cluster)
+    : readCandidates(cache.objects, ref, 'cluster');
+}
 
 export function subjectOf(cache: Cache, cluster: Cluster, objects: ClusterObjects): Subject {
   const target = targetOf(cluster);

@@ -6,6 +6,8 @@ import { messageOf } from '../model/errors.js';
 const CONCURRENCY = 16;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 15_000;
+/** A thousand machines change at once, and one look serves for many of them. */
+const REST_MS = 100;
 
 /** Brings one key to its wanted state. It may answer in how many milliseconds to come back. */
 type Reconcile = (key: string) => Promise<number | undefined>;
@@ -54,6 +56,10 @@ export class WorkQueue {
       if (!hasStatus(error, 409))
         this.log.warn({ [this.noun]: key, error: messageOf(error) }, 'will try again');
     }
+    setTimeout(() => this.finish(key, againInMs), REST_MS).unref();
+  }
+
+  private finish(key: string, againInMs: number | undefined): void {
     const stale = this.states.get(key) === 'stale';
     this.states.delete(key);
     if (stale) this.add(key);

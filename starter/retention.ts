@@ -2,7 +2,7 @@ import { KINDS } from '../clients/kubernetes/discovery.js';
 import { decodeRecord, RECORD_LABEL, type ConfigMap } from '../clients/kubernetes/records.js';
 import { messageOf } from '../model/errors.js';
 import { isFinal } from '../model/runs.js';
-import type { Parts } from './clusters.js';
+import type { Parts } from './parts.js';
 
 const EVERY_MS = 6 * 3_600_000;
 

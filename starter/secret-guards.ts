@@ -11,12 +11,13 @@ import {
   type SecretRef,
 } from '../clients/kubernetes/secrets.js';
 import { compact, uniqueBy } from '../model/collections.js';
+import { isGuarded } from '../model/guard.js';
 import { identityKey, type Identity } from '../model/identity.js';
 import { clusterNameOf } from '../model/membership.js';
 import { JANITOR, PREFIX } from '../model/names.js';
 import { isDeleting, namespaceOf, type KubeObject, type Secret } from '../model/objects.js';
 import { identitiesNeededBy } from '../model/progress.js';
-import { Guards, isGuarded } from './guards.js';
+import { Guards } from './guards.js';
 import { SecretList } from './secret-list.js';
 
 const COPIED_UID = `${PREFIX}copy-of-uid`;

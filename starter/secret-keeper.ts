@@ -1,8 +1,8 @@
 import { secretPath, type SecretRef } from '../clients/kubernetes/secrets.js';
 import type { Logger } from '../clients/telemetry/log.js';
+import { isGuarded } from '../model/guard.js';
 import { isDeleting } from '../model/objects.js';
 import { parseRef } from '../model/runs.js';
-import { isGuarded } from './guards.js';
 import { WorkQueue } from './queue.js';
 import type { SecretGuards } from './secret-guards.js';
 

@@ -3,6 +3,7 @@ import { hasStatus } from '../clients/kubernetes/errors.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import { Records, type ConfigMap } from '../clients/kubernetes/records.js';
 import { secretDigest, secretPath, type SecretRef } from '../clients/kubernetes/secrets.js';
+import { batched } from '../model/batch.js';
 import { compact } from '../model/collections.js';
 import { parseRef } from '../model/runs.js';
 
@@ -10,8 +11,9 @@ const NAME = 'guarded-secrets';
 
 /** We may not list Secrets, so a ConfigMap remembers which ones have our guard. */
 export class SecretList {
-  private batch?: { data: Record<string, string | null>; written: Promise<void> };
-  private lastWrite: Promise<unknown> = Promise.resolve();
+  private readonly change = batched<[key: string, path: string | null]>((entries) =>
+    this.write(Object.fromEntries(entries)),
+  );
 
   constructor(
     private readonly kube: Kube,
@@ -23,19 +25,8 @@ export class SecretList {
     return compact(Object.values(list?.data ?? {})).map(parseRef);
   }
 
-  /** Changes that come while a write is under way share the next one. */
   set(ref: SecretRef, listed: boolean): Promise<void> {
-    if (!this.batch) {
-      const data = {};
-      const written = this.lastWrite.then(() => {
-        this.batch = undefined;
-        return this.write(data);
-      });
-      this.lastWrite = written.catch(() => undefined);
-      this.batch = { data, written };
-    }
-    this.batch.data[secretDigest(ref)] = listed ? secretPath(ref) : null;
-    return this.batch.written;
+    return this.change([secretDigest(ref), listed ? secretPath(ref) : null]);
   }
 
   private async write(data: Record<string, string | null>): Promise<void> {

@@ -1,5 +1,6 @@
 import { adapterFor } from '../../clients/openstack/adapters/index.js';
 import type { Obstacle } from '../../model/obstacles.js';
+import { KINDS_OF_STEP } from '../../model/order.js';
 import { decided, isDue } from '../../model/record.js';
 import { ofKind, type Kind } from '../../model/resources.js';
 import { comebacksOf, keepsComingBack, MOST_COMEBACKS, removeHeatStacks } from '../heat.js';
@@ -8,19 +9,20 @@ import { sweep } from '../sweep.js';
 
 async function noteIfAbsent(pass: Pass, kind: Kind): Promise<void> {
   const { service } = adapterFor(kind);
-  if (pass.hasNoCloud || (await pass.sessions()).some((session) => session.has(service))) return;
+  if (pass.cloud.isUnknown || (await pass.cloud.sessions()).some((session) => session.has(service)))
+    return;
   pass.skipped = true;
   pass.note = `the catalog has no ${service} service`;
 }
 
 export async function removeLoadBalancers(pass: Pass): Promise<Obstacle[]> {
   await noteIfAbsent(pass, 'load-balancer');
-  return sweep(pass, await pass.survey(['floating-ip', 'load-balancer']));
+  return sweep(pass, await pass.cloud.survey(KINDS_OF_STEP['load-balancers']));
 }
 
 export async function removeVolumes(pass: Pass): Promise<Obstacle[]> {
   await noteIfAbsent(pass, 'volume');
-  return sweep(pass, await pass.survey(['snapshot', 'volume']));
+  return sweep(pass, await pass.cloud.survey(KINDS_OF_STEP.volumes));
 }
 
 export async function removeClusterHeatStacks(pass: Pass): Promise<Obstacle[]> {
@@ -37,7 +39,7 @@ export async function removeClusterHeatStacks(pass: Pass): Promise<Obstacle[]> {
 
 /** Sweeps some kinds, with whatever of an earlier step has turned up since and now holds them. */
 async function sweepWithLatecomers(pass: Pass, kinds: Kind[]): Promise<Obstacle[]> {
-  const listed = await pass.survey([...kinds, 'port']);
+  const listed = await pass.cloud.survey([...kinds, 'port']);
   const approved = decided(pass.record, 'delete');
   const hasDue = (kind: Kind): boolean =>
     pass.record.resources.some(
@@ -46,13 +48,16 @@ async function sweepWithLatecomers(pass: Pass, kinds: Kind[]): Promise<Obstacle[
   const hasBalancer = ofKind(listed, 'port').some(({ deviceOwner }) => deviceOwner === 'Octavia');
   const more: Kind[] = [
     ...(hasDue('port') || hasDue('server') ? (['server', 'trunk'] as const) : []),
-    ...(hasBalancer || hasDue('floating-ip') ? (['load-balancer', 'floating-ip'] as const) : []),
+    ...(hasBalancer || hasDue('floating-ip') ? KINDS_OF_STEP['load-balancers'] : []),
   ];
-  return sweep(pass, more.length > 0 ? await pass.survey([...kinds, 'port', ...more]) : listed);
+  return sweep(
+    pass,
+    more.length > 0 ? await pass.cloud.survey([...kinds, 'port', ...more]) : listed,
+  );
 }
 
 export const removeSecurityGroups = (pass: Pass): Promise<Obstacle[]> =>
-  sweepWithLatecomers(pass, ['security-group']);
+  sweepWithLatecomers(pass, KINDS_OF_STEP['security-groups']);
 
 export const removeNetwork = (pass: Pass): Promise<Obstacle[]> =>
-  sweepWithLatecomers(pass, ['route', 'router-interface', 'router', 'subnet', 'network']);
+  sweepWithLatecomers(pass, KINDS_OF_STEP.network);

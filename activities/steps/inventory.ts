@@ -14,14 +14,14 @@ const CAN_WAIT: Kind[] = ['load-balancer', 'stack', 'share', 'backup'];
 /** Lists everything that it can. What failed is returned, and not thrown. */
 export async function surveyAll(pass: Pass): Promise<{ listed: CloudResource[]; failure?: Error }> {
   try {
-    return { listed: await pass.survey(KINDS) };
+    return { listed: await pass.cloud.survey(KINDS) };
   } catch (error) {
     const fromCloud =
       error instanceof CloudError ||
       (error instanceof Obstructed && error.obstacle.cause === 'service-missing');
     if (!fromCloud) throw error;
     return {
-      listed: await pass.survey(KINDS.filter((kind) => !CAN_WAIT.includes(kind))),
+      listed: await pass.cloud.survey(KINDS.filter((kind) => !CAN_WAIT.includes(kind))),
       failure: error,
     };
   }
@@ -47,7 +47,7 @@ export async function takeInventory(pass: Pass): Promise<Obstacle[]> {
       );
     if (!infrastructure)
       notes.push('The OpenStackCluster was gone when the teardown began, so its spec is unknown.');
-    if (found.length === 0 && !pass.hasNoCloud)
+    if (found.length === 0 && !pass.cloud.isUnknown)
       notes.push(`Nothing of the cluster was found in project ${pass.record.project ?? ''}.`);
   }
   await pass.ledger.update((draft) => addNotes(draft, ...notes));

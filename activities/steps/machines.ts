@@ -3,6 +3,7 @@ import { compact } from '../../model/collections.js';
 import { finalizerHolds, hasOnlyStockHolds, hookHolds } from '../../model/finalizers.js';
 import {
   groupMachines,
+  objectsOf,
   type MachineFacts,
   type MachineObjects,
   type Role,
@@ -74,7 +75,7 @@ async function sweepMachines(
   const isTheirs = among(machines);
   const wanted = ({ kind, claim }: Finding): boolean =>
     kinds.includes(kind as Kind) && isTheirs(claim?.machine);
-  const obstacles = await sweep(pass, await pass.survey([...kinds, ...context]), wanted);
+  const obstacles = await sweep(pass, await pass.cloud.survey([...kinds, ...context]), wanted);
   // A finalizer is never released over something that may be the machine's.
   const doubtful = pass.record.resources.filter(
     (finding) => wanted(finding) && isLeftover(finding) && !finding.left,
@@ -172,9 +173,6 @@ async function runStages(
   return { obstacles, through };
 }
 
-const objectsLeft = ({ machine, openStackMachine, server, claims = [] }: Machine): KubeObject[] =>
-  compact([machine, openStackMachine, server, ...claims]);
-
 /**
  * Whether nothing but paperwork is left of a machine once its server and ports are gone: only
  * Cluster API and CAPO hold its objects, and it was built in full, so CAPO will make nothing more.
@@ -184,7 +182,7 @@ function isPlain(pass: Pass, each: Machine): boolean {
     [each.serverIds, each.portIds, each.portNames].every((recorded) => recorded.length > 0) &&
     !each.claims?.length &&
     !pass.subject.heatStacks.some(({ machine }) => machine === each.name) &&
-    objectsLeft(each).every((object) => isDeleting(object) && hasOnlyStockHolds(object))
+    objectsOf(each).every((object) => isDeleting(object) && hasOnlyStockHolds(object))
   );
 }
 
@@ -208,7 +206,7 @@ export async function removeMachines(
 
 /** Returns nothing if some other machine has objects too: that one needs its own step again. */
 export async function finishPlainMachines(pass: Pass): Promise<Obstacle[] | undefined> {
-  const left = machinesOf(pass).filter((machine) => objectsLeft(machine).length > 0);
+  const left = machinesOf(pass).filter((machine) => objectsOf(machine).length > 0);
   if (!left.every((machine) => isPlain(pass, machine))) return undefined;
   return (await runStages(pass, [...CLOUD_STAGES, ...OBJECT_STAGES], left)).obstacles;
 }

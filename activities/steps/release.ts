@@ -1,4 +1,5 @@
 import { finalizerHolds } from '../../model/finalizers.js';
+import { isGuarded } from '../../model/guard.js';
 import { CLUSTER_FINALIZER, GUARD } from '../../model/names.js';
 import { finalizersOf, type KubeObject } from '../../model/objects.js';
 import type { Obstacle } from '../../model/obstacles.js';
@@ -6,7 +7,7 @@ import { releaseHolds, stillThere, unlessChanged } from '../holds.js';
 import type { Pass } from '../pass.js';
 
 async function dropGuard(pass: Pass, object: KubeObject): Promise<Obstacle[]> {
-  if (finalizersOf(object).includes(GUARD)) {
+  if (isGuarded(object)) {
     await unlessChanged(pass, pass.attempt.dependencies.kube.removeFinalizers(object, GUARD));
   }
   return [stillThere(object)];
@@ -18,8 +19,7 @@ export async function releaseCluster(pass: Pass): Promise<Obstacle[]> {
   if (infrastructure) return dropGuard(pass, infrastructure);
   if (!cluster) return [];
 
-  const finalizers = finalizersOf(cluster);
-  if (finalizers.includes(GUARD) && !finalizers.includes(CLUSTER_FINALIZER))
+  if (isGuarded(cluster) && !finalizersOf(cluster).includes(CLUSTER_FINALIZER))
     return dropGuard(pass, cluster);
   return releaseHolds(pass, finalizerHolds(cluster));
 }

@@ -11,7 +11,7 @@ export async function freeStuckMachine(pass: Pass): Promise<Obstacle[]> {
   const machines = machinesOf(pass).filter(({ name }) => name === pass.record.machine?.name);
   const [{ machine, openStackMachine, server } = {}] = machines;
 
-  const listed = await pass.survey(['server']);
+  const listed = await pass.cloud.survey(['server']);
   const running = listed.find(
     ({ id, status }) => status !== 'SOFT_DELETED' && pass.finding(id)?.claim?.machine,
   );

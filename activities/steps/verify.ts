@@ -25,7 +25,7 @@ function unlisted(pass: Pass): Finding[] {
     deleted: false,
     left,
   });
-  if (pass.hasNoCloud)
+  if (pass.cloud.isUnknown)
     return [service('openstack', "none of the cluster's objects named its credentials")];
   return OPTIONAL_SERVICES.flatMap((id) => {
     const ruling = rulings.get(id);
@@ -48,7 +48,7 @@ export async function verifyNothingIsLeft(pass: Pass): Promise<Obstacle[]> {
   const lingering = await seeMachineObjectsGo(pass);
   if (lingering.length > 0) return lingering;
 
-  const listed = await pass.survey(KINDS);
+  const listed = await pass.cloud.survey(KINDS);
   await pass.report(...unlisted(pass));
 
   const heatStacks = pass.heatStacks.filter(({ finding }) => isDue(finding));

@@ -4,13 +4,13 @@ import { readClusterObjects } from '../../clients/kubernetes/cluster-objects.js'
 import type { Service } from '../../clients/openstack/catalog.js';
 import { compact } from '../../model/collections.js';
 import { messageOf } from '../../model/errors.js';
+import { isGuarded } from '../../model/guard.js';
 import type { Identity } from '../../model/identity.js';
 import { targetOf } from '../../model/membership.js';
 import { isDeleting, pathOf, type Cluster } from '../../model/objects.js';
 import { run } from '../../model/obstacles.js';
 import { isIgnored, policyOf } from '../../model/policy.js';
 import { annotationsOf, emptySubject, identitiesInUse, observe } from '../../model/subject.js';
-import { isGuarded } from '../../starter/guards.js';
 import { dependenciesOf } from '../dependencies.js';
 import type { Management } from '../management.js';
 import { checksOf, type Check } from './check.js';

@@ -5,6 +5,7 @@ import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { listIdentityUsers, secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
 import { compact, uniqueBy } from '../../model/collections.js';
 import { UsageError, UserError } from '../../model/errors.js';
+import { guardianOf, isGuarded } from '../../model/guard.js';
 import { clusterNameOf } from '../../model/membership.js';
 import {
   isDeleting,
@@ -15,7 +16,7 @@ import {
 } from '../../model/objects.js';
 import { isFinal, refOf, type ClusterRef } from '../../model/runs.js';
 import { count } from '../../model/text.js';
-import { guardianOf, Guards, isGuarded } from '../../starter/guards.js';
+import { Guards } from '../../starter/guards.js';
 import { SecretGuards } from '../../starter/secret-guards.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';

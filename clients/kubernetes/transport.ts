@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf } from '../../model/errors.js';
+import { parseJson } from '../json.js';
 import { USER_AGENT } from '../version.js';
 import { KubeError } from './errors.js';
 
@@ -28,14 +29,6 @@ interface Status {
   details?: { name?: string; retryAfterSeconds?: number };
 }
 
-function parse(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return undefined;
-  }
-}
-
 export class Transport {
   readonly server: string;
   private signature?: { options: Promise<RequestOptions>; at: number };
@@ -53,7 +46,7 @@ export class Transport {
         `Cannot reach Kubernetes at ${this.server} (${cause}). Check the kubeconfig and the network.`,
       );
     });
-    const answer = parse(body);
+    const answer = parseJson(body);
     if (status < 300 && answer !== undefined) return answer as T;
 
     if (status === 401) this.signature = undefined;

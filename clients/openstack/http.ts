@@ -5,6 +5,7 @@ import axios, { type AxiosInstance } from 'axios';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { messageOf } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
+import { parseJson } from '../json.js';
 import { cloudCalls } from '../telemetry/metrics.js';
 import { USER_AGENT } from '../version.js';
 import type { Service } from './catalog.js';
@@ -41,14 +42,6 @@ export class Lane {
     public timeoutMs: number,
   ) {
     this.limit = pLimit(concurrency);
-  }
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }
 

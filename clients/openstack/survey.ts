@@ -141,7 +141,8 @@ export async function survey(
     uniqueBy([...all, ...all.filter(isInTokensProject)], ({ kind, id }) => `${kind}/${id}`);
 
   const early = distinct(await listKinds(false, scopeOf(known, [])));
-  const late = await listKinds(true, scopeOf(known, judge(early, known)));
+  const anyLate = kinds.some((kind) => adapterFor(kind).late);
+  const late = anyLate ? await listKinds(true, scopeOf(known, judge(early, known))) : [];
   const resources = distinct([...early, ...late]);
 
   const listed = new Set(resources.map(({ id }) => id));

@@ -50,6 +50,9 @@ export const hinted = (evidence: string, ties?: Ties): Claim => ({
   ...ties,
 });
 
+export const hintedByMarker = (cloudName: string): Claim =>
+  hinted(`its marker names the cluster ${cloudName}, and nothing else ties it`);
+
 /** A volume's claim holds a name without proof only if that name was contested. */
 export const recordsContest = ({ kind, claim }: Pick<Finding, 'kind' | 'claim'>): boolean =>
   kind === 'volume' && claim?.proven === false && claim.cloudName !== undefined;

@@ -10,7 +10,7 @@ import {
 } from '../markers.js';
 import type { Claim, Finding } from '../record.js';
 import type { FloatingIp, LoadBalancer } from '../resources.js';
-import { hinted, proven, type Facts, type Rule } from './facts.js';
+import { hinted, hintedByMarker, proven, type Facts, type Rule } from './facts.js';
 import { claimByName, keepInfrastructure } from './infrastructure.js';
 
 const isApi = ({ id, name }: LoadBalancer, facts: Facts): boolean =>
@@ -52,9 +52,7 @@ function claimService(
   const lookAlike =
     facts.isOwned(balancer.vipNetworkId) ||
     (cluster === DEFAULT_CLOUD_NAME ? onOurNetwork : facts.goesBy(cluster));
-  return lookAlike
-    ? hinted(`its marker names the cluster ${cluster}, and nothing else ties it`)
-    : undefined;
+  return lookAlike ? hintedByMarker(cluster) : undefined;
 }
 
 export const loadBalancer: Rule<LoadBalancer> = {
@@ -116,9 +114,7 @@ function claimServiceAddress(address: FloatingIp, marker: Marker, facts: Facts):
     );
   }
   if (target) return hinted(`it is on ${target.kind} ${target.name}`);
-  return facts.goesBy(marker.cluster)
-    ? hinted(`its marker names the cluster ${marker.cluster}, and nothing else ties it`)
-    : undefined;
+  return facts.goesBy(marker.cluster) ? hintedByMarker(marker.cluster) : undefined;
 }
 
 export const floatingIp: Rule<FloatingIp> = {

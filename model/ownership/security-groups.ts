@@ -1,7 +1,7 @@
 import { capo, markerKey, securityGroupMarker, type Marker } from '../markers.js';
 import type { Claim } from '../record.js';
 import type { Port, SecurityGroup } from '../resources.js';
-import { hinted, proven, type Facts, type Rule } from './facts.js';
+import { hinted, hintedByMarker, proven, type Facts, type Rule } from './facts.js';
 import { claimByName, keepInfrastructure } from './infrastructure.js';
 
 const isNamed = ({ name }: SecurityGroup, facts: Facts): boolean =>
@@ -24,9 +24,7 @@ function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): 
   if (forOurBalancer && facts.aloneGoesBy(marker.cluster)) {
     return proven("its marker names this cluster alone, and one of the cluster's load balancers");
   }
-  return facts.goesBy(marker.cluster)
-    ? hinted(`its marker names the cluster ${marker.cluster}, and nothing else ties it`)
-    : undefined;
+  return facts.goesBy(marker.cluster) ? hintedByMarker(marker.cluster) : undefined;
 }
 
 export const securityGroup: Rule<SecurityGroup> = {

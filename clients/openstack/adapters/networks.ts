@@ -2,23 +2,9 @@ import { capo } from '../../../model/markers.js';
 import type { FloatingIp, Network, SecurityGroup, Subnet } from '../../../model/resources.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
-import { listAll, listWhere, type RawSubnet } from './neutron.js';
+import { listAll, listWhere, namedByCapo, type RawSubnet } from './neutron.js';
 
-const toNetworks = (found: Raw[], session: Session): Network[] =>
-  found.map((raw) => ({ kind: 'network', ...base(raw, session) }));
-
-export const network: Adapter<Network> = {
-  service: 'network',
-  noun: 'network',
-  list: async (session, { subject }) =>
-    toNetworks(
-      await listWhere(session, 'networks', 'name', [capo.network(subject.qualifiedName)]),
-      session,
-    ),
-  fetch: async (session, ids) =>
-    toNetworks(await listWhere(session, 'networks', 'id', ids), session),
-  remove: (session, { id }) => session.request('network', 'DELETE', at('networks', id)),
-};
+export const network: Adapter<Network> = namedByCapo('network');
 
 const toSubnets = (found: RawSubnet[], session: Session): Subnet[] =>
   found.map((raw) => ({ kind: 'subnet', ...base(raw, session), networkId: raw.network_id ?? '' }));

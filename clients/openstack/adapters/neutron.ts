@@ -1,10 +1,11 @@
 // What the adapters of Neutron's kinds share.
 import ipaddr from 'ipaddr.js';
 import { chunks, compact, indexBy } from '../../../model/collections.js';
-import type { Endpoint } from '../../../model/resources.js';
+import { capo } from '../../../model/markers.js';
+import type { Endpoint, OfKind } from '../../../model/resources.js';
 import { statusOf } from '../errors.js';
 import type { Query, Session } from '../session.js';
-import type { Raw } from './adapter.js';
+import { at, base, type Adapter, type Raw } from './adapter.js';
 
 /** Keeps a URL under the 8 KiB that proxies commonly allow. */
 const VALUES_A_QUERY = 50;
@@ -52,6 +53,21 @@ export async function listWhere<T extends Raw>(
     ),
   );
   return pages.flat();
+}
+
+/** CAPO gives a cluster's network and its router the same name, and nothing else matters of either. */
+export function namedByCapo<K extends 'network' | 'router'>(kind: K): Adapter<OfKind<K>> {
+  const find = async (session: Session, field: string, values: string[]): Promise<OfKind<K>[]> =>
+    (await listWhere(session, `${kind}s`, field, values)).map(
+      (raw) => ({ kind, ...base(raw, session) }) as OfKind<K>,
+    );
+  return {
+    service: 'network',
+    noun: kind,
+    list: (session, { subject }) => find(session, 'name', [capo.network(subject.qualifiedName)]),
+    fetch: (session, ids) => find(session, 'id', ids),
+    remove: (session, { id }) => session.request('network', 'DELETE', at(`${kind}s`, id)),
+  };
 }
 
 function isInside(address: string, cidr = ''): boolean {

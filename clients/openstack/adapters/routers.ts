@@ -1,29 +1,15 @@
-import { capo } from '../../../model/markers.js';
 import type { Route, Router, RouterInterface } from '../../../model/resources.js';
 import { statusOf } from '../errors.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
-import { listAll, listWhere, locate, type RawPort } from './neutron.js';
+import { listAll, listWhere, locate, namedByCapo, type RawPort } from './neutron.js';
 
 interface RawRouter extends Raw {
   revision_number?: number;
   routes?: { destination: string; nexthop: string }[] | null;
 }
 
-const toRouters = (found: Raw[], session: Session): Router[] =>
-  found.map((raw) => ({ kind: 'router', ...base(raw, session) }));
-
-export const router: Adapter<Router> = {
-  service: 'network',
-  noun: 'router',
-  list: async (session, { subject }) =>
-    toRouters(
-      await listWhere(session, 'routers', 'name', [capo.network(subject.qualifiedName)]),
-      session,
-    ),
-  fetch: async (session, ids) => toRouters(await listWhere(session, 'routers', 'id', ids), session),
-  remove: (session, { id }) => session.request('network', 'DELETE', at('routers', id)),
-};
+export const router: Adapter<Router> = namedByCapo('router');
 
 /** Plain, distributed and highly available routers each name their interfaces differently. */
 const INTERFACE_OWNERS = [
