@@ -35,6 +35,8 @@ export interface Claim {
   heatStack?: string;
   /** The cluster name in the marker of the cloud controller or a CSI driver. */
   cloudName?: string;
+  /** The proof rests on no other cluster going by that name, and falls if one turns out to. */
+  byNameAlone?: true;
   /** A load balancer's VIP port, and the Services that it was made for. */
   links?: string[];
 }
@@ -114,6 +116,8 @@ export function rulingsOf(record: TeardownRecord): Map<string, Decision> {
 
 export const isDue = (finding: Finding): boolean =>
   finding.verdict === 'owned' && !finding.deleted && finding.left === undefined;
+
+export const isKept = ({ verdict, deleted }: Finding): boolean => verdict === 'kept' && !deleted;
 
 export const isLeftover = (finding: Finding): boolean =>
   !finding.deleted && (finding.verdict === 'unproven' || finding.left !== undefined);

@@ -2,7 +2,7 @@ import { CloudError } from '../../clients/openstack/errors.js';
 import { Obstructed } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
 import { run, type Obstacle } from '../../model/obstacles.js';
-import { KINDS } from '../../model/ownership/judge.js';
+import { CLOUD_KINDS } from '../../model/ownership/judge.js';
 import { addNotes } from '../../model/progress.js';
 import type { CloudResource, Kind } from '../../model/resources.js';
 import { count } from '../../model/text.js';
@@ -14,14 +14,14 @@ const CAN_WAIT: Kind[] = ['load-balancer', 'stack', 'share', 'backup'];
 /** Lists everything that it can. What failed is returned, and not thrown. */
 export async function surveyAll(pass: Pass): Promise<{ listed: CloudResource[]; failure?: Error }> {
   try {
-    return { listed: await pass.cloud.survey(KINDS) };
+    return { listed: await pass.cloud.survey(CLOUD_KINDS) };
   } catch (error) {
     const fromCloud =
       error instanceof CloudError ||
       (error instanceof Obstructed && error.obstacle.cause === 'service-missing');
     if (!fromCloud) throw error;
     return {
-      listed: await pass.cloud.survey(KINDS.filter((kind) => !CAN_WAIT.includes(kind))),
+      listed: await pass.cloud.survey(CLOUD_KINDS.filter((kind) => !CAN_WAIT.includes(kind))),
       failure: error,
     };
   }

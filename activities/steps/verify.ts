@@ -2,7 +2,7 @@ import { adapterFor } from '../../clients/openstack/adapters/index.js';
 import { OPTIONAL_SERVICES } from '../../clients/openstack/errors.js';
 import { labelOf, membersOf, pathOf } from '../../model/objects.js';
 import { resolve, type Obstacle } from '../../model/obstacles.js';
-import { KINDS } from '../../model/ownership/judge.js';
+import { CLOUD_KINDS } from '../../model/ownership/judge.js';
 import { addNotes, goRoundAgain, summaryOf } from '../../model/progress.js';
 import { isDue, rulingsOf, type Finding } from '../../model/record.js';
 import { describe, type Kind } from '../../model/resources.js';
@@ -11,7 +11,7 @@ import type { Pass } from '../pass.js';
 import { sweep } from '../sweep.js';
 import { seeMachineObjectsGo } from './machine-groups.js';
 
-const isCloud = ({ kind }: Finding): boolean => KINDS.includes(kind as Kind);
+const isCloud = ({ kind }: Finding): boolean => CLOUD_KINDS.includes(kind as Kind);
 
 /** "Clean" needs a complete listing, so whatever was not listed is a leftover. */
 function unlisted(pass: Pass): Finding[] {
@@ -48,7 +48,7 @@ export async function verifyNothingIsLeft(pass: Pass): Promise<Obstacle[]> {
   const lingering = await seeMachineObjectsGo(pass);
   if (lingering.length > 0) return lingering;
 
-  const listed = await pass.cloud.survey(KINDS);
+  const listed = await pass.cloud.survey(CLOUD_KINDS);
   await pass.report(...unlisted(pass));
 
   const heatStacks = pass.heatStacks.filter(({ finding }) => isDue(finding));

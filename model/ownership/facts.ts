@@ -217,7 +217,7 @@ export class Facts {
       ofKind(this.listed, 'volume')
         .filter(({ metadata }) => metadata[CINDER_CLUSTER_KEY] === cloudName)
         .flatMap(({ serverIds }) => compact(serverIds))
-        .some((id) => !this.findings.has(id));
+        .some((id) => !this.isOwned(id));
     return this.contested;
   }
 
@@ -236,7 +236,9 @@ export class Facts {
     return (
       cloudName !== DEFAULT_CLOUD_NAME &&
       cloudName !== this.cloudName &&
-      this.neighbours.all.some((neighbour) => neighbour.cloudClusterName === cloudName)
+      this.neighbours.all.some(({ cloudClusterName, subject }) =>
+        [cloudClusterName, subject.name].includes(cloudName),
+      )
     );
   }
 

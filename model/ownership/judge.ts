@@ -7,7 +7,7 @@ import {
   type OfKind,
 } from '../resources.js';
 import { refOf } from '../runs.js';
-import { Facts, recordsContest, type Knowledge, type Rule } from './facts.js';
+import { Facts, hintedByMarker, recordsContest, type Knowledge, type Rule } from './facts.js';
 import { floatingIp, loadBalancer } from './load-balancing.js';
 import { port, server, trunk } from './machines.js';
 import { network, route, router, routerInterface, subnet } from './networking.js';
@@ -35,7 +35,7 @@ const RULES: { [K in Kind]: Rule<OfKind<K>> } = {
   share,
 };
 
-export const KINDS = Object.keys(RULES) as Kind[];
+export const CLOUD_KINDS = Object.keys(RULES) as Kind[];
 
 function verdictOn(resource: CloudResource, claim: Claim, facts: Facts): [Verdict, string] {
   const rule = RULES[resource.kind] as Rule<CloudResource>;
@@ -66,6 +66,8 @@ function claimOn(resource: CloudResource, facts: Facts): Claim | undefined {
   // A router interface is listed as a port as well, under the same ID.
   const earlier = found?.kind === resource.kind ? found.claim : undefined;
   const current = (RULES[resource.kind] as Rule<CloudResource>).claim(resource, facts);
+  if (earlier?.byNameAlone && facts.isContested(facts.cloudName))
+    return current ?? hintedByMarker(facts.cloudName);
   return earlier?.proven ? earlier : (current ?? earlier);
 }
 
@@ -110,7 +112,7 @@ function judgeEach(resources: CloudResource[], facts: Facts): Finding[] {
 /** A verdict for each listed resource that anything ties to the cluster. The rest is foreign. */
 export function judge(listed: CloudResource[], known: Knowledge): Finding[] {
   const facts = new Facts(known, listed);
-  const ordered = KINDS.flatMap((kind) => ofKind(listed, kind));
+  const ordered = CLOUD_KINDS.flatMap((kind) => ofKind(listed, kind));
   // Some evidence points back: a group ties a server, and one volume gives away another's marker.
   judgeEach(ordered, facts);
   return judgeEach(ordered, facts);

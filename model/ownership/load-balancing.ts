@@ -34,12 +34,12 @@ function claimService(
   }
   // Addresses are reused, and many networks have the same range: one match may be chance.
   const nodes = balancer.members.filter((member) => facts.whoHas(member) === 'us');
-  const beyondChance =
-    facts.aloneGoesBy(cluster) ||
-    (nodes.length === balancer.members.length && nodes.every(({ subnet }) => subnet));
   if (nodes.length > 0) {
-    return beyondChance
-      ? facts.claimByLink(cluster, `${marked} and its members are the cluster's nodes`)
+    const claim = facts.claimByLink(cluster, `${marked} and its members are the cluster's nodes`);
+    if (nodes.length === balancer.members.length && nodes.every(({ subnet }) => subnet))
+      return claim;
+    return facts.aloneGoesBy(cluster)
+      ? { ...claim, byNameAlone: true }
       : hinted("a member has the address of one of the cluster's nodes, which may be chance");
   }
   const onOurNetwork = facts.usesNetwork(balancer.vipNetworkId);
@@ -47,7 +47,7 @@ function claimService(
     const second = onOurNetwork
       ? 'its VIP is on a network that the cluster uses'
       : 'cloudClusterName says so';
-    return proven(`its marker names this cluster alone, and ${second}`);
+    return proven(`its marker names this cluster alone, and ${second}`, { byNameAlone: true });
   }
   const lookAlike =
     facts.isOwned(balancer.vipNetworkId) ||
@@ -98,15 +98,15 @@ export const loadBalancer: Rule<LoadBalancer> = {
 };
 
 /** The load balancer or port that the address points at, if it has anything to do with us. */
-const targetOf = ({ portId }: FloatingIp, facts: Facts): Finding | undefined =>
+const attachedTo = ({ portId }: FloatingIp, facts: Facts): Finding | undefined =>
   facts.balancerLinkedTo(portId) ?? facts.findings.get(portId);
 
 const isCapos = ({ description }: FloatingIp, facts: Facts): boolean =>
   description === capo.description(facts.subject.qualifiedName);
 
 function claimServiceAddress(address: FloatingIp, marker: Marker, facts: Facts): Claim | undefined {
-  const target = targetOf(address, facts);
-  const ties = { cloudName: marker.cluster };
+  const target = attachedTo(address, facts);
+  const ties = { cloudName: marker.cluster, byNameAlone: target?.claim?.byNameAlone };
   if (target?.verdict === 'owned' && target.claim?.links?.includes(markerKey(marker))) {
     return proven(
       "the cloud controller made it for the cluster's load balancer, which it is on",
@@ -124,7 +124,7 @@ export const floatingIp: Rule<FloatingIp> = {
 
     const { floatingAddresses, supplied } = facts.subject;
     const recorded = [...floatingAddresses, ...supplied].includes(address.address);
-    const attached = targetOf(address, facts)?.verdict === 'owned';
+    const attached = attachedTo(address, facts)?.verdict === 'owned';
     const tie = recorded ? 'its address is recorded' : attached && "it is on the cluster's port";
     if (!isCapos(address, facts)) return tie ? hinted(tie) : undefined;
     return tie
@@ -135,7 +135,7 @@ export const floatingIp: Rule<FloatingIp> = {
     if (facts.subject.supplied.includes(address.address)) return 'the spec names it';
     const pool = poolOf(address);
     if (pool) return `it belongs to the OpenStackFloatingIPPool ${pool}`;
-    const target = targetOf(address, facts);
+    const target = attachedTo(address, facts);
     if (target && (target.verdict === 'kept' || target.left)) return `its ${target.kind} stays`;
     if (isCapos(address, facts)) return keepInfrastructure(facts);
     const marker = floatingIpMarker(address);
@@ -143,7 +143,7 @@ export const floatingIp: Rule<FloatingIp> = {
     return !marker || adopted ? 'it was allocated by somebody else, and only used' : undefined;
   },
   veto(address, facts) {
-    const verdict = targetOf(address, facts)?.verdict;
+    const verdict = attachedTo(address, facts)?.verdict;
     const ours = address.portId === '' || verdict === 'owned' || verdict === 'unproven';
     return ours ? undefined : `it is on the port ${address.portId}, which is not the cluster's`;
   },

@@ -22,7 +22,9 @@ function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): 
   }
   const forOurBalancer = facts.balancerLinkedTo(markerKey(marker))?.verdict === 'owned';
   if (forOurBalancer && facts.aloneGoesBy(marker.cluster)) {
-    return proven("its marker names this cluster alone, and one of the cluster's load balancers");
+    return proven("its marker names this cluster alone, and one of the cluster's load balancers", {
+      byNameAlone: true,
+    });
   }
   return facts.goesBy(marker.cluster) ? hintedByMarker(marker.cluster) : undefined;
 }

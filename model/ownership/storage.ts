@@ -7,7 +7,7 @@ import { hinted, proven, type Facts, type Rule } from './facts.js';
 function claimByMarker(cloudName: string, link: string | false, facts: Facts): Claim | undefined {
   if (link) return facts.claimByLink(cloudName, `it has the CSI marker and ${link}`);
   if (facts.aloneGoesBy(cloudName))
-    return proven('its CSI marker names this cluster alone', { cloudName });
+    return proven('its CSI marker names this cluster alone', { cloudName, byNameAlone: true });
   if (facts.isContested(cloudName)) {
     return hinted("its CSI marker names this cluster, as does one on somebody else's server", {
       cloudName,
@@ -71,6 +71,7 @@ function claimCopy(copy: VolumeCopy<string>, facts: Facts): Claim | undefined {
   if (cloudName === undefined) return ofOurs ? hinted(`it was made of ${source.name}`) : undefined;
   const sameMarker = ofOurs && source.claim?.cloudName === cloudName;
   const claim = claimByMarker(cloudName, sameMarker && "was made of the cluster's volume", facts);
+  if (claim && sameMarker) return { ...claim, byNameAlone: source.claim?.byNameAlone };
   return claim ?? (ofOurs ? hinted(`it was made of ${source.name}`) : undefined);
 }
 

@@ -5,7 +5,7 @@ import { Sessions } from '../../clients/openstack/session.js';
 import { survey } from '../../clients/openstack/survey.js';
 import { uniqueBy } from '../../model/collections.js';
 import { describeFleet, Neighbours } from '../../model/fleet.js';
-import { KINDS } from '../../model/ownership/judge.js';
+import { CLOUD_KINDS } from '../../model/ownership/judge.js';
 import { policyOf } from '../../model/policy.js';
 import type { Finding } from '../../model/record.js';
 import type { Kind } from '../../model/resources.js';
@@ -18,7 +18,11 @@ import { buildSharedCloud, type Built } from './shared-cloud.js';
 const SETTINGS = settingsSchema.parse({ volumes: 'delete' });
 const NO_WAITING = { serverCreate: 0, loadBalancerCreate: 0, loadBalancerUpdate: 0, volume: 0 };
 /** The inventory, a step that lists only its own kinds, and the verification. */
-const LOOKS: Kind[][] = [KINDS, ['floating-ip', 'load-balancer', 'security-group', 'port'], KINDS];
+const LOOKS: Kind[][] = [
+  CLOUD_KINDS,
+  ['floating-ip', 'load-balancer', 'security-group', 'port'],
+  CLOUD_KINDS,
+];
 
 /** What a teardown of `target` would have on record after each look. */
 async function look(simulator: Simulator, target: Built, all: Built[]) {
@@ -88,5 +92,5 @@ test("in a shared project nobody else's is owned, and nothing with a trace goes 
     includeErrorInReport: true,
   });
   // Owning nothing would be safe as well.
-  expect(KINDS.filter((kind) => !ownedKinds.has(kind))).toEqual(['stack', 'backup', 'share']);
+  expect(CLOUD_KINDS.filter((kind) => !ownedKinds.has(kind))).toEqual(['stack', 'backup', 'share']);
 });

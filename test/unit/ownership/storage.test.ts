@@ -1,5 +1,7 @@
 import {
   a,
+  BORROWED,
+  byCapo,
   findingOn,
   neighbour,
   seenBefore,
@@ -17,6 +19,10 @@ const keep = (value: string) =>
   a('volume', marker('web', { 'janitor.capi.azimuth-cloud.com/keep': value }));
 const KEEP: Situation = { policy: { volumes: 'keep' } };
 const THEIRS = csi('web', ['their-vm'], 'theirs');
+const LOOK_ALIKE = [
+  a('server', { id: 'their-vm', name: 'web-z' }),
+  a('port', { id: 'their-port', deviceId: 'their-vm', description: byCapo('web') }),
+];
 const SHOP = [neighbour('team/shop')];
 
 // prettier-ignore
@@ -24,6 +30,7 @@ verdicts('CSI volume', [
   ['on our server, under any name', 'owned', csi('kubernetes', ['vm'])],
   ['it was, until the server went', 'owned', csi('kubernetes'), { earlier: seenBefore(csi('kubernetes', ['vm'])) }],
   ["on our server, under a neighbour's name", 'unproven', csi('shop', ['vm']), { neighbours: SHOP }],
+  ["the same, when one cloudClusterName is set for all", 'unproven', csi('shop', ['vm']), { policy: { cloudClusterName: 'given' }, neighbours: [neighbour('team/shop', { cloudClusterName: 'given' })] }],
   ["on our server and a stranger's", 'foreign', csi('web', ['vm', 'their-vm'])],
   ['our name, attached to a host', 'foreign', csi('web', [''])],
   ["another name, on a stranger's server", 'unrelated', csi('shop', ['their-vm']), KEEP],
@@ -37,7 +44,10 @@ verdicts('CSI volume', [
   ['the default name as cloudClusterName', 'unproven', csi('kubernetes'), { policy: { cloudClusterName: 'kubernetes' } }],
   ['the name on a volume of ours that is listed later', 'unproven', csi('kubernetes'), { beside: [csi('kubernetes', ['vm'], 'attached')] }],
   ["our name, which a volume on a stranger's server has too", 'unproven', csi('web'), { beside: [THEIRS] }],
-  ['the same, in an earlier listing', 'unproven', csi('web'), { earlier: seenBefore(THEIRS) }],
+  ["our name, which a volume on a server that only looks like ours has too", 'unproven', csi('web'), { beside: [THEIRS, ...LOOK_ALIKE] }],
+  ["our name alone at first, until a volume on a stranger's server turns out to have it too", 'unproven', csi('web'), { earlier: seenBefore(csi('web')), beside: [THEIRS] }],
+  ["it was on our server, before a volume on a stranger's turned out to have our name", 'owned', csi('web'), { earlier: seenBefore(csi('web', ['vm'])), beside: [THEIRS] }],
+  ["our name, which a volume on a stranger's server had in an earlier listing", 'unproven', csi('web'), { earlier: seenBefore(THEIRS) }],
   ["it was on a stranger's server, and is between two pods", 'unproven', csi('web'), { earlier: seenBefore(csi('web', ['their-vm'])) }],
   ["our name, which volumes on our server and on a host have too", 'owned', csi('web'), { beside: [csi('web', ['vm'], 'ours'), csi('web', [''], 'raw'), csi('shop', ['their-vm'], 'theirs')] }],
   ['our name, after other findings', 'owned', csi('web'), { earlier: seenBefore(csi('web', ['vm'], 'ours'), csi('given', ['vm'], 'named'), csi('given', [], 'loose'), service('web', { id: 'far', vipNetworkId: 'other' })) }],
@@ -84,6 +94,7 @@ verdicts('snapshot', [
   ["our volume's, made by hand", 'kept', snapshot(), of('web')],
   ["our volume's, which the janitor's keep spares", 'owned', snapshot(marker('web')), { beside: [{ ...keep('true'), id: 'source' }] }],
   ['our name alone', 'owned', snapshot(marker('web'))],
+  ["of a volume with our name alone, until a stranger's turns out to have it too", 'unproven', snapshot(marker('web')), { earlier: seenBefore(snapshot(marker('web')), csi('web', [], 'source')), beside: [csi('web', [], 'source'), THEIRS] }],
   ['the policy keeps it', 'kept', snapshot(marker('web')), KEEP],
   ["an unproven volume's", 'unproven', snapshot(marker('web')), { ...of('web', []), holdsName: false }],
   ["our name, of a volume that a host has", 'foreign', snapshot(marker('web')), of('web', [''])],
@@ -107,3 +118,17 @@ test('a volume is reported with its size, and a veto with the server or host tha
     reason: expect.stringContaining('their-vm'),
   });
 });
+
+const idle = service('web', { id: 'idle' });
+const ADDRESS = a('floating-ip', {
+  portId: 'vip',
+  description: 'Floating IP for Kubernetes external service default/shop from cluster web',
+});
+const earlier = [idle, ADDRESS].map((it) => findingOn(it, { ...BORROWED, beside: [idle] })!);
+// prettier-ignore
+verdicts('what else rests on our name alone', [
+  ['a load balancer without members', 'owned', idle, { ...BORROWED, earlier }],
+  ["the same, once a stranger's volume has that name", 'unproven', idle, { ...BORROWED, earlier, beside: [THEIRS] }],
+  ['its address', 'owned', ADDRESS, { ...BORROWED, earlier, beside: [idle] }],
+  ["its address, once a stranger's volume has that name", 'unproven', ADDRESS, { ...BORROWED, earlier, beside: [idle, THEIRS] }],
+]);
