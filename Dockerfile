@@ -9,7 +9,7 @@ RUN node scripts/build.mjs \
   && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 # The product's own installer knows the version that it was tested with, and checks the checksum.
 RUN cp "$(node --input-type=module --eval \
-  "import { ensureProgram } from './dist/clients/programs/index.js'; console.log(await ensureProgram('temporal'))")" temporal
+  "import { ensureProgram, TEMPORAL_CLI } from './dist/clients/programs/index.js'; console.log(await ensureProgram(TEMPORAL_CLI))")" temporal
 
 FROM ${NODE_IMAGE}
 # Temporal's worker trusts the system's authorities, and not the ones built into Node.

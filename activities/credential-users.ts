@@ -50,8 +50,9 @@ async function otherUses(pass: Pass): Promise<Use[] | undefined> {
     ...pass.subject.heatStacks.map(({ uid }) => uid),
   ]);
   const unreadable: unknown[] = [];
-  const open = await new Records(kube, settings.recordNamespace).list({ open: true }, (error) =>
-    unreadable.push(error),
+  const open = await new Records(kube, settings.recordNamespace).list(
+    { resumable: true },
+    (error) => unreadable.push(error),
   );
   if (unreadable.length > 0) return undefined;
   const teardowns = open

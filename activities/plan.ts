@@ -1,5 +1,5 @@
 // A teardown's own first look at a cluster, with nothing written anywhere.
-import { KINDS as OBJECT_KINDS } from '../clients/kubernetes/discovery.js';
+import { KINDS } from '../clients/kubernetes/discovery.js';
 import { secretPath } from '../clients/kubernetes/secrets.js';
 import { compact, uniqueBy } from '../model/collections.js';
 import { finalizerHolds, hookHolds, isReleasable } from '../model/finalizers.js';
@@ -76,7 +76,7 @@ function foreseeHolds(pass: Pass): Foreseen[] {
 async function foreseeCredentials(pass: Pass): Promise<void> {
   for (const { ref, identities } of ownSecrets(pass)) {
     const secret = await pass.attempt.dependencies.kube.get<Secret>(
-      OBJECT_KINDS.secret,
+      KINDS.secret,
       ref.namespace,
       ref.name,
     );

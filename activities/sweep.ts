@@ -1,6 +1,6 @@
 // The one loop that deletes cloud resources, whatever their kind.
 import { adapterFor } from '../clients/openstack/adapters/index.js';
-import { CloudError, refusalOf } from '../clients/openstack/errors.js';
+import { classifyRefusal, CloudError } from '../clients/openstack/errors.js';
 import type { Session } from '../clients/openstack/session.js';
 import { deletions } from '../clients/telemetry/metrics.js';
 import { uniqueBy } from '../model/collections.js';
@@ -88,7 +88,7 @@ async function remove(
     pass.acted ||= resource.status !== 'DELETE_FAILED';
   } catch (error) {
     if (!(error instanceof CloudError)) throw error;
-    const refusal = refusalOf(error);
+    const refusal = classifyRefusal(error);
     // Some clouds reserve this for admins. The address comes loose when its port goes.
     if (refusal === 'forbidden' && kind === 'floating-ip')
       return { to: 'leave', because: error.message };

@@ -1,6 +1,6 @@
 import { readCandidates } from '../clients/kubernetes/cluster-objects.js';
 import { UserError } from '../model/errors.js';
-import { vanishedUid } from '../model/membership.js';
+import { targetOf, vanishedUid } from '../model/membership.js';
 import { isDeleting, isOpenStack, membersOf, type Cluster } from '../model/objects.js';
 import { run } from '../model/obstacles.js';
 import { newRecord } from '../model/progress.js';
@@ -15,11 +15,11 @@ export interface Located {
 }
 
 export async function recordFor(management: Management, cluster: Cluster): Promise<TeardownRecord> {
-  const { namespace = '', name, uid } = cluster.metadata;
+  const target = targetOf(cluster);
   const stored = isDeleting(cluster)
-    ? await management.records.get(uid).catch(unlessHidden)
+    ? await management.records.get(target.uid).catch(unlessHidden)
     : undefined;
-  return stored?.record ?? newRecord({ namespace, name, uid }, new Date().toISOString());
+  return stored?.record ?? newRecord(target, new Date().toISOString());
 }
 
 /** Finds the cluster that a name stands for, even if only some of its objects or only its record is left. */

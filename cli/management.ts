@@ -79,19 +79,16 @@ export class Management {
   async recordsOf(argument: string | undefined): Promise<StoredRecord[]> {
     const ref = this.ref(argument);
     const { uid } = this.flags;
-    if (uid)
-      return compact([await this.records.get(uid)]).filter(
-        ({ record }) => record.subject.name === ref.name,
-      );
+    // Orphans may have lost their namespace.
+    const isNamed = ({ record }: StoredRecord): boolean =>
+      refOf(record.subject) === refOf(ref) || record.cluster === argument;
+    if (uid) return compact([await this.records.get(uid)]).filter(isNamed);
 
     const [cluster, named] = await Promise.all([
       this.cluster(ref).catch(unlessHidden),
       this.records.list({ name: ref.name }),
     ]);
-    // Orphans may have lost their namespace.
-    const own = named.filter(
-      ({ record }) => record.subject.namespace === ref.namespace || record.cluster === argument,
-    );
+    const own = named.filter(isNamed);
     if (!cluster) return own.filter(({ record }) => !record.machine).slice(-1);
     const whole = own.filter(({ record }) => record.uid === cluster.metadata.uid);
     return whole.length > 0

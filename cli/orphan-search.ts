@@ -13,7 +13,7 @@ import { SignsOfLife, vanishedClusters } from '../model/orphans.js';
 import { newRecord } from '../model/progress.js';
 import type { Decision, TeardownRecord } from '../model/record.js';
 import type { CloudResource } from '../model/resources.js';
-import { isFinal, type ClusterRef } from '../model/runs.js';
+import { isFinal, refOf, type ClusterRef } from '../model/runs.js';
 import { dependenciesOf } from './dependencies.js';
 import type { Management } from './management.js';
 
@@ -80,7 +80,7 @@ export class OrphanSearch {
       );
     }
     const stored = await Promise.all(
-      kubes.map((kube) => new Records(kube, settings.recordNamespace).list({ open: true })),
+      kubes.map((kube) => new Records(kube, settings.recordNamespace).list({ resumable: true })),
     );
     const spokenFor = stored
       .flat()
@@ -138,7 +138,7 @@ export class OrphanSearch {
         subject.qualifiedName === qualifiedName ||
         (!namespace && [subject.name, cloudClusterName].includes(name)),
     );
-    if (other) return `the Cluster ${other.subject.namespace}/${other.subject.name} exists`;
+    if (other) return `the Cluster ${refOf(other.subject)} exists`;
     const record = this.spokenFor.get(qualifiedName);
     return (
       record &&

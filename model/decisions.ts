@@ -1,10 +1,9 @@
 // A decision that could have no effect is refused, so that nobody waits for one in vain.
-import { KUBERNETES_OWN } from './finalizers.js';
-import { GUARD } from './names.js';
+import { GUARD, KUBERNETES_OWN } from './names.js';
 import { run } from './obstacles.js';
 import { decided, rulingsOf, type Decision, type TeardownRecord } from './record.js';
 import { describe } from './resources.js';
-import { command, didYouMean } from './text.js';
+import { didYouMean } from './text.js';
 
 /** The IDs and names that the blockers speak of. */
 const wordsOf = ({ blockers, steps }: TeardownRecord): string[] =>
@@ -81,22 +80,4 @@ export function refusalOf(
 export function isInForce(record: TeardownRecord, { action, target = '' }: Decision): boolean {
   if (action === 'release') return decided(record, action).has(target);
   return rulingsOf(record).get(target)?.action === action;
-}
-
-/** `resolve` needs a record. Until there is one, remedies must name `start`, which takes the same flags. */
-export function pointedAt(plan: TeardownRecord, ...startArguments: string[]): TeardownRecord {
-  const resolve = command('capo-teardown', 'resolve', plan.cluster);
-  const start = command('capo-teardown', 'start', ...startArguments);
-  const ownCloud = run('capo-teardown', 'start', ...startArguments, '--os-cloud', 'NAME');
-  const blockers = plan.blockers.map((blocker) => {
-    const remedy = blocker.remedy
-      .replaceAll(`${resolve} --retry`, () => start)
-      .replaceAll(resolve, () => start)
-      .replace(
-        /--credentials NAMESPACE\/SECRET`/,
-        (end) => `${end}, or your own clouds.yaml: ${ownCloud}`,
-      );
-    return { ...blocker, remedy };
-  });
-  return { ...plan, blockers };
 }

@@ -3,6 +3,7 @@ import {
   GUARD,
   INFRASTRUCTURE_FINALIZER,
   JANITOR,
+  KUBERNETES_OWN,
   PRE_TERMINATE_HOOK,
 } from './names.js';
 import { finalizersOf, type KubeObject } from './objects.js';
@@ -28,8 +29,6 @@ const STOCK: Record<string, Record<string, string | undefined> | undefined> = {
   OpenStackServer: { 'openstackserver.infrastructure.cluster.x-k8s.io': CAPO },
   IPAddressClaim: { 'openstackmachine.infrastructure.cluster.x-k8s.io/ip-claim': CAPO },
 };
-
-export const KUBERNETES_OWN = ['foregroundDeletion', 'orphan'];
 
 /** A finalizer or a pre-terminate hook that keeps an object from going. */
 export interface Hold {

@@ -26,3 +26,6 @@ export const JANITOR = {
   keepVolume: 'janitor.capi.azimuth-cloud.com/keep',
   defaultVolumesPolicy: 'CAPI_JANITOR_DEFAULT_VOLUMES_POLICY',
 } as const;
+
+/** The finalizers that Kubernetes itself puts on an owner. */
+export const KUBERNETES_OWN = ['foregroundDeletion', 'orphan'];

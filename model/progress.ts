@@ -4,6 +4,7 @@ import type { Identity } from './identity.js';
 import type { Problem } from './obstacles.js';
 import {
   FORMAT_VERSION,
+  isKept,
   isLeftover,
   type Decision,
   type Finding,
@@ -153,7 +154,7 @@ export function decide(draft: TeardownRecord, decision: Decision): void {
 export function summaryOf({ resources }: Pick<TeardownRecord, 'resources'>): string {
   const deleted = resources.filter((finding) => finding.deleted).length;
   const leftovers = resources.filter(isLeftover).length;
-  const kept = resources.filter((finding) => finding.verdict === 'kept' && !finding.deleted).length;
+  const kept = resources.filter(isKept).length;
   return `${deleted} deleted, ${kept} kept, ${count(leftovers, 'leftover')}`;
 }
 

@@ -1,6 +1,6 @@
 // Cloud resources, cut down to what ownership and order depend on.
 
-interface Resource<Kind extends string> {
+export interface Resource<Kind extends string> {
   kind: Kind;
   id: string;
   name: string;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { KUBERNETES_OWN } from './names.js';
 import { parseSelector } from './selector.js';
 import { parseBoolean, parseDuration } from './text.js';
 
@@ -29,7 +30,7 @@ const releaseRule = fromText(
   z
     .strictObject({ kind: text, name: text }, NOT_A_RULE)
     .refine(
-      ({ name }) => !['foregroundDeletion', 'orphan'].includes(name),
+      ({ name }) => !KUBERNETES_OWN.includes(name),
       "names one of Kubernetes' own finalizers, which are never removed",
     ),
 );

@@ -120,7 +120,7 @@ export class SecretGuards {
       ({ object }) =>
         !gone.has(object.metadata.uid) && (isGuarded(object) || servesGuarded(object)),
     );
-    const teardowns = (await this.records.list({ open: true })).filter(
+    const teardowns = (await this.records.list({ resumable: true })).filter(
       ({ record }) => !gone.has(record.uid),
     );
     const needed = await this.locate([

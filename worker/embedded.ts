@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ensureProgram } from '../clients/programs/index.js';
+import { ensureProgram, TEMPORAL_CLI } from '../clients/programs/index.js';
 import { connectClient, type TemporalAccess } from '../clients/temporal/connection.js';
 import { UserError } from '../model/errors.js';
 import { CLUSTER_ATTRIBUTE, STATE_ATTRIBUTE } from '../model/runs.js';
@@ -39,17 +39,19 @@ async function freePort(preferred: number): Promise<number> {
   }
 }
 
-const serverArguments = (database: string, port: number, uiPort: number): string[] => [
+export const serverArguments = (database: string, port: number, uiPort: number): string[] => [
   ...['server', 'start-dev', `--ip=${HOST}`, `--port=${port}`, `--ui-port=${uiPort}`],
   `--db-filename=${database}`,
   '--sqlite-pragma=journal_mode=WAL',
   '--sqlite-pragma=synchronous=NORMAL',
   // Without this no timer fires in under a second.
   '--dynamic-config-value=history.timerProcessorMaxTimeShift="10ms"',
-  `--search-attribute=${CLUSTER_ATTRIBUTE}=Keyword`,
-  `--search-attribute=${STATE_ATTRIBUTE}=Keyword`,
   '--log-level=error',
 ];
+
+const SEARCH_ATTRIBUTES = [CLUSTER_ATTRIBUTE, STATE_ATTRIBUTE].map(
+  (name) => `--search-attribute=${name}=Keyword`,
+);
 
 /** The server's own default is one day. */
 async function keepHistories(access: TemporalAccess): Promise<void> {
@@ -72,7 +74,14 @@ async function launch(
   // Detached, so that Ctrl-C reaches only us and the worker can drain first.
   const server = spawn(
     'sh',
-    ['-c', DIE_WITH_PARENT, 'sh', program, ...serverArguments(database, port, uiPort)],
+    [
+      '-c',
+      DIE_WITH_PARENT,
+      'sh',
+      program,
+      ...serverArguments(database, port, uiPort),
+      ...SEARCH_ATTRIBUTES,
+    ],
     { detached: true },
   );
   const exited = once(server, 'exit');
@@ -112,7 +121,7 @@ export async function startEmbeddedTemporal(
 ): Promise<EmbeddedTemporal> {
   const unlock = lockDatabase(database);
   try {
-    const program = await ensureProgram('temporal', { say });
+    const program = await ensureProgram(TEMPORAL_CLI, { say });
     // Another process may take a usual port between our look at it and the server's start.
     const server = await launch(program, database, true).catch(() =>
       launch(program, database, false),

@@ -25,25 +25,28 @@ export async function checkApis({ kube }: Management): Promise<Check[]> {
   return Promise.all(checks);
 }
 
-const REMOVED = [
+const FETCHED = [
   KINDS.infrastructure,
   KINDS.openStackMachine,
   KINDS.server,
+  KINDS.kubeadmControlPlane,
+];
+const ONLY_LISTED = [
   KINDS.machine,
   KINDS.machineSet,
   KINDS.machineDeployment,
   KINDS.machinePool,
-  KINDS.kubeadmControlPlane,
   KINDS.claim,
   KINDS.heatStack,
 ];
+const REMOVAL = ['list', 'patch', 'delete'];
+
+type Need = [kind: GroupKind, verbs: string[], namespace: string | undefined];
 
 /** Whether the current user could carry a teardown out. Run it in the pod to check the ServiceAccount. */
 export async function checkRights({ kube, settings, flags }: Management): Promise<Check[]> {
   const named = flags.namespace ? [flags.namespace] : settings.namespaces;
-  const needs: [GroupKind, string[], string | undefined][] = (
-    named.length > 0 ? named : [undefined]
-  ).flatMap((namespace) => [
+  const needs: Need[] = (named.length > 0 ? named : [undefined]).flatMap((namespace) => [
     [KINDS.cluster, ['get', 'list', 'patch'], namespace],
     [
       KINDS.secret,
@@ -51,11 +54,8 @@ export async function checkRights({ kube, settings, flags }: Management): Promis
       namespace,
     ],
     [KINDS.event, ['create'], namespace],
-    ...REMOVED.map((kind): (typeof needs)[number] => [
-      kind,
-      ['list', 'patch', 'delete'],
-      namespace,
-    ]),
+    ...FETCHED.map((kind): Need => [kind, ['get', ...REMOVAL], namespace]),
+    ...ONLY_LISTED.map((kind): Need => [kind, REMOVAL, namespace]),
   ]);
   needs.push([KINDS.configMap, ['get', 'list', 'create', 'patch'], settings.recordNamespace]);
 

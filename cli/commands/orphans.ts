@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { pointedAt } from '../../model/decisions.js';
 import { documentOf, type TeardownDocument } from '../../model/document.js';
 import { count } from '../../model/text.js';
 import { EXIT } from '../exit-codes.js';
@@ -8,6 +7,7 @@ import { Management } from '../management.js';
 import { orphanRecord, OrphanSearch } from '../orphan-search.js';
 import { print, report } from '../output/print.js';
 import { say, warn } from '../output/terminal.js';
+import { withStartRemedies } from '../remedies.js';
 
 interface OrphansFlags extends Flags {
   osCloud: string;
@@ -28,7 +28,7 @@ export async function orphans(flags: OrphansFlags): Promise<number> {
     if (resources.length === 0 && plan.blockers.length === 0) continue;
     for (const { id, claim } of resources) if (claim?.proven) reported.add(id);
     if (alive) warn(`${plan.cluster} may be alive: ${alive}`);
-    items.push(documentOf(pointedAt({ ...plan, resources }, '--from', 'PLAN')));
+    items.push(documentOf(withStartRemedies({ ...plan, resources }, '--from', 'PLAN')));
   }
 
   const about = {

@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
 import { planTeardown } from '../../activities/plan.js';
-import { pointedAt } from '../../model/decisions.js';
 import { documentOf, type TeardownDocument } from '../../model/document.js';
 import { UsageError } from '../../model/errors.js';
 import { run } from '../../model/obstacles.js';
@@ -12,12 +11,13 @@ import { locate, recordFor } from '../locate.js';
 import type { Management } from '../management.js';
 import { printMany, printOne } from '../output/print.js';
 import { say } from '../output/terminal.js';
+import { withStartRemedies } from '../remedies.js';
 import { checkSubstitute, withSubstitute, type SubstituteFlags } from '../substitute.js';
 
 const PLANS_AT_ONCE = 4;
 
 const planDocument = (plan: TeardownRecord): TeardownDocument =>
-  documentOf(plan.watchedAt === undefined ? pointedAt(plan, plan.cluster) : plan);
+  documentOf(plan.watchedAt === undefined ? withStartRemedies(plan, plan.cluster) : plan);
 
 async function planFleet(management: Management): Promise<void> {
   const dependencies = dependenciesOf(management);

@@ -2,12 +2,15 @@ import { hasStatus } from '../../clients/kubernetes/errors.js';
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { refusalOf } from '../../model/decisions.js';
 import { messageOf, UsageError } from '../../model/errors.js';
+import { PREFIX } from '../../model/names.js';
 import { run } from '../../model/obstacles.js';
 import { decide } from '../../model/progress.js';
 import type { Decision, TeardownRecord } from '../../model/record.js';
 import { isFinal } from '../../model/runs.js';
+import { kebabCase } from '../../model/text.js';
 import { dependenciesOf } from '../dependencies.js';
 import { EXIT } from '../exit-codes.js';
+import type { Flags } from '../flags.js';
 import { installationAnswers } from '../follow.js';
 import type { Management } from '../management.js';
 import { say, warn } from '../output/terminal.js';
@@ -23,12 +26,14 @@ interface ResolveFlags extends SubstituteFlags, RulingFlags {
   retry?: boolean;
 }
 
+const POLICIES = ['volumes', 'serviceFloatingIps', 'credentials', 'cloudClusterName'] as const;
+
 /** The teardowns under way in every namespace, or of the Clusters that -l selects. */
 async function selected(management: Management): Promise<StoredRecord[]> {
   const { flags } = management;
-  const open = (await management.listRecords({ namespace: flags.namespace, open: true })).filter(
-    ({ record }) => !isFinal(record.state),
-  );
+  const open = (
+    await management.listRecords({ namespace: flags.namespace, resumable: true })
+  ).filter(({ record }) => !isFinal(record.state));
   if (flags.selector === undefined) return open;
   const uids = new Set((await management.clusters()).map(({ metadata }) => metadata.uid));
   return open.filter(({ record }) => uids.has(record.machine?.clusterUid ?? record.uid));
@@ -79,8 +84,18 @@ async function record(
   );
 }
 
+/** Every command takes every setting, but the worker of a run that is under way would never hear of it. */
+function refusePolicies(flags: Flags): void {
+  const [policy] = POLICIES.filter((name) => flags[name] !== undefined).map(kebabCase);
+  if (!policy) return;
+  throw new UsageError(
+    `resolve cannot change a policy. Annotate the Cluster with ${PREFIX}${policy}, then use --retry.`,
+  );
+}
+
 export async function resolve(flags: ResolveFlags, argument: string | undefined): Promise<number> {
   const { management, substitute } = withSubstitute(flags);
+  refusePolicies(management.flags);
   const asked = askedIn(flags);
   if (substitute) asked.push(['credentials', substitute]);
   const many = flags.selector !== undefined || flags.allNamespaces !== undefined;

@@ -2,7 +2,6 @@ import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { decodeText } from '../../clients/yaml.js';
-import { pointedAt } from '../../model/decisions.js';
 import { documentOf } from '../../model/document.js';
 import { UsageError, UserError } from '../../model/errors.js';
 import { isAtRest } from '../../model/progress.js';
@@ -15,6 +14,7 @@ import { Management } from '../management.js';
 import { orphanRecord, OrphanSearch } from '../orphan-search.js';
 import { print, report, showPlan } from '../output/print.js';
 import { say, warn } from '../output/terminal.js';
+import { withStartRemedies } from '../remedies.js';
 import { bringWorker, recordStart, seeThrough } from '../rescue.js';
 import { askedIn, newTo, signed } from '../rulings.js';
 import { loadSettings } from '../settings.js';
@@ -149,7 +149,7 @@ export async function startFrom(flags: StartFlags, path: string): Promise<number
 
   let { search, items } = await check(management, reviewed, rulings);
   const shown = items.filter(({ alive }) => !alive).map(({ plan }) => plan);
-  for (const plan of shown) showPlan(pointedAt(plan, '--from', path));
+  for (const plan of shown) showPlan(withStartRemedies(plan, '--from', path));
   if (shown.length > 0 && !flags.yes) {
     await confirm("the cloud's name", reviewed.cloud);
     // The question may have stood for hours.
@@ -168,7 +168,7 @@ export async function startFrom(flags: StartFlags, path: string): Promise<number
     say('Interrupted, and nothing is lost. Run the same command again to go on.');
     return EXIT.interrupted;
   }
-  const documents = ended.map((record) => documentOf(pointedAt(record, '--from', path)));
+  const documents = ended.map((record) => documentOf(withStartRemedies(record, '--from', path)));
   print(flags.output, { items: documents }, () =>
     documents.flatMap((item) => [...report(flags.output, item), '']),
   );

@@ -1,6 +1,5 @@
 import { planTeardown } from '../../activities/plan.js';
 import { compact } from '../../model/collections.js';
-import { pointedAt } from '../../model/decisions.js';
 import { documentOf } from '../../model/document.js';
 import { UsageError, UserError } from '../../model/errors.js';
 import { isDeleting, kubectlArgs } from '../../model/objects.js';
@@ -18,6 +17,7 @@ import { locate, type Located } from '../locate.js';
 import type { Management } from '../management.js';
 import { printOne, showPlan } from '../output/print.js';
 import { say } from '../output/terminal.js';
+import { withStartRemedies } from '../remedies.js';
 import { bringWorker, recordStart, releaseSecrets, seeThrough } from '../rescue.js';
 import { askedIn, newTo, refuseUnlessFitting, signed, type RulingFlags } from '../rulings.js';
 import { checkSubstitute, withSubstitute, type SubstituteFlags } from '../substitute.js';
@@ -67,7 +67,7 @@ async function conclude(
   }
   printOne(
     management.flags.output,
-    documentOf(followed ? record : pointedAt(record, record.cluster)),
+    documentOf(followed ? record : withStartRemedies(record, record.cluster)),
   );
   if (!isFinal(record.state))
     say(
@@ -114,7 +114,7 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
     refuseUnlessFitting({ ...plan, blockers: [...record.blockers, ...plan.blockers] }, rulings);
     plan = await planWith(decisions);
   }
-  showPlan(pointedAt(plan, record.cluster));
+  showPlan(withStartRemedies(plan, record.cluster));
   if (isWatched(record, Date.now()))
     say(
       "An installation is at work on it. Its settings decide, and they may differ from this plan's.",

@@ -140,7 +140,7 @@ export async function unguard(flags: UnguardFlags, argument: string | undefined)
   const secrets = new SecretGuards(kube, records.namespace);
 
   const held = await heldObjects(management, guards, filter);
-  const stored = await management.listRecords({ ...filter, open: true });
+  const stored = await management.listRecords({ ...filter, resumable: true });
   await endTeardowns(management, flags, stored, held);
   // Identities are read first: an object that is being deleted goes with its guard.
   const refs = await secretsToRelease(management, secrets, filter, stored, held);

@@ -1,13 +1,12 @@
 // What a report says, whichever format it is printed in.
+import { unique } from '../../model/collections.js';
 import type { ResourceEntry, TeardownDocument } from '../../model/document.js';
-import { isDue, isLeftover, type Decision } from '../../model/record.js';
+import { isDue, isKept, isLeftover, type Decision } from '../../model/record.js';
 
 export interface ResourceSection {
   title: string;
   entries: ResourceEntry[];
 }
-
-const isKept = ({ verdict, deleted }: ResourceEntry): boolean => verdict === 'kept' && !deleted;
 
 function sizeOf(entries: ResourceEntry[]): string {
   const total = entries.reduce((sum, { sizeGiB = 0 }) => sum + sizeGiB, 0);
@@ -76,7 +75,7 @@ export function overview(documents: TeardownDocument[]): string[][] {
     test: (entry: ResourceEntry) => boolean,
   ): string => String(resources.filter(test).length);
   const causes = ({ blockers }: TeardownDocument): string =>
-    [...new Set(blockers.map(({ cause }) => cause))].join(',');
+    unique(blockers.map(({ cause }) => cause)).join(',');
   if (documents.every(({ state }) => state === 'planned')) {
     return [
       ['CLUSTER', 'DELETE', 'KEEP', 'KEPT STORAGE', 'LEAVE', 'NOTES', 'BLOCKED BY'],
@@ -113,7 +112,7 @@ export function overview(documents: TeardownDocument[]): string[][] {
       tally(each, isKept),
       tally(each, isLeftover),
       causes(each),
-      [...new Set(each.decisions.map(({ by }) => by))].join(','),
+      unique(each.decisions.map(({ by }) => by)).join(','),
       each.uid,
     ]),
   ];

@@ -15,7 +15,7 @@ const NAMESPACE_LABEL = `${PREFIX}cluster-namespace`;
 const NAME_LABEL = `${PREFIX}cluster-name`;
 const STATE_LABEL = `${PREFIX}state`;
 /** Selects the records that may yet be acted on: a stopped one can be started again. */
-const UNFINISHED = `${RECORD_LABEL},${STATE_LABEL} notin (clean,leftovers)`;
+const RESUMABLE = `${RECORD_LABEL},${STATE_LABEL} notin (clean,leftovers)`;
 
 export const NOT_CLEAN = `${RECORD_LABEL},${STATE_LABEL}!=clean`;
 
@@ -110,13 +110,13 @@ export class Records {
 
   /** Oldest first. One that cannot be read goes to `unreadable`, and hides no other. */
   async list(
-    { namespace, name, open }: Partial<ClusterRef> & { open?: boolean } = {},
+    { namespace, name, resumable }: Partial<ClusterRef> & { resumable?: boolean } = {},
     unreadable: (error: unknown) => void = (error) => {
       throw error;
     },
   ): Promise<StoredRecord[]> {
     const selector = [
-      open ? UNFINISHED : RECORD_LABEL,
+      resumable ? RESUMABLE : RECORD_LABEL,
       ...(namespace === undefined ? [] : [`${NAMESPACE_LABEL}=${labelValue(namespace)}`]),
       ...(name === undefined ? [] : [`${NAME_LABEL}=${labelValue(name)}`]),
     ];

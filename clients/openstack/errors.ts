@@ -75,7 +75,7 @@ export function serviceObstacle({ failure, message }: CloudError): Obstacle {
 
 export type Refusal = 'gone' | 'forbidden' | 'locked' | 'busy' | 'failed';
 
-export function refusalOf({ failure: { status, detail } }: CloudError): Refusal {
+export function classifyRefusal({ failure: { status, detail } }: CloudError): Refusal {
   // Only the next listing shows whether it is true: a broken proxy answers 404 as well.
   if (status === 404) return 'gone';
   if (status === 403) return 'forbidden';

@@ -4,6 +4,7 @@ import { emptySubject } from '../../model/subject.js';
 import { base, type Scope } from './adapters/adapter.js';
 import { adapterFor } from './adapters/index.js';
 import { listAll, type RawPort } from './adapters/neutron.js';
+import { toPort } from './adapters/ports.js';
 import type { Session } from './session.js';
 
 /** The adapters of these kinds list the whole project when they are given no cluster. */
@@ -42,16 +43,6 @@ export async function scanProject(session: Session): Promise<ProjectScan> {
   const named = (['network', 'router', 'security-group'] as const).map(async (kind) =>
     (await list(kind)).map((raw) => ({ kind, ...base(raw, session) })),
   );
-  const ports = list('port', PORT_FIELDS).then((found) =>
-    found.map((raw) => ({
-      kind: 'port' as const,
-      ...base(raw, session),
-      networkId: raw.network_id ?? '',
-      deviceId: raw.device_id ?? '',
-      deviceOwner: raw.device_owner ?? '',
-      securityGroupIds: raw.security_groups ?? [],
-      subPortIds: [],
-    })),
-  );
+  const ports = list('port', PORT_FIELDS).then((found) => found.map((raw) => toPort(raw, session)));
   return { resources: (await Promise.all([...whole, ...named, ports])).flat(), createdAt };
 }

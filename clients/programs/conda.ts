@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { mkdir, mkdtemp, rm, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { PROGRAMS, type ProgramName } from './catalog.js';
+import type { Program } from './catalog.js';
 import { findOnPath, isExecutable } from './search-path.js';
 
 export async function findConda(env: NodeJS.ProcessEnv): Promise<string | undefined> {
@@ -18,7 +18,7 @@ export async function findConda(env: NodeJS.ProcessEnv): Promise<string | undefi
  */
 export async function installFromConda(
   conda: string,
-  name: ProgramName,
+  { name, condaPackage }: Program,
   target: string,
   env: NodeJS.ProcessEnv,
 ): Promise<void> {
@@ -29,7 +29,7 @@ export async function installFromConda(
     const channel = ['--override-channels', '--channel', 'conda-forge'];
     await promisify(execFile)(
       conda,
-      ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, PROGRAMS[name].condaPackage],
+      ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, condaPackage],
       { env },
     );
     const program = join(prefix, 'bin', name);

@@ -1,12 +1,12 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { UserError } from '../../model/errors.js';
-import { PROGRAMS, type Platform, type ProgramName, type Release } from './catalog.js';
+import type { Platform, Program, Release } from './catalog.js';
 import { findConda, installFromConda } from './conda.js';
 import { installRelease } from './download.js';
 import { findOnPath, isExecutable } from './search-path.js';
 
-export type { ProgramName } from './catalog.js';
+export { TEMPORAL_CLI } from './catalog.js';
 
 export interface ProgramOptions {
   /** Told before anything slow begins. */
@@ -20,14 +20,15 @@ export interface ProgramOptions {
 
 /** The path of a program, which is installed in the user's cache if the machine lacks it. */
 export async function ensureProgram(
-  name: ProgramName,
+  program: Program,
   options: ProgramOptions = {},
 ): Promise<string> {
+  const { name, version } = program;
   const { say, env = process.env, platform = thisPlatform() } = options;
   const onPath = await findOnPath(name, env.PATH);
   if (onPath) return onPath;
 
-  const target = join(cacheFolder(env), `${name}-${PROGRAMS[name].version}`, name);
+  const target = join(cacheFolder(env), `${name}-${version}`, name);
   if (await isExecutable(target)) return target;
 
   const failures: string[] = [];
@@ -35,14 +36,14 @@ export async function ensureProgram(
   if (conda) {
     say?.(`installing ${name} from conda-forge`);
     try {
-      await installFromConda(conda, name, target, env);
+      await installFromConda(conda, program, target, env);
       return target;
     } catch (error) {
       failures.push(`conda-forge: ${lastLine(error)}`);
     }
   }
 
-  const release = releaseOf(name, platform, options.mirror);
+  const release = releaseOf(program, platform, options.mirror);
   if (release) {
     say?.(`downloading ${release.url}`);
     try {
@@ -59,8 +60,8 @@ export async function ensureProgram(
   );
 }
 
-function releaseOf(name: ProgramName, platform: Platform, mirror?: string): Release | undefined {
-  const release = PROGRAMS[name].release(platform);
+function releaseOf(program: Program, platform: Platform, mirror?: string): Release | undefined {
+  const release = program.release(platform);
   if (!release || !mirror) return release;
   const moved = (url: string): string => new URL(new URL(url).pathname, mirror).href;
   return { ...release, url: moved(release.url), checksumUrl: moved(release.checksumUrl) };

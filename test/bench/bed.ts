@@ -11,6 +11,7 @@ import {
   type Simulator,
   type SimulatorOptions,
 } from '../support/simulator/index.js';
+import { historiesOf, workflowIdOf } from '../support/temporal-client.js';
 import { startTemporal } from '../support/temporal-server.js';
 import { buildCluster, Project, type TestCluster } from '../support/world/index.js';
 import { cpuSeconds, peakMegabytes, seconds } from './measure.js';
@@ -143,16 +144,8 @@ export async function tearDown(bed: Bed, cloud: Simulator, clusters: TestCluster
 }
 
 /** The events of all runs of a cluster's workflow, and the size of the largest, which bounds every payload. */
-export async function historyOf({ client }: Bed, { path, uid }: TestCluster) {
-  const workflowId = `teardown/${path}/${uid}`;
-  const events = [];
-  for (let runId: string | null | undefined; ;) {
-    const run = (await client.workflow.getHandle(workflowId, runId ?? undefined).fetchHistory())
-      .events!;
-    events.push(...run);
-    runId = run[0].workflowExecutionStartedEventAttributes!.continuedExecutionRunId;
-    if (!runId) break;
-  }
+export async function historyOf({ client }: Bed, cluster: TestCluster) {
+  const events = (await historiesOf(client, workflowIdOf(cluster))).flatMap((run) => run.events!);
   return {
     events: events.length,
     eventKiB: Math.max(...events.map((event) => JSON.stringify(event).length)) / 1024,

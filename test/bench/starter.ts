@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { eventually } from '../support/eventually.js';
+import { workflowIdOf } from '../support/temporal-client.js';
 import { buildClusterCloud } from '../support/world/cluster-cloud.js';
 import { buildClusterObjects } from '../support/world/cluster-objects.js';
 import { withBed, withCloud, type Bed } from './bed.js';
@@ -29,7 +30,7 @@ async function reactionSeconds({ kube, client }: Bed, cluster: any) {
   const deletedAt = Date.now();
   await kube.delete(cluster);
   await sleep(200);
-  const handle = client.workflow.getHandle(`teardown/${namespace}/${name}/${uid}`);
+  const handle = client.workflow.getHandle(workflowIdOf({ path: `${namespace}/${name}`, uid }));
   const { startTime } = await eventually('the workflow to start', () =>
     handle.describe().catch(() => undefined),
   );

@@ -6,6 +6,7 @@ import { CHART } from '../support/chart.js';
 import { freePort } from '../support/processes.js';
 import { logOf } from '../support/product.js';
 import { useScene } from '../support/scene.js';
+import { workflowIdOf } from '../support/temporal-client.js';
 import { holdControlPlane } from '../support/world/index.js';
 
 const scenario = useScene({ daemon: false });
@@ -78,7 +79,7 @@ scenario.simulated(
     expect(logOf(worker.daemon)).toContainEqual(
       expect.objectContaining({
         cluster: leaky.path,
-        workflow: `teardown/${leaky.path}/${leaky.uid}`,
+        workflow: workflowIdOf(leaky),
         step: 'network',
       }),
     );

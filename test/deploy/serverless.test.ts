@@ -5,6 +5,7 @@ import { render } from '../support/chart.js';
 import { startPod } from '../support/pods.js';
 import { useScene } from '../support/scene.js';
 import { sharedServers } from '../support/shared-servers.js';
+import { workflowIdOf } from '../support/temporal-client.js';
 
 const scenario = useScene({ daemon: false });
 const FINALIZER = 'example.com/never-dropped';
@@ -77,9 +78,7 @@ scenario('workers come and go, also while the run is blocked, and it ends clean'
   });
   expect(await product.runAs('operator', ...decision)).toMatchObject({ code: 0 });
 
-  const run = new Client({ connection, namespace }).workflow.getHandle(
-    `teardown/${cluster.path}/${cluster.uid}`,
-  );
+  const run = new Client({ connection, namespace }).workflow.getHandle(workflowIdOf(cluster));
   await runWorkersUntil('it to end', async () => (await run.describe()).status.name !== 'RUNNING');
   expect(await run.result()).toMatchObject({ state: 'clean' });
   expect((await product.record(cluster))?.decisions).toMatchObject([

@@ -1,9 +1,9 @@
 // Guards come off when asked, and when a cluster leaves the scope; never more than that.
 import { readFileSync } from 'node:fs';
 import { delimiter, dirname } from 'node:path';
-import { ensureProgram } from '../../clients/programs/index.js';
 import { ALL_GUARDED, guardsOn } from '../support/guards.js';
 import { Child, scratchFolder } from '../support/processes.js';
+import { programPath } from '../support/programs.js';
 import { useScene, type Stage } from '../support/scene.js';
 import { holdControlPlane } from '../support/world/index.js';
 
@@ -118,7 +118,7 @@ scenario("the manual's kubectl fallback takes the guards off, and nothing else",
   const manual = readFileSync(new URL('../../docs/install.md', import.meta.url), 'utf8');
   const [, script] = /```sh\n(kubectl get [^`]+)```/.exec(manual)!;
   const env = {
-    PATH: [dirname(await ensureProgram('kubectl')), process.env.PATH].join(delimiter),
+    PATH: [dirname(await programPath('kubectl')), process.env.PATH].join(delimiter),
     HOME: scratchFolder('kubectl'),
     KUBECONFIG: stage.kube.access.kubeconfig,
   };

@@ -1,8 +1,8 @@
 // Secrets stay for as long as anything needs them, and credentials are revoked only by policy.
 import { expectGone, expectObjectsGone } from '../support/assertions.js';
+import { expectCopies, expectGuard } from '../support/guards.js';
 import { entryFor } from '../support/product.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
-import { expectCopies, expectGuard } from '../support/secret-state.js';
 import { addClusterIdentity, holdControlPlane, writeSecret } from '../support/world/index.js';
 
 const scenario = useScene({ settings: { credentials: 'delete' } });

@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { expectGone, expectObjectsGone } from '../support/assertions.js';
+import { expectGuard } from '../support/guards.js';
 import { GUARD } from '../support/product.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
-import { expectGuard } from '../support/secret-state.js';
 import {
   addCsiSnapshot,
   addCsiVolume,

@@ -1,8 +1,8 @@
 // What a cluster has beyond CAPO's usual set, and machines that live somewhere else.
 import { expectGone, expectObjectsGone } from '../support/assertions.js';
+import { expectGuard } from '../support/guards.js';
 import { entryFor } from '../support/product.js';
 import { useScene } from '../support/scene.js';
-import { expectGuard } from '../support/secret-state.js';
 import {
   addCsiBackup,
   addCsiShare,

@@ -1,12 +1,13 @@
 // A teardown as Temporal's own UI and command line show and start it.
 import { Client, Connection } from '@temporalio/client';
 import { chromium } from 'playwright-core';
-import { ensureProgram } from '../../clients/programs/index.js';
 import { findOnPath } from '../../clients/programs/search-path.js';
 import { expectGone } from '../support/assertions.js';
 import { Child } from '../support/processes.js';
 import type { Installation } from '../support/product.js';
+import { programPath } from '../support/programs.js';
 import { useScene } from '../support/scene.js';
+import { workflowIdOf } from '../support/temporal-client.js';
 import { holdControlPlane, type TestCluster } from '../support/world/index.js';
 
 const scenario = useScene({ daemon: false });
@@ -18,10 +19,8 @@ const QUIET = [
   ...['--disable-background-networking', '--disable-component-update'],
 ];
 
-const workflowIdOf = ({ path, uid }: TestCluster) => `teardown/${path}/${uid}`;
-
 async function execute({ env, settings }: Installation, { namespace, name }: TestCluster) {
-  return new Child(await ensureProgram('temporal', { say: console.error }), [
+  return new Child(await programPath('temporal'), [
     ...['workflow', 'execute', '--address', env.TEMPORAL_ADDRESS!, '--output', 'json'],
     ...['--type', 'teardownCluster', '--task-queue', settings.taskQueue],
     ...['--input', JSON.stringify({ namespace, name })],

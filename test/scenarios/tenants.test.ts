@@ -1,7 +1,7 @@
 // Tenants write their own Secrets, and anybody may reach Temporal. Neither gains anything by it.
 import { expectGone, remember } from '../support/assertions.js';
+import { expectGuard } from '../support/guards.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
-import { expectGuard } from '../support/secret-state.js';
 import type { Simulator } from '../support/simulator/index.js';
 import { historiesOf, temporalClient, textOf, workflowIdOf } from '../support/temporal-client.js';
 import { addClusterIdentity, writeSecret, type TestCluster } from '../support/world/index.js';

@@ -5,6 +5,7 @@ import { eventually } from '../support/eventually.js';
 import { ref, type KubeObject } from '../support/kube.js';
 import { GUARD } from '../support/product.js';
 import type { Product } from '../support/scene.js';
+import { workflowIdOf } from '../support/temporal-client.js';
 import { stripObjects } from '../support/world/index.js';
 import { judge } from './judge.js';
 import type { Follower, KubeCall } from './kube-tap.js';
@@ -109,9 +110,9 @@ export class Trial implements Follower {
 
   /** Undefined if Temporal has no such workflow. */
   async workflowStatus() {
-    const { path, uid } = this.site.cluster;
     try {
-      return (await this.rig.workflows.getHandle(`teardown/${path}/${uid}`).describe()).status.name;
+      return (await this.rig.workflows.getHandle(workflowIdOf(this.site.cluster)).describe()).status
+        .name;
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) return undefined;
       throw error;

@@ -3,10 +3,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseAllDocuments } from 'yaml';
-import { ensureProgram } from '../../clients/programs/index.js';
 import { eventually } from './eventually.js';
 import type { Kube, KubeObject } from './kube.js';
 import { Child } from './processes.js';
+import { programPath } from './programs.js';
 
 export const CHART = fileURLToPath(new URL('../../deploy/helm/capo-teardown', import.meta.url));
 export const SERVICE_ACCOUNT = 'capo-teardown';
@@ -16,7 +16,7 @@ export type Values = Record<string, any>;
 
 /** Starts helm, with these values if there are any, and does not wait. */
 export async function spawnHelm(args: string[], values?: Values) {
-  const helm = await ensureProgram('helm', { say: console.error });
+  const helm = await programPath('helm');
   if (!values) return new Child(helm, args);
   const input = JSON.stringify({ image: { repository: 'capo-teardown' }, ...values });
   return new Child(helm, [...args, '--values=-'], { input });

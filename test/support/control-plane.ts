@@ -1,11 +1,11 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ensureProgram, type ProgramName } from '../../clients/programs/index.js';
 import { crdsFor, CURRENT_APIS, type Apis } from './crds.js';
 import { eventually } from './eventually.js';
 import { Kube, type KubeAccess } from './kube.js';
 import { freePort, scratchFolder, Server } from './processes.js';
+import { programPath } from './programs.js';
 
 export interface ControlPlaneOptions {
   apis?: Apis;
@@ -15,8 +15,6 @@ export interface ControlPlaneOptions {
 }
 
 export type ControlPlane = Awaited<ReturnType<typeof startControlPlane>>;
-
-const program = (name: ProgramName) => ensureProgram(name, { say: console.error });
 
 /** A real etcd, kube-apiserver and kube-controller-manager, on free loopback ports. */
 export async function startControlPlane(options: ControlPlaneOptions = {}) {
@@ -35,7 +33,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}) {
   const etcdUrl = `http://127.0.0.1:${await freePort()}`;
   const peerUrl = `http://127.0.0.1:${await freePort()}`;
   const etcd = new Server(
-    await program('etcd'),
+    await programPath('etcd'),
     [
       `--data-dir=${join(folder, 'etcd')}`,
       `--listen-client-urls=${etcdUrl}`,
@@ -47,7 +45,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}) {
     async () => (await fetch(`${etcdUrl}/health`)).ok,
   );
   const apiServer = new Server(
-    await program('kube-apiserver'),
+    await programPath('kube-apiserver'),
     [
       `--etcd-servers=${etcdUrl}`,
       '--bind-address=127.0.0.1',
@@ -67,7 +65,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}) {
     () => kube.request('GET', '/readyz'),
   );
   const controllerManager = new Server(
-    await program('kube-controller-manager'),
+    await programPath('kube-controller-manager'),
     [
       `--kubeconfig=${kube.access.kubeconfig}`,
       '--controllers=garbagecollector,namespace,clusterrole-aggregation',

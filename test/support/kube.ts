@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { Agent } from 'node:https';
 import axios from 'axios';
-import { ensureProgram } from '../../clients/programs/index.js';
 import { customKinds, type Apis, type KindInfo } from './crds.js';
 import { Child } from './processes.js';
+import { programPath } from './programs.js';
 
 export interface KubeAccess {
   server: string;
@@ -124,7 +124,7 @@ export class Kube {
   }
 
   async kubectl(args: string[], input?: string) {
-    const kubectl = await ensureProgram('kubectl', { say: console.error });
+    const kubectl = await programPath('kubectl');
     const { kubeconfig } = this.access;
     const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${kubeconfig}.cache`];
     return new Child(kubectl, [...flags, ...args], { input }).finished();

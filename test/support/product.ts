@@ -1,14 +1,14 @@
 // The product as its users meet it: the built bin, its log and its records.
-import { existsSync, writeFileSync } from 'node:fs';
 import { randomUUID } from 'node:crypto';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
-import { ensureProgram } from '../../clients/programs/index.js';
 import { grantChartRights, kubeconfigOf, SERVICE_ACCOUNT, type Values } from './chart.js';
 import { eventually } from './eventually.js';
 import { ref, type Kube } from './kube.js';
 import { Child, scratchFolder } from './processes.js';
+import { programPath } from './programs.js';
 import type { TestCluster } from './world/index.js';
 
 export const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -150,7 +150,7 @@ export class Installation {
 
   /** Starts a daemon as the chart's ServiceAccount, and waits until it says that it is ready. */
   async start(command: 'run' | 'starter' | 'worker' = 'run', ...args: string[]) {
-    if (!this.env.TEMPORAL_ADDRESS) await ensureProgram('temporal', { say: console.error });
+    if (!this.env.TEMPORAL_ADDRESS) await programPath('temporal');
     // A test that brings a kubeconfig of its own means it.
     const asChart = this.chart && this.env.KUBECONFIG === this.kube.access.kubeconfig;
     const env = asChart ? { KUBECONFIG: await this.kubeconfigOf(SERVICE_ACCOUNT) } : {};

@@ -1,8 +1,8 @@
 // A Helm release on the test bed's API server.
-import { CHART, helm, spawnHelm, untilInForce, type Values } from './chart.js';
-import { ensureProgram } from '../../clients/programs/index.js';
 import { parseAllDocuments } from 'yaml';
+import { CHART, helm, spawnHelm, untilInForce, type Values } from './chart.js';
 import { runJob, startPod } from './pods.js';
+import { programPath } from './programs.js';
 import type { Product } from './scene.js';
 
 /** Puts the chart behind an installation of the test bed, which then only reads records and runs commands. */
@@ -38,7 +38,7 @@ export class Release {
 
   /** Starts one pod of this Deployment, and waits for its probes. */
   async start(name: string) {
-    await ensureProgram('temporal', { say: console.error });
+    await programPath('temporal');
     const { spec } = (await this.list('deployments')).find((it) => it.metadata.name === name);
     const pod = await startPod(this.product.kube, this.namespace, spec.template);
     this.product.daemons.push(pod);

@@ -1,27 +1,20 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { ensureProgram } from '../../clients/programs/index.js';
+import { serverArguments } from '../../worker/embedded.js';
 import { freePort, scratchFolder, Server } from './processes.js';
+import { programPath } from './programs.js';
 
 export type TemporalServer = Awaited<ReturnType<typeof startTemporal>>;
 
 /** A real Temporal dev server with its UI, on free loopback ports. */
 export async function startTemporal({ extraArgs = [] as string[] } = {}) {
-  const program = await ensureProgram('temporal', { say: console.error });
+  const program = await programPath('temporal');
   const folder = scratchFolder('temporal');
   const [port, uiPort] = [await freePort(), await freePort()];
   const ui = `http://127.0.0.1:${uiPort}`;
   const server = new Server(
     program,
-    [
-      ...['server', 'start-dev', '--ip=127.0.0.1', `--port=${port}`, `--ui-port=${uiPort}`],
-      `--db-filename=${join(folder, 'temporal.db')}`,
-      '--sqlite-pragma=journal_mode=WAL',
-      '--sqlite-pragma=synchronous=NORMAL',
-      // Without this no timer fires in under a second.
-      '--dynamic-config-value=history.timerProcessorMaxTimeShift="10ms"',
-      ...extraArgs,
-    ],
+    [...serverArguments(join(folder, 'temporal.db'), port, uiPort), ...extraArgs],
     async () => (await fetch(`${ui}/api/v1/namespaces/default`)).ok,
   );
   await server.start();

@@ -5,8 +5,9 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { ensureProgram, type ProgramName } from '../../clients/programs/index.js';
+import { ensureProgram } from '../../clients/programs/index.js';
 import { UserError } from '../../model/errors.js';
+import { PROGRAMS, type ProgramName } from '../support/programs.js';
 
 const TEMPORAL = '/temporalio/cli/releases/download/v1.7.0';
 const TEMPORAL_ARCHIVE = 'temporal_cli_1.7.0_linux_amd64.tar.gz';
@@ -35,7 +36,7 @@ beforeEach(() => {
 afterEach(() => rmSync(folder, { recursive: true }));
 
 const ensure = (name: ProgramName, os = 'linux') =>
-  ensureProgram(name, {
+  ensureProgram(PROGRAMS[name], {
     env: { PATH: join(folder, 'bin'), XDG_CACHE_HOME: join(folder, 'cache') },
     mirror: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     platform: { os, arch: 'amd64' },

@@ -18,7 +18,7 @@ export interface Scope {
 }
 
 /** All that differs between kinds of resource. */
-export interface Adapter<R extends CloudResource> {
+export interface Adapter<R> {
   service: Service;
   /** Whether `list` needs the verdicts on networks and security groups. */
   late?: true;

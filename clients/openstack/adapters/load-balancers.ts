@@ -2,7 +2,7 @@ import { capo, loadBalancerMarker } from '../../../model/markers.js';
 import type { Endpoint, LoadBalancer } from '../../../model/resources.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw, type Scope } from './adapter.js';
-import { locate } from './neutron.js';
+import { findHolders } from './neutron.js';
 
 interface RawLoadBalancer extends Raw {
   provisioning_status?: string;
@@ -52,7 +52,7 @@ async function membersOf(
     }),
   );
   const all = listed.flatMap(({ members }) => members);
-  const find = await locate(
+  const find = await findHolders(
     session,
     all.map(({ address }) => address),
     all.map(({ subnetId }) => subnetId),

@@ -2,7 +2,7 @@
 import ipaddr from 'ipaddr.js';
 import { chunks, compact, indexBy } from '../../../model/collections.js';
 import { capo } from '../../../model/markers.js';
-import type { Endpoint, OfKind } from '../../../model/resources.js';
+import type { Endpoint, Resource } from '../../../model/resources.js';
 import { statusOf } from '../errors.js';
 import type { Query, Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
@@ -56,11 +56,12 @@ export async function listWhere<T extends Raw>(
 }
 
 /** CAPO gives a cluster's network and its router the same name, and nothing else matters of either. */
-export function namedByCapo<K extends 'network' | 'router'>(kind: K): Adapter<OfKind<K>> {
-  const find = async (session: Session, field: string, values: string[]): Promise<OfKind<K>[]> =>
-    (await listWhere(session, `${kind}s`, field, values)).map(
-      (raw) => ({ kind, ...base(raw, session) }) as OfKind<K>,
-    );
+export function namedByCapo<K extends 'network' | 'router'>(kind: K): Adapter<Resource<K>> {
+  const find = async (session: Session, field: string, values: string[]): Promise<Resource<K>[]> =>
+    (await listWhere(session, `${kind}s`, field, values)).map((raw) => ({
+      kind,
+      ...base(raw, session),
+    }));
   return {
     service: 'network',
     noun: kind,
@@ -79,7 +80,7 @@ function isInside(address: string, cidr = ''): boolean {
 export type Locator = (address: string, subnetIds: string[]) => Endpoint;
 
 /** Finds out who holds some addresses. Many networks use the same range, so the subnet decides. */
-export async function locate(
+export async function findHolders(
   session: Session,
   addresses: string[],
   subnetIds: string[],

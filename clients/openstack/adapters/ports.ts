@@ -8,18 +8,21 @@ import { listAll, listWhere, type RawPort } from './neutron.js';
 const subPortsOf = (raw: RawPort): string[] =>
   (raw.trunk_details?.sub_ports ?? []).map((sub) => sub.port_id);
 
+export const toPort = (raw: RawPort, session: Session): Port => ({
+  kind: 'port',
+  ...base(raw, session),
+  networkId: raw.network_id ?? '',
+  deviceId: raw.device_id ?? '',
+  deviceOwner: raw.device_owner ?? '',
+  securityGroupIds: raw.security_groups ?? [],
+  subPortIds: subPortsOf(raw),
+});
+
 async function withSubPorts(session: Session, found: RawPort[]): Promise<Port[]> {
   const have = new Set(found.map(({ id }) => id));
   const missing = found.flatMap(subPortsOf).filter((id) => !have.has(id));
-  return [...found, ...(await listWhere<RawPort>(session, 'ports', 'id', missing))].map((raw) => ({
-    kind: 'port',
-    ...base(raw, session),
-    networkId: raw.network_id ?? '',
-    deviceId: raw.device_id ?? '',
-    deviceOwner: raw.device_owner ?? '',
-    securityGroupIds: raw.security_groups ?? [],
-    subPortIds: subPortsOf(raw),
-  }));
+  const subPorts = await listWhere<RawPort>(session, 'ports', 'id', missing);
+  return [...found, ...subPorts].map((raw) => toPort(raw, session));
 }
 
 export const port: Adapter<Port> = {

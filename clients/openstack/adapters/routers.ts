@@ -2,7 +2,7 @@ import type { Route, Router, RouterInterface } from '../../../model/resources.js
 import { statusOf } from '../errors.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
-import { listAll, listWhere, locate, namedByCapo, type RawPort } from './neutron.js';
+import { findHolders, listAll, listWhere, namedByCapo, type RawPort } from './neutron.js';
 
 interface RawRouter extends Raw {
   revision_number?: number;
@@ -19,6 +19,15 @@ const INTERFACE_OWNERS = [
 ];
 const isInterface = (port: RawPort): boolean => INTERFACE_OWNERS.includes(port.device_owner ?? '');
 
+const toInterfaces = (found: RawPort[], session: Session): RouterInterface[] =>
+  found.filter(isInterface).map((raw) => ({
+    kind: 'router-interface',
+    ...base(raw, session),
+    name: raw.fixed_ips?.[0]?.ip_address ?? '',
+    routerId: raw.device_id ?? '',
+    networkId: raw.network_id ?? '',
+  }));
+
 export const routerInterface: Adapter<RouterInterface> = {
   service: 'network',
   noun: 'port',
@@ -33,17 +42,11 @@ export const routerInterface: Adapter<RouterInterface> = {
           }),
       listWhere<RawPort>(session, 'ports', 'device_id', routerIds),
     ]);
-    return found
-      .flat()
-      .filter(isInterface)
-      .map((raw) => ({
-        kind: 'router-interface',
-        ...base(raw, session),
-        name: raw.fixed_ips?.[0]?.ip_address ?? '',
-        routerId: raw.device_id ?? '',
-        networkId: raw.network_id ?? '',
-      }));
+    return toInterfaces(found.flat(), session);
   },
+  // A network that turns out to be kept is listed no more, yet its interface is still there.
+  fetch: async (session, ids) =>
+    toInterfaces(await listWhere(session, 'ports', 'id', ids), session),
   remove: (session, { id, routerId }) =>
     session.request('network', 'PUT', at('routers', routerId, 'remove_router_interface'), {
       body: { port_id: id },
@@ -88,7 +91,7 @@ export const route: Adapter<Route> = {
         ? (raw.routes ?? []).map((each) => ({ ...each, raw, subnetIds }))
         : [];
     });
-    const find = await locate(
+    const find = await findHolders(
       session,
       candidates.map((each) => each.nexthop),
       candidates.flatMap((each) => each.subnetIds),
