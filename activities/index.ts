@@ -57,7 +57,7 @@ export function createActivities(dependencies: Dependencies): Activities {
     removeWorkers: step('workers', 'everything', removeWorkers),
     removeControlPlane: step('control-plane', 'everything', removeControlPlane),
     removeBastion: step('bastion', 'everything', removeBastion),
-    removeLoadBalancers: step('load-balancers', 'cluster', removeLoadBalancers),
+    removeLoadBalancers: step('load-balancers', 'everything', removeLoadBalancers),
     removeVolumes: step('volumes', 'cluster', removeVolumes),
     removeHeatStacks: step('heat-stacks', 'everything', removeClusterHeatStacks),
     removeSecurityGroups: step('security-groups', 'cluster', removeSecurityGroups),

@@ -27,7 +27,7 @@ if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'
 }
 
 const { include } = JSON.parse(readFileSync('tsconfig.json', 'utf8'));
-const sources = [...include, 'tsconfig.json', 'package-lock.json', 'scripts/build.mjs'];
+const sources = [...include, 'tsconfig.json', 'package-lock.json', 'scripts'];
 // The bundle is the last thing that a build writes.
 if (changedAt('dist/workflow-bundle.js') < Math.max(...sources.map(changedAt))) {
   run('building', process.execPath, 'scripts/build.mjs');

@@ -2,13 +2,13 @@ import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { Informer } from '../clients/kubernetes/informer.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
+import { Shelves } from '../clients/kubernetes/shelves.js';
 import type { Logger } from '../clients/telemetry/log.js';
 import { uniqueBy } from '../model/collections.js';
 import { messageOf } from '../model/errors.js';
 import { clusterNameOf } from '../model/membership.js';
 import { namespaceOf, type Cluster, type KubeObject } from '../model/objects.js';
 import { refOf, type ClusterRef } from '../model/runs.js';
-import { Shelves } from './shelves.js';
 import { slim } from './slim.js';
 
 const WATCHED = [

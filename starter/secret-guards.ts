@@ -1,6 +1,5 @@
 // What can be done to one credentials Secret. When to do it is the caller's business.
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { listWidely } from '../clients/kubernetes/fleet.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import { Records } from '../clients/kubernetes/records.js';
 import {
@@ -10,6 +9,7 @@ import {
   secretPath,
   type SecretRef,
 } from '../clients/kubernetes/secrets.js';
+import { listWidely } from '../clients/kubernetes/snapshot.js';
 import { compact, uniqueBy } from '../model/collections.js';
 import { isGuarded } from '../model/guard.js';
 import { identityKey, type Identity } from '../model/identity.js';

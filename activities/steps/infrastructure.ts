@@ -6,6 +6,7 @@ import { ofKind, type Kind } from '../../model/resources.js';
 import { comebacksOf, keepsComingBack, MOST_COMEBACKS, removeHeatStacks } from '../heat.js';
 import type { Pass } from '../pass.js';
 import { sweep } from '../sweep.js';
+import { helpMachineObjectsGo } from './machine-groups.js';
 
 async function noteIfAbsent(pass: Pass, kind: Kind): Promise<void> {
   const { service } = adapterFor(kind);
@@ -17,7 +18,10 @@ async function noteIfAbsent(pass: Pass, kind: Kind): Promise<void> {
 
 export async function removeLoadBalancers(pass: Pass): Promise<Obstacle[]> {
   await noteIfAbsent(pass, 'load-balancer');
-  return sweep(pass, await pass.cloud.survey(KINDS_OF_STEP['load-balancers']));
+  const obstacles = await sweep(pass, await pass.cloud.survey(KINDS_OF_STEP['load-balancers']));
+  // Octavia is slow, and the machines' last objects can go meanwhile.
+  if (obstacles.length > 0) await helpMachineObjectsGo(pass);
+  return obstacles;
 }
 
 export async function removeVolumes(pass: Pass): Promise<Obstacle[]> {

@@ -1,3 +1,5 @@
+import { KubeError } from '../../clients/kubernetes/errors.js';
+import { CloudError } from '../../clients/openstack/errors.js';
 import { compact } from '../../model/collections.js';
 import { hasOnlyStockHolds } from '../../model/finalizers.js';
 import { INFRASTRUCTURE_FINALIZER, MANAGED_BY_ANNOTATION } from '../../model/names.js';
@@ -58,6 +60,14 @@ export async function seeMachineObjectsGo(pass: Pass): Promise<Obstacle[]> {
   const obstacles = await finishPlainMachines(pass);
   if (!obstacles || obstacles.length > 0) return obstacles ?? [];
   return [...(await seeWorkerOwnersGo(pass)), ...(await seeGo(pass, compact([controlPlane])))];
+}
+
+/** The same for a step that is waiting anyway. What stands in the way is for `verify` to name. */
+export async function helpMachineObjectsGo(pass: Pass): Promise<void> {
+  await seeMachineObjectsGo(pass).catch((error: unknown) => {
+    if (!(error instanceof KubeError || error instanceof CloudError)) throw error;
+    pass.expected.clear();
+  });
 }
 
 /** CAPO takes a deleted OpenStackCluster's network apart, whoever else is on it. */

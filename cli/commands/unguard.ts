@@ -1,8 +1,8 @@
 import { KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
 import { hasStatus, KubeError } from '../../clients/kubernetes/errors.js';
-import { listWidely } from '../../clients/kubernetes/fleet.js';
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { listIdentityUsers, secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
+import { listWidely } from '../../clients/kubernetes/snapshot.js';
 import { compact, uniqueBy } from '../../model/collections.js';
 import { UsageError, UserError } from '../../model/errors.js';
 import { guardianOf, isGuarded } from '../../model/guard.js';

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
 import { UserError } from '../../model/errors.js';
 import { didYouMean } from '../../model/text.js';
+import { KubeConfig } from './library.js';
 
 export interface KubeFlags {
   kubeconfig?: string;

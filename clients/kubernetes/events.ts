@@ -1,11 +1,11 @@
 import { hostname } from 'node:os';
-import { V1MicroTime } from '@kubernetes/client-node';
 import { STATUS_ANNOTATION } from '../../model/names.js';
 import type { KubeObject } from '../../model/objects.js';
 import { plain, truncate } from '../../model/text.js';
 import { KINDS } from './discovery.js';
 import { hasStatus } from './errors.js';
 import type { Kube } from './kube.js';
+import { V1MicroTime } from './library.js';
 
 export interface News {
   type: 'Normal' | 'Warning';

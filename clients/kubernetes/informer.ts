@@ -1,13 +1,13 @@
+import type { KubeObject } from '../../model/objects.js';
+import type { GroupKind } from './discovery.js';
+import { pathTo, type Kube } from './kube.js';
 import {
   ListWatch,
   V1ListMeta,
   Watch,
   type KubernetesListObject,
   type KubernetesObject,
-} from '@kubernetes/client-node';
-import type { KubeObject } from '../../model/objects.js';
-import type { GroupKind } from './discovery.js';
-import { pathTo, type Kube } from './kube.js';
+} from './library.js';
 
 const RETRY_MS = 2000;
 /** The server ends each watch after this long, so a longer silence means a dead connection. */

@@ -11,8 +11,8 @@ import type {
 } from '../../model/objects.js';
 import { matches } from '../../model/selector.js';
 import { KINDS } from './discovery.js';
-import { listWidely, type Listing } from './fleet.js';
 import type { Kube } from './kube.js';
+import { listWidely, type Listing } from './snapshot.js';
 
 export interface SecretRef {
   namespace: string;

@@ -5,11 +5,11 @@ import http, { type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf } from '../../model/errors.js';
 import { parseJson } from '../json.js';
 import { USER_AGENT } from '../version.js';
 import { KubeError } from './errors.js';
+import type { KubeConfig } from './library.js';
 
 const TIMEOUT_MS = 30_000;
 const ATTEMPTS = 3;

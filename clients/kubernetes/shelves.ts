@@ -1,7 +1,7 @@
-import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
-import type { GroupKind } from '../clients/kubernetes/discovery.js';
-import { CLUSTER_NAME_LABEL } from '../model/names.js';
-import { namespaceOf, type KubeObject } from '../model/objects.js';
+import { CLUSTER_NAME_LABEL } from '../../model/names.js';
+import { namespaceOf, type KubeObject } from '../../model/objects.js';
+import type { ObjectSource } from './cluster-objects.js';
+import type { GroupKind } from './discovery.js';
 
 /** Objects by name, on shelves that are named by kind, namespace and perhaps a label. */
 export class Shelves implements ObjectSource {
