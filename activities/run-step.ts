@@ -24,7 +24,7 @@ export interface StepDefinition {
 /** An activity polls this long, then hands back to the workflow, which shows what it waits for. */
 const POLL_FOR_MS = 45_000;
 const HEARTBEAT_MS = 2000;
-const FIRST_PAUSE_MS = 100;
+const FIRST_PAUSE_MS = 30;
 const LONGEST_PAUSE_MS = 1000;
 const MOST_NAMES = 25;
 
@@ -109,6 +109,7 @@ export async function runStep(
   const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
   try {
     for (let pause = FIRST_PAUSE_MS; ;) {
+      const began = Date.now();
       const attempt: Attempt = { ...memory, settings: shared.settings() };
       const result = await onePass(attempt, step, target).catch((error: unknown) => {
         if (!(error instanceof Superseded)) throw error;
@@ -124,8 +125,9 @@ export async function runStep(
           ? { ...outcome, removed: [...names.slice(0, MOST_NAMES), ...more] }
           : outcome;
       }
-      pause = acted ? FIRST_PAUSE_MS : Math.min(pause * 2, LONGEST_PAUSE_MS);
-      await context.sleep(pause);
+      pause = acted ? FIRST_PAUSE_MS : Math.min(pause * 3, LONGEST_PAUSE_MS);
+      // The pass counts as part of the pause, but a slow one never follows hard on the last.
+      await context.sleep(Math.max(pause - (Date.now() - began), pause / 2));
     }
   } finally {
     clearInterval(heartbeat);

@@ -20,6 +20,9 @@ export interface Survey {
   absent: Service[];
 }
 
+/** The verdicts on these say where to look for the other kinds. */
+const SCOPING: Kind[] = ['network', 'router', 'security-group'];
+
 function scopeOf({ subject, earlier, neighbours }: Knowledge, fresh: Finding[]): Scope {
   const findings = uniqueBy([...earlier, ...fresh], ({ id }) => id).filter(
     ({ deleted }) => !deleted,
@@ -121,6 +124,10 @@ function goneBeforeSeen(
     }));
 }
 
+/** Two projects may both see a shared resource; its own project's view counts. */
+const distinct = (all: CloudResource[]): CloudResource[] =>
+  uniqueBy([...all, ...all.filter(isInTokensProject)], ({ kind, id }) => `${kind}/${id}`);
+
 /** Lists some kinds in every place, and judges what it finds. A failed listing is an error, never an empty one. */
 export async function survey(
   sessions: Session[],
@@ -129,21 +136,23 @@ export async function survey(
 ): Promise<Survey> {
   for (const kind of kinds) checkCatalog(sessions, kind, known);
 
-  async function listKinds(late: boolean, scope: Scope): Promise<CloudResource[]> {
-    const due = kinds.filter((kind) => Boolean(adapterFor(kind).late) === late);
+  async function listKinds(due: Kind[], fresh: Finding[]): Promise<CloudResource[]> {
+    const scope = scopeOf(known, fresh);
     const lists = sessions.flatMap((session) =>
       due.map((kind) => listKind(session, kind, scope, known)),
     );
-    return (await Promise.all(lists)).flat();
+    return distinct((await Promise.all(lists)).flat());
   }
-  // Two projects may both see a shared resource; its own project's view counts.
-  const distinct = (all: CloudResource[]): CloudResource[] =>
-    uniqueBy([...all, ...all.filter(isInTokensProject)], ({ kind, id }) => `${kind}/${id}`);
 
-  const early = distinct(await listKinds(false, scopeOf(known, [])));
-  const anyLate = kinds.some((kind) => adapterFor(kind).late);
-  const late = anyLate ? await listKinds(true, scopeOf(known, judge(early, known))) : [];
-  const resources = distinct([...early, ...late]);
+  const first = await listKinds(
+    kinds.filter((kind) => SCOPING.includes(kind)),
+    [],
+  );
+  const others = kinds.filter((kind) => !SCOPING.includes(kind));
+  const resources = [
+    ...first,
+    ...(await listKinds(others, first.length > 0 ? judge(first, known) : [])),
+  ];
 
   const listed = new Set(resources.map(({ id }) => id));
   const places = sessions.map(({ place }) => place);

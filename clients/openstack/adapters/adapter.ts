@@ -20,8 +20,6 @@ export interface Scope {
 /** All that differs between kinds of resource. */
 export interface Adapter<R> {
   service: Service;
-  /** Whether `list` needs the verdicts on networks and security groups. */
-  late?: true;
   list(session: Session, scope: Scope): Promise<R[]>;
   /** Those of the IDs that exist. For known resources that `list` may not cover. */
   fetch?(session: Session, ids: string[]): Promise<R[]>;

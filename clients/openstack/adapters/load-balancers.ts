@@ -68,7 +68,6 @@ async function membersOf(
 export const loadBalancer: Adapter<LoadBalancer> = {
   service: 'load-balancer',
   noun: 'loadbalancer',
-  late: true,
   lingers: true,
   async list(session, scope) {
     const query = { project_id: session.projectId };

@@ -12,7 +12,6 @@ const toSubnets = (found: RawSubnet[], session: Session): Subnet[] =>
 export const subnet: Adapter<Subnet> = {
   service: 'network',
   noun: 'subnet',
-  late: true,
   async list(session, { subject, ownNetworkIds }) {
     const found = await Promise.all([
       listWhere<RawSubnet>(session, 'subnets', 'network_id', ownNetworkIds),

@@ -28,7 +28,6 @@ async function withSubPorts(session: Session, found: RawPort[]): Promise<Port[]>
 export const port: Adapter<Port> = {
   service: 'network',
   noun: 'port',
-  late: true,
   /** A project may hold tens of thousands of ports, so they are never listed whole. */
   async list(session, { subject, ownNetworkIds, securityGroupIds }) {
     const unrecorded = subject.machines.filter(({ portIds }) => portIds.length === 0);

@@ -31,7 +31,6 @@ const toInterfaces = (found: RawPort[], session: Session): RouterInterface[] =>
 export const routerInterface: Adapter<RouterInterface> = {
   service: 'network',
   noun: 'port',
-  late: true,
   async list(session, { ownNetworkIds, routerIds }) {
     const found = await Promise.all([
       ownNetworkIds.length === 0
@@ -70,7 +69,6 @@ async function rewriteRoutes(
 export const route: Adapter<Route> = {
   service: 'network',
   noun: 'router',
-  late: true,
   async list(session, { networkIds }) {
     const routers = await listAll<RawRouter>(session, 'routers', { project_id: session.projectId });
     const routing = routers.filter(({ routes }) => routes?.length);
