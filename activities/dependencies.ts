@@ -1,3 +1,4 @@
+import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
 import type { FleetReader } from '../clients/kubernetes/fleet.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import type { CloudAccess } from '../clients/openstack/clouds-yaml.js';
@@ -7,6 +8,8 @@ import type { Settings } from '../model/settings.js';
 
 export interface Dependencies {
   kube: Kube;
+  /** Where a pass reads its cluster's objects. */
+  objects: ObjectSource;
   fleet: Pick<FleetReader, 'neighboursOf'>;
   sessions: Sessions;
   log: Logger;

@@ -63,7 +63,7 @@ export class Pass {
     if (record.scope === 'orphans') return new Pass(attempt, ledger, NO_MEMBERS, extent);
     const uids = knownUids(record.subject);
     const objects = await readClusterObjects(
-      attempt.dependencies.kube,
+      attempt.dependencies.objects,
       clusterOf(record),
       uids,
       extent,

@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Dependencies } from '../activities/dependencies.js';
 import { FleetReader } from '../clients/kubernetes/fleet.js';
+import { SharedLists } from '../clients/kubernetes/shared-lists.js';
 import { localAccess } from '../clients/openstack/local-clouds.js';
 import { Sessions } from '../clients/openstack/session.js';
 import { createLogger } from '../clients/telemetry/log.js';
@@ -19,6 +20,7 @@ export function dependenciesOf(
   return {
     kube,
     log,
+    objects: new SharedLists(kube),
     fleet: new FleetReader(kube),
     sessions: new Sessions(),
     settings: liveSettings(flags, (message) => log.error(message)),

@@ -1,18 +1,18 @@
-/** Makes one write at a time. Items that come while one is under way share the next. */
-export function batched<T>(write: (items: T[]) => Promise<void>): (item: T) => Promise<void> {
-  let next: { items: T[]; written: Promise<void> } | undefined;
+/** Runs one job at a time. Items that come while one is under way share the next. */
+export function batched<T, R = void>(job: (items: T[]) => Promise<R>): (item: T) => Promise<R> {
+  let next: { items: T[]; result: Promise<R> } | undefined;
   let last: Promise<unknown> = Promise.resolve();
   return (item) => {
     if (!next) {
       const items: T[] = [];
-      const written = last.then(() => {
+      const result = last.then(() => {
         next = undefined;
-        return write(items);
+        return job(items);
       });
-      last = written.catch(() => undefined);
-      next = { items, written };
+      last = result.catch(() => undefined);
+      next = { items, result };
     }
     next.items.push(item);
-    return next.written;
+    return next.result;
   };
 }

@@ -70,9 +70,20 @@ export class SecretKeeper {
     this.queue.stop();
   }
 
+  private isHeldForTeardown(path: string): boolean {
+    return [...(this.users.get(path)?.values() ?? [])].includes(true);
+  }
+
   private servesOnlyLiving(path: string): boolean {
-    const deleting = [...(this.users.get(path)?.values() ?? [])];
-    return this.informed && deleting.length > 0 && !deleting.includes(true);
+    return this.informed && Boolean(this.users.get(path)?.size) && !this.isHeldForTeardown(path);
+  }
+
+  private pollInterval(path: string): number {
+    // While a cluster is being deleted, its Secret is held whatever happens to it.
+    const wanted = this.isHeldForTeardown(path)
+      ? LONGEST_POLL_MS
+      : Math.min(this.graceMs, LONGEST_POLL_MS);
+    return Math.max(SHORTEST_POLL_MS, wanted, this.users.size * MS_A_SECRET);
   }
 
   private async reconcile(path: string): Promise<number | undefined> {
@@ -87,11 +98,7 @@ export class SecretKeeper {
     }
 
     const secret = await this.secrets.look(ref);
-    const poll = Math.max(
-      SHORTEST_POLL_MS,
-      Math.min(this.graceMs, LONGEST_POLL_MS),
-      this.users.size * MS_A_SECRET,
-    );
+    const poll = this.pollInterval(path);
     // One that comes back should not go unguarded for long.
     if (!secret) return Math.min(poll, 5 * SHORTEST_POLL_MS);
 
@@ -108,6 +115,6 @@ export class SecretKeeper {
       await this.secrets.exchangeForCopy(ref);
       this.log.info({ secret: path }, 'copied and let go, since its clusters live');
     }
-    return isDeleting(secret) ? SHORTEST_POLL_MS : poll;
+    return isDeleting(secret) && !this.isHeldForTeardown(path) ? SHORTEST_POLL_MS : poll;
   }
 }

@@ -1,5 +1,11 @@
 import { fileURLToPath } from 'node:url';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import {
+  DefaultLogger,
+  NativeConnection,
+  Runtime,
+  Worker,
+  type WorkerTuner,
+} from '@temporalio/worker';
 import type { Dependencies } from '../activities/dependencies.js';
 import { createActivities } from '../activities/index.js';
 import type { Logger } from '../clients/telemetry/log.js';
@@ -7,6 +13,16 @@ import { unreachable, type TemporalAccess } from '../clients/temporal/connection
 import { messageOf } from '../model/errors.js';
 
 const BUNDLE = fileURLToPath(new URL('../workflow-bundle.js', import.meta.url));
+
+/**
+ * Activities mostly wait for a cloud, so many run at once and a slow cloud takes no other's turn.
+ * Once the processor or the memory is short, more of them would only slow each other down.
+ */
+const TUNER: WorkerTuner = {
+  tunerOptions: { targetCpuUsage: 0.8, targetMemoryUsage: 0.7 },
+  activityTaskSlotOptions: { minimumSlots: 50, maximumSlots: 500, rampThrottle: '50ms' },
+  workflowTaskSlotOptions: { minimumSlots: 20, maximumSlots: 40 },
+};
 
 export interface RunningWorker {
   /** Settles when the worker has stopped: by `stop`, for being idle, or by a failure. */
@@ -50,8 +66,7 @@ export async function startWorker(
         }),
       ],
     },
-    // Activities spend most of their time waiting for the cloud.
-    maxConcurrentActivityTaskExecutions: 100,
+    tuner: TUNER,
     maxCachedWorkflows: 300,
     // By default heartbeats are held back for 80% of their timeout, which a busy worker overruns.
     maxHeartbeatThrottleInterval: '3s',

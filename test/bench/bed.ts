@@ -103,17 +103,18 @@ const cleanRecord = ({ kube, settings }: Installation, { uid, path }: TestCluste
     return JSON.parse(json).state === 'clean' && json;
   });
 
-/** Deletes the clusters of one namespace at once, with one starter and one worker, and checks the end state. */
+/** Deletes the clusters at once, with one starter and one worker, and checks the end state. */
 export async function tearDown(bed: Bed, cloud: Simulator, clusters: TestCluster[]) {
   const { kube } = bed;
-  const [{ namespace }] = clusters;
-  const product = bed.install({ namespaces: [namespace] });
+  const product = bed.install({
+    namespaces: [...new Set(clusters.map(({ namespace }) => namespace))],
+  });
   try {
     const [, worker] = await Promise.all([product.start('starter'), product.start('worker')]);
     for (const cluster of clusters) await product.guarded(cluster);
     const idleCpu = cpuSeconds(worker);
 
-    const path = `/apis/${kube.apiVersion('Cluster')}/namespaces/${namespace}/clusters?limit=1`;
+    const path = `/apis/${kube.apiVersion('Cluster')}/clusters?limit=1`;
     const time = await seconds(async () => {
       await Promise.all(clusters.map((cluster) => cluster.delete()));
       const allGone = async () => (await kube.request('GET', path)).items.length === 0;

@@ -1,21 +1,31 @@
 // How the cost grows with the number of clusters, of machines, and of other people's ports.
 import pLimit from 'p-limit';
-import { buildCluster } from '../support/world/index.js';
+import type { Simulator } from '../support/simulator/index.js';
+import { buildCluster, Project } from '../support/world/index.js';
 import { buildLarge, fresh, historyOf, tearDown, withBed, withCloud, type Bed } from './bed.js';
 import { medians, type Benchmark } from './measure.js';
 
 const many = <T>(amount: number, make: (index: number) => Promise<T>) =>
   pLimit(16).map(Array.from({ length: amount }), (_, index) => make(index));
 
-/** All in one project and one namespace, where they get in each other's way the most. */
-const fleetOf = (bed: Bed, amount: number) =>
-  withCloud(async (project, cloud) => {
-    const namespace = fresh('fleet');
+const CLUSTERS_A_TEAM = 20;
+
+/** One cloud. Each team has its clusters in one namespace and one project. */
+function fleetOf(bed: Bed, amount: number) {
+  const teams = Array.from({ length: amount / CLUSTERS_A_TEAM }, () => fresh('team'));
+  const measure = async (_: Project, cloud: Simulator) => {
+    const projects = await Promise.all(cloud.teams.map((entry) => Project.open(entry)));
     const clusters = await many(amount, (index) =>
-      buildCluster(bed.kube, project, { namespace, name: `c${index}`, apiLoadBalancer: true }),
+      buildCluster(bed.kube, projects[index % teams.length], {
+        namespace: teams[index % teams.length],
+        name: `c${index}`,
+        apiLoadBalancer: true,
+      }),
     );
     return tearDown(bed, cloud, clusters);
-  });
+  };
+  return withCloud(measure, { teams });
+}
 
 export const fleet: Benchmark = (runs) =>
   withBed(async (bed) => {

@@ -13,7 +13,7 @@ import { Interceptors, type CallMatch, type Interceptor } from './intercept.js';
 import type { Call, ForeignCall, Vanishing } from './log.js';
 import { releaseLingeringPorts } from './octavia/load-balancers.js';
 import { knobsFrom, type Knobs, type SimulatorOptions } from './options.js';
-import { seed, entryFor } from './seed.js';
+import { entryFor, seed } from './seed.js';
 import { webobNotFound, type Reply } from './service.js';
 import type { Row } from './table.js';
 import { frozen, listen, send } from './transport.js';
@@ -23,6 +23,8 @@ export type { Reply, Row, SimulatorOptions, Vanishing };
 
 export type Simulator = {
   clouds: { demo: CloudEntry; neighbour: CloudEntry; admin: CloudEntry };
+  /** One for each of the option `teams`. */
+  teams: CloudEntry[];
   origin: string;
   /** PEM, with the `tls` option. The entries' `cacert` is a file that holds it. */
   caCertificate: string | undefined;
@@ -95,7 +97,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   const root = home.origin + (options.pathPrefix ?? '');
   cloud.addRegion('RegionOne', root);
   if (options.secondRegion) cloud.addRegion('RegionTwo', `${root}/region-two`);
-  seed(cloud);
+  seed(cloud, options.teams);
 
   const interceptors = new Interceptors();
   const crashes: unknown[] = [];
@@ -119,6 +121,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
 
   return {
     clouds: { demo: entry('demo'), neighbour: entry('neighbour'), admin: entry('admin') },
+    teams: (options.teams ?? []).map(entry),
     origin: home.origin,
     caCertificate: tls?.ca,
     knobs: cloud.knobs,

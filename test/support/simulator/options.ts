@@ -52,6 +52,8 @@ export type SimulatorOptions = Partial<Omit<Knobs, 'latency' | 'catalog'>> & {
   pathPrefix?: string;
   /** Adds `RegionTwo`, which has resources of its own and comes first in the catalog. */
   secondRegion?: boolean;
+  /** The names of further members, each with a project of its own. */
+  teams?: string[];
   /** Serves HTTPS, with a certificate from a new authority. */
   tls?: boolean;
 };

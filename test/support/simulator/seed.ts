@@ -14,8 +14,9 @@ const ACCOUNTS = {
   neighbour: ['member', 'load-balancer_member'],
 };
 
-export function seed(cloud: Cloud): void {
-  for (const [name, roles] of Object.entries(ACCOUNTS)) {
+export function seed(cloud: Cloud, moreMembers: string[] = []): void {
+  const more = moreMembers.map((name) => [name, ACCOUNTS.demo] as const);
+  for (const [name, roles] of [...Object.entries(ACCOUNTS), ...more]) {
     const project = createAccount(cloud, 'project', { name });
     const user = createAccount(cloud, 'user', { name, password: name });
     roles.forEach((role) => grant(cloud, project.id, user.id, role));

@@ -1,0 +1,54 @@
+import { batched } from '../../model/batch.js';
+import { unique } from '../../model/collections.js';
+import type { KubeObject } from '../../model/objects.js';
+import type { ObjectSource } from './cluster-objects.js';
+import type { GroupKind } from './discovery.js';
+import type { Kube } from './kube.js';
+import { Shelves } from './shelves.js';
+
+interface Lister {
+  list: (labelSelector: string | undefined) => Promise<Shelves>;
+  waiting: number;
+}
+
+/**
+ * To filter by label, the API server may decode a whole namespace, so teardowns in one namespace
+ * share their listings. Each listing begins after it was asked for, and so is as fresh as any.
+ */
+export class SharedLists implements ObjectSource {
+  private readonly listers = new Map<string, Lister>();
+
+  constructor(private readonly kube: Kube) {}
+
+  get<T extends KubeObject>(
+    kind: GroupKind,
+    namespace: string,
+    name: string,
+  ): Promise<T | undefined> {
+    return this.kube.get<T>(kind, namespace, name);
+  }
+
+  async list<T extends KubeObject>(
+    kind: GroupKind,
+    namespace: string,
+    labelSelector?: string,
+  ): Promise<T[]> {
+    const key = [kind.group, kind.kind, namespace].join();
+    const lister = this.listers.get(key) ?? this.listerOf(kind, namespace);
+    this.listers.set(key, lister);
+    lister.waiting++;
+    try {
+      return await (await lister.list(labelSelector)).list<T>(kind, namespace, labelSelector);
+    } finally {
+      if (--lister.waiting === 0) this.listers.delete(key);
+    }
+  }
+
+  private listerOf(kind: GroupKind, namespace: string): Lister {
+    const list = batched(async (selectors: (string | undefined)[]) => {
+      const common = unique(selectors).length === 1 ? selectors[0] : undefined;
+      return new Shelves(await this.kube.list(kind, namespace, common));
+    });
+    return { list, waiting: 0 };
+  }
+}
