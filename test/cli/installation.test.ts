@@ -125,5 +125,16 @@ scenario(
       'yaml',
     );
     expect(earlier.stdout).toMatch(/^state: "clean"$/m);
+    await exits(1, product, 'status', `default/${cluster.name}`, '--uid', cluster.uid);
+    const policy = await exits(
+      2,
+      product,
+      'resolve',
+      cluster.path,
+      '--retry',
+      '--volumes',
+      'delete',
+    );
+    expect(policy.stderr).toContain('Annotate the Cluster with capo-teardown.io/volumes');
   },
 );
