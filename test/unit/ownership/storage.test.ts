@@ -41,6 +41,8 @@ verdicts('CSI volume', [
   ["our name, which is a neighbour's cloudClusterName", 'unproven', csi('web'), { neighbours: [neighbour('team/shop', { cloudClusterName: 'web' })] }],
   ['our name, but some namespaces cannot be read', 'unproven', csi('web'), { complete: false }],
   ['our name, but the Cluster is gone', 'unproven', csi('web'), { holdsName: false }],
+  ['our name, but only orphans say that it was ours', 'unproven', csi('web'), { orphaned: true }],
+  ['our name alone was proof before the Cluster went', 'owned', csi('web'), { earlier: seenBefore(csi('web')), holdsName: false }],
   ['the default name as cloudClusterName', 'unproven', csi('kubernetes'), { policy: { cloudClusterName: 'kubernetes' } }],
   ['the name on a volume of ours that is listed later', 'unproven', csi('kubernetes'), { beside: [csi('kubernetes', ['vm'], 'attached')] }],
   ["our name, which a volume on a stranger's server has too", 'unproven', csi('web'), { beside: [THEIRS] }],
