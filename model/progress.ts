@@ -16,7 +16,7 @@ import { CLUSTER_STEPS, prerequisites, type StepName } from './steps.js';
 import { emptySubject, identitiesInUse } from './subject.js';
 import { count } from './text.js';
 
-/** A starter vouches for its open records this often; three misses mean that it is gone. */
+/** A starter looks at its open records this often. One that has not vouched for three looks is gone. */
 export const VOUCH_EVERY_MS = 20_000;
 
 export function newRecord(

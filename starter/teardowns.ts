@@ -129,7 +129,8 @@ export class Teardowns {
     if (this.known.has(uid)) this.heard.set(uid, record.decisions.length);
     if (!open) return;
 
-    if (decided || Date.now() - Date.parse(record.watchedAt ?? '') > VOUCH_EVERY_MS / 2) {
+    // A write may conflict with the worker's, so only every second look makes one.
+    if (decided || Date.now() - Date.parse(record.watchedAt ?? '') > 1.5 * VOUCH_EVERY_MS) {
       await this.records.update(
         stored,
         (draft) => void (draft.watchedAt = new Date().toISOString()),

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { compact } from '../../model/collections.js';
 import { describeFleet, Neighbours, type Neighbour } from '../../model/fleet.js';
 import type { Cluster, OpenStackCluster } from '../../model/objects.js';
@@ -40,9 +41,17 @@ async function withMachines(snapshot: Snapshot, neighbour: Neighbour): Promise<N
   return { ...neighbour, subject: observe(neighbour.subject, objects) };
 }
 
+/** A teardown runs up to three steps at once; more readers than that make a crowd. */
+const CROWD = 4;
+/** After a listing that served a crowd, the API server rests this many times as long as it worked. */
+const REST_FACTOR = 4;
+const LONGEST_REST_MS = 3000;
+
 /** Teardowns that run side by side share one listing of the management cluster. */
 export class FleetReader {
   private latest?: { fleet: Promise<Fleet>; startedAt: number };
+  private readers = 0;
+  private restUntil = 0;
 
   constructor(private readonly kube: Kube) {}
 
@@ -68,16 +77,27 @@ export class FleetReader {
   }
 
   private async read(settings: Settings, namespace: string, notBefore: number): Promise<Fleet> {
-    // Waiting for a listing that is under way lets all who came meanwhile share the next one.
-    await this.latest?.fleet.catch(() => undefined);
-    if (!this.latest || this.latest.startedAt < notBefore) {
-      const latest = {
-        fleet: readFleet(this.kube, settings, compact([namespace])),
-        startedAt: Date.now(),
-      };
-      latest.fleet.catch(() => (latest.startedAt = 0));
-      this.latest = latest;
+    this.readers++;
+    try {
+      // Waiting for a listing that is under way lets all who came meanwhile share the next one.
+      await this.latest?.fleet.catch(() => undefined);
+      if (!this.latest || this.latest.startedAt < notBefore) {
+        const startedAt = Math.max(Date.now(), this.restUntil);
+        const latest = { fleet: this.listAt(startedAt, settings, namespace), startedAt };
+        latest.fleet.catch(() => (latest.startedAt = 0));
+        this.latest = latest;
+      }
+      return await this.latest.fleet;
+    } finally {
+      this.readers--;
     }
-    return this.latest.fleet;
+  }
+
+  private async listAt(time: number, settings: Settings, namespace: string): Promise<Fleet> {
+    if (time > Date.now()) await sleep(time - Date.now());
+    const fleet = await readFleet(this.kube, settings, compact([namespace]));
+    const rest = Math.min((Date.now() - time) * REST_FACTOR, LONGEST_REST_MS);
+    if (this.readers >= CROWD) this.restUntil = Date.now() + rest;
+    return fleet;
   }
 }

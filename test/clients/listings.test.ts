@@ -77,3 +77,24 @@ test("one listing tells the servers of all of a cluster's namesakes", async () =
   expect(callsTo('machines')).toHaveLength(1);
   expect(callsTo('openstackservers')).toHaveLength(1);
 });
+
+test('a crowd of teardowns shares one listing of the fleet, and the next is as fresh as asked', async () => {
+  const { kube, callsTo } = watchedKube();
+  const reader = new FleetReader(kube);
+  const target = { namespace: 'default', name: 'ours', uid: 'ours' };
+  const crowd = () => {
+    const now = Date.now();
+    const read = async () => {
+      const settings = settingsSchema.parse({});
+      const { all } = await reader.neighboursOf(target, emptySubject(target), settings, now);
+      return all.map(({ uid }) => uid);
+    };
+    return Promise.all(Array.from({ length: 10 }, read));
+  };
+
+  await crowd();
+  const late = await build(unique('late'), 'newcomer');
+
+  for (const uids of await crowd()) expect(uids).toContain(late.uid);
+  expect(callsTo('clusters')).toHaveLength(2);
+});
