@@ -6,11 +6,11 @@ import { LoginError } from '../clients/openstack/errors.js';
 import type { Session } from '../clients/openstack/session.js';
 import { Obstructed, UserError } from '../model/errors.js';
 import { identityKey, type Identity } from '../model/identity.js';
-import { resolve, type Obstacle } from '../model/obstacles.js';
+import { resolveWith, type Obstacle } from '../model/obstacles.js';
 import type { Settings } from '../model/settings.js';
 import type { Dependencies } from './dependencies.js';
 
-export const USE_OTHERS = `use other credentials for the same project: ${resolve('--credentials', 'NAMESPACE/SECRET')}`;
+export const USE_OTHERS = `use other credentials for the same project: ${resolveWith('--credentials', 'NAMESPACE/SECRET')}`;
 
 export interface CloudContext {
   dependencies: Dependencies;

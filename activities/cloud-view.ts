@@ -6,7 +6,7 @@ import { compact, uniqueBy } from '../model/collections.js';
 import { Obstructed } from '../model/errors.js';
 import type { Neighbours } from '../model/fleet.js';
 import { describeHeatStack } from '../model/heat-stacks.js';
-import { resolve } from '../model/obstacles.js';
+import { resolveWith } from '../model/obstacles.js';
 import type { Knowledge } from '../model/ownership/facts.js';
 import { addFindings, addNotes } from '../model/progress.js';
 import { isDue, rulingsOf } from '../model/record.js';
@@ -105,7 +105,7 @@ export class CloudView {
       kind: unseen.kind,
       id: unseen.id,
       reason: `it is in project and region ${unseen.place ?? ''}, where no credentials of the cluster lead any more`,
-      remedy: `Restore the identityRef, or give credentials for that project: ${resolve('--credentials', 'NAMESPACE/SECRET')}`,
+      remedy: `Restore the identityRef, or give credentials for that project: ${resolveWith('--credentials', 'NAMESPACE/SECRET')}`,
     });
   }
 }

@@ -2,7 +2,7 @@ import { compact } from '../model/collections.js';
 import { finalizerHolds, HEAT_OPERATOR } from '../model/finalizers.js';
 import { FLUX_NAME_LABEL, FLUX_NAMESPACE_LABEL } from '../model/names.js';
 import { isDeleting, labelOf, namespaceOf, type HeatStack } from '../model/objects.js';
-import { resolve, run, type Obstacle } from '../model/obstacles.js';
+import { resolveWith, shell, type Obstacle } from '../model/obstacles.js';
 import { isDue, isLeftover, type Finding } from '../model/record.js';
 import { describe } from '../model/resources.js';
 import { releaseHolds, stillThere } from './holds.js';
@@ -22,7 +22,7 @@ export function keepsComingBack(object: HeatStack): Obstacle {
     object.metadata.labels ?? {};
   const by = name ? ` by the Flux Kustomization ${namespace}/${name}` : '';
   const stop = name
-    ? `Suspend it: ${run('flux', 'suspend', 'kustomization', name, '-n', namespace)}`
+    ? `Suspend it: ${shell('flux', 'suspend', 'kustomization', name, '-n', namespace)}`
     : 'Stop whatever creates it';
   return {
     cause: 'comes-back',
@@ -30,7 +30,7 @@ export function keepsComingBack(object: HeatStack): Obstacle {
     kind: object.kind,
     id: object.metadata.uid,
     reason: `${labelOf(object)} keeps being created again${by}`,
-    remedy: `${stop}, or leave the HeatStack: ${resolve('--leave', object.metadata.uid)}`,
+    remedy: `${stop}, or leave the HeatStack: ${resolveWith('--leave', object.metadata.uid)}`,
   };
 }
 
@@ -55,7 +55,7 @@ function wouldTakeStack(object: HeatStack, stack: Finding): Obstacle {
     kind: object.kind,
     id: uid,
     reason: `deleting ${labelOf(object)} would make ${HEAT_OPERATOR} delete ${describe(stack)}, which stays: ${stack.left ?? stack.reason}`,
-    remedy: `Delete the HeatStack yourself if the stack may go, or leave it: ${resolve('--leave', uid)}`,
+    remedy: `Delete the HeatStack yourself if the stack may go, or leave it: ${resolveWith('--leave', uid)}`,
     machine: stack.claim?.machine,
   };
 }

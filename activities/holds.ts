@@ -3,7 +3,7 @@ import { indexBy } from '../model/collections.js';
 import { controllerOf, isReleasable, type Hold } from '../model/finalizers.js';
 import { NUDGE_ANNOTATION } from '../model/names.js';
 import { finalizersOf, kubectlArgs, labelOf, pathOf, type KubeObject } from '../model/objects.js';
-import { resolve, run, type Obstacle } from '../model/obstacles.js';
+import { resolveWith, shell, type Obstacle } from '../model/obstacles.js';
 import { addNotes } from '../model/progress.js';
 import { decided } from '../model/record.js';
 import type { Pass } from './pass.js';
@@ -18,7 +18,7 @@ export function stillThere(object: KubeObject): Obstacle {
     kind: object.kind,
     id: pathOf(object),
     reason: `${labelOf(object)} is still there${holders && `, held by ${holders}`}`,
-    remedy: `See what it waits for: ${run('kubectl', 'describe', ...kubectlArgs(object))}`,
+    remedy: `See what it waits for: ${shell('kubectl', 'describe', ...kubectlArgs(object))}`,
   };
 }
 
@@ -31,7 +31,7 @@ export function heldBy({ object, type, name }: Hold, ends: Obstacle['ends']): Ob
     kind: object.kind,
     id: pathOf(object),
     reason: `${labelOf(object)} is held by the ${type} ${name}`,
-    remedy: `Mend its controller, or release it${proof}: ${resolve('--release', name)}. For every cluster, add ${rule} to releaseFinalizers.`,
+    remedy: `Mend its controller, or release it${proof}: ${resolveWith('--release', name)}. For every cluster, add ${rule} to releaseFinalizers.`,
   };
 }
 

@@ -1,7 +1,7 @@
 // What we tell an operator about a cloud resource that has not gone.
 import { adapterFor } from '../clients/openstack/adapters/index.js';
 import type { CloudError, Refusal } from '../clients/openstack/errors.js';
-import { resolve, run, type Obstacle } from '../model/obstacles.js';
+import { resolveWith, shell, type Obstacle } from '../model/obstacles.js';
 import type { Pin } from '../model/pins.js';
 import type { Finding } from '../model/record.js';
 import { describe, type CloudResource, type Kind } from '../model/resources.js';
@@ -11,7 +11,7 @@ type Named = Pick<Finding, 'kind' | 'id' | 'name'>;
 
 /** A route's ID begins with its router's. */
 const openstack = ({ kind, id }: Named, verb: string, ...flags: string[]): string =>
-  run(
+  shell(
     'openstack',
     ...adapterFor(kind as Kind).noun.split(' '),
     verb,
@@ -19,7 +19,7 @@ const openstack = ({ kind, id }: Named, verb: string, ...flags: string[]): strin
     id.split('/')[0] ?? id,
   );
 
-const orLeave = ({ id }: Named): string => `or leave it: ${resolve('--leave', id)}`;
+const orLeave = ({ id }: Named): string => `or leave it: ${resolveWith('--leave', id)}`;
 
 function slow(resource: Named, reason: string): Obstacle {
   const remedy = `See why with ${openstack(resource, 'show')} and ask the cloud's admin, ${orLeave(resource)}`;
@@ -80,7 +80,7 @@ export function unproven(finding: Finding, consequence: string): Obstacle {
     id: finding.id,
     machine: finding.claim?.machine,
     reason: `${describe(finding)} ${consequence}, and is not proven to be the cluster's: ${finding.reason}`,
-    remedy: `Look at it with ${openstack(finding, 'show')}. If it is the cluster's, delete it: ${resolve('--delete', finding.id)}, ${orLeave(finding)}`,
+    remedy: `Look at it with ${openstack(finding, 'show')}. If it is the cluster's, delete it: ${resolveWith('--delete', finding.id)}, ${orLeave(finding)}`,
   };
 }
 
@@ -96,6 +96,6 @@ export function inUse(resource: CloudResource, pin: Pin, server: string | undefi
     kind: pin.kind,
     id: pin.id,
     reason: `${describe(pin)}${whose} holds ${held}, and is not the cluster's to delete${why}`,
-    remedy: `Look at it with ${openstack(pin, 'show')}. Have its owner move or remove it, or leave it with all that it holds: ${resolve('--leave', pin.id)}`,
+    remedy: `Look at it with ${openstack(pin, 'show')}. Have its owner move or remove it, or leave it with all that it holds: ${resolveWith('--leave', pin.id)}`,
   };
 }

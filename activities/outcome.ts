@@ -7,7 +7,7 @@ import { stepDuration } from '../clients/telemetry/metrics.js';
 import { messageOf, Obstructed } from '../model/errors.js';
 import { tick } from '../model/finalizers.js';
 import { isPaused } from '../model/intent.js';
-import { resolve, run, toProblem, type Obstacle, type Problem } from '../model/obstacles.js';
+import { resolveWith, shell, toProblem, type Obstacle, type Problem } from '../model/obstacles.js';
 import { finish, lastProgress, resultOf, setStep, stepOf, verdictOf } from '../model/progress.js';
 import type { Step, TeardownRecord } from '../model/record.js';
 import { isFinal, type StepOutcome } from '../model/runs.js';
@@ -29,11 +29,11 @@ export function obstacleFrom(error: unknown, log: Logger): Obstacle {
       ...about,
       cause: 'login',
       id: 'identity',
-      remedy: `Check Keystone and the Secret: ${run('capo-teardown', 'doctor')}`,
+      remedy: `Check Keystone and the Secret: ${shell('capo-teardown', 'doctor')}`,
     };
   }
   log.error({ stack: (error as Error).stack }, 'unexpected error');
-  const remedy = `This is a fault of capo-teardown; please report it with the worker's log. To try again now: ${resolve('--retry')}`;
+  const remedy = `This is a fault of capo-teardown; please report it with the worker's log. To try again now: ${resolveWith('--retry')}`;
   return { ...about, cause: 'internal', id: 'capo-teardown', remedy };
 }
 

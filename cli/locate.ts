@@ -2,7 +2,7 @@ import { readCandidates } from '../clients/kubernetes/cluster-objects.js';
 import { UserError } from '../model/errors.js';
 import { targetOf, vanishedUid } from '../model/membership.js';
 import { isDeleting, isOpenStack, membersOf, type Cluster } from '../model/objects.js';
-import { run } from '../model/obstacles.js';
+import { shell } from '../model/obstacles.js';
 import { newRecord } from '../model/progress.js';
 import type { TeardownRecord } from '../model/record.js';
 import { refOf } from '../model/runs.js';
@@ -52,7 +52,7 @@ export async function locate(
 
   const hint =
     (await management.suggestion(ref)) ||
-    ` For what a cluster left in the cloud, see ${run('capo-teardown', 'orphans', '--help')}.`;
+    ` For what a cluster left in the cloud, see ${shell('capo-teardown', 'orphans', '--help')}.`;
   throw new UserError(
     `There is no Cluster ${refOf(ref)}, and nothing of one is being deleted.${hint}`,
   );

@@ -5,7 +5,7 @@ import { Records, type StoredRecord } from '../clients/kubernetes/records.js';
 import { compact } from '../model/collections.js';
 import { messageOf, UsageError, UserError } from '../model/errors.js';
 import { isDeleting, isOpenStack, pathOf, type Cluster } from '../model/objects.js';
-import { run } from '../model/obstacles.js';
+import { shell } from '../model/obstacles.js';
 import type { Decision } from '../model/record.js';
 import { isFinal, parseRef, refOf, type ClusterRef } from '../model/runs.js';
 import { selects } from '../model/selector.js';
@@ -133,7 +133,7 @@ export class Management {
     const elsewhere = `If records are kept elsewhere than in ${this.records.namespace}, give --record-namespace.`;
     if (this.flags.uid)
       return new UserError(
-        `${name} has no record with the UID ${this.flags.uid}. See ${run('capo-teardown', 'list')}.`,
+        `${name} has no record with the UID ${this.flags.uid}. See ${shell('capo-teardown', 'list')}.`,
       );
     if (!cluster)
       return new UserError(
@@ -141,12 +141,12 @@ export class Management {
       );
     if (isDeleting(cluster))
       return new UserError(
-        `No teardown of ${name} has begun. Begin one with ${run('capo-teardown', 'start', name)}. ${elsewhere}`,
+        `No teardown of ${name} has begun. Begin one with ${shell('capo-teardown', 'start', name)}. ${elsewhere}`,
       );
     const earlier = (await this.listRecords(ref)).at(-1)?.record.uid;
     const hint = earlier
       ? `For an earlier teardown under that name, add --uid ${earlier}.`
-      : `To see what a teardown would do: ${run('capo-teardown', 'plan', name)}.`;
+      : `To see what a teardown would do: ${shell('capo-teardown', 'plan', name)}.`;
     return new UserError(`The Cluster ${name} is not being deleted. ${hint}`);
   }
 }

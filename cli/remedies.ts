@@ -1,4 +1,4 @@
-import { run } from '../model/obstacles.js';
+import { shell } from '../model/obstacles.js';
 import type { TeardownRecord } from '../model/record.js';
 import { command } from '../model/text.js';
 
@@ -9,7 +9,7 @@ export function withStartRemedies(
 ): TeardownRecord {
   const resolve = command('capo-teardown', 'resolve', plan.cluster);
   const start = command('capo-teardown', 'start', ...startArguments);
-  const ownCloud = run('capo-teardown', 'start', ...startArguments, '--os-cloud', 'NAME');
+  const ownCloud = shell('capo-teardown', 'start', ...startArguments, '--os-cloud', 'NAME');
   const blockers = plan.blockers.map((blocker) => {
     const remedy = blocker.remedy
       .replaceAll(`${resolve} --retry`, () => start)

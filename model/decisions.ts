@@ -1,6 +1,6 @@
 // A decision that could have no effect is refused, so that nobody waits for one in vain.
 import { GUARD, KUBERNETES_OWN } from './names.js';
-import { run } from './obstacles.js';
+import { shell } from './obstacles.js';
 import { decided, rulingsOf, type Decision, type TeardownRecord } from './record.js';
 import { describe } from './resources.js';
 import { didYouMean } from './text.js';
@@ -18,7 +18,7 @@ function refusalToRelease(record: TeardownRecord, name: string): string | undefi
   if (KUBERNETES_OWN.includes(name))
     return `${name} is Kubernetes' own finalizer, and goes once the object's dependents have.`;
   if (name === GUARD)
-    return `Our own finalizer goes at the end, or with ${run('capo-teardown', 'unguard', record.cluster, '--force')}.`;
+    return `Our own finalizer goes at the end, or with ${shell('capo-teardown', 'unguard', record.cluster, '--force')}.`;
   // A finalizer that blocks nothing yet may be released ahead, so only a near miss is refused.
   const words = wordsOf(record);
   const meant = words.includes(name)
@@ -52,7 +52,7 @@ function refusalToRule(
             id,
             record.resources.map((each) => each.id),
           );
-    return `Nothing ties ${id} to ${record.cluster}, so it is never touched.${hint || ` See ${run('capo-teardown', record.state === 'planned' ? 'plan' : 'status', record.cluster)}.`}`;
+    return `Nothing ties ${id} to ${record.cluster}, so it is never touched.${hint || ` See ${shell('capo-teardown', record.state === 'planned' ? 'plan' : 'status', record.cluster)}.`}`;
   }
   if (finding.deleted) return `The ${describe(finding)} is gone already.`;
   if (action === 'delete' && (finding.verdict === 'kept' || finding.verdict === 'foreign')) {

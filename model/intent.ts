@@ -9,7 +9,7 @@ import {
   type ClusterObjects,
   type KubeObject,
 } from './objects.js';
-import { run, type Obstacle } from './obstacles.js';
+import { shell, type Obstacle } from './obstacles.js';
 import { isIgnored } from './policy.js';
 import type { TeardownRecord } from './record.js';
 
@@ -28,7 +28,7 @@ function pausedBy(object: KubeObject, how: string, [verb, ...undo]: [string, ...
       kind: object.kind,
       id: pathOf(object),
       reason: `${labelOf(object)} has ${how}`,
-      remedy: `Unless it is being moved, undo that: ${run('kubectl', verb, ...kubectlArgs(object), ...undo)}`,
+      remedy: `Unless it is being moved, undo that: ${shell('kubectl', verb, ...kubectlArgs(object), ...undo)}`,
     },
   };
 }

@@ -40,13 +40,13 @@ export interface Obstacle extends Problem {
 }
 
 /** A command inside a remedy. Backticks delimit it, so none may stay inside. */
-export const run = (...words: string[]): string => `\`${command(...words).replaceAll('`', '')}\``;
+export const shell = (...words: string[]): string => `\`${command(...words).replaceAll('`', '')}\``;
 
 /** Stands for the cluster in remedies that are written where its name is not known. */
 const THIS_CLUSTER = 'THIS_CLUSTER';
 
-export const resolve = (...flags: string[]): string =>
-  run('capo-teardown', 'resolve', THIS_CLUSTER, ...flags);
+export const resolveWith = (...flags: string[]): string =>
+  shell('capo-teardown', 'resolve', THIS_CLUSTER, ...flags);
 
 export function toProblem({ cause, kind, id, reason, remedy }: Problem, cluster: string): Problem {
   const named = remedy.replaceAll(`resolve ${THIS_CLUSTER}`, () => `resolve ${command(cluster)}`);

@@ -13,7 +13,7 @@ import {
   type KubeObject,
   type OpenStackCluster,
 } from '../model/objects.js';
-import { run } from '../model/obstacles.js';
+import { shell } from '../model/obstacles.js';
 import { inScope } from '../model/policy.js';
 import { handsOff } from '../model/progress.js';
 import type { TeardownRecord } from '../model/record.js';
@@ -124,7 +124,7 @@ async function tendRemains(
     await parts.guards.drop(infrastructure);
   } else if (!record && isDeleting(infrastructure)) {
     const [start, unguard] = ['start', 'unguard'].map((verb) =>
-      run('capo-teardown', verb, refOf(ref)),
+      shell('capo-teardown', verb, refOf(ref)),
     );
     await warn(
       parts,

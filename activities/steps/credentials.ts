@@ -5,7 +5,7 @@ import { finalizerHolds } from '../../model/finalizers.js';
 import type { Identity } from '../../model/identity.js';
 import { JANITOR } from '../../model/names.js';
 import { pathOf, type Secret } from '../../model/objects.js';
-import { resolve, type Obstacle } from '../../model/obstacles.js';
+import { resolveWith, type Obstacle } from '../../model/obstacles.js';
 import { policyOf } from '../../model/policy.js';
 import { isLeftover, rulingsOf, type Finding } from '../../model/record.js';
 import { annotationsOf, identitiesInUse } from '../../model/subject.js';
@@ -77,7 +77,7 @@ async function settleSecret(
     if (outcome === 'revoked') continue;
     if (outcome !== 'pending') return done({ ...owned, left: outcome.left });
     const reason = `the application credential in the Secret ${owned.id} is being revoked`;
-    const remedy = `Revoke it by hand, or keep it: ${resolve('--leave', owned.id)}`;
+    const remedy = `Revoke it by hand, or keep it: ${resolveWith('--leave', owned.id)}`;
     return [{ cause: 'stuck', ends: 'maybe', kind: 'Secret', id: owned.id, reason, remedy }];
   }
 

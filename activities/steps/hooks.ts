@@ -6,7 +6,7 @@ import {
   pathOf,
   type Cluster,
 } from '../../model/objects.js';
-import { resolve, run, type Obstacle } from '../../model/obstacles.js';
+import { resolveWith, shell, type Obstacle } from '../../model/obstacles.js';
 import { decided } from '../../model/record.js';
 import { nudge } from '../holds.js';
 import type { Pass } from '../pass.js';
@@ -51,7 +51,7 @@ export async function awaitDeleteHooks(pass: Pass): Promise<Obstacle[]> {
       kind: cluster.kind,
       id: pathOf(cluster),
       reason: `Cluster API has not passed the ${HOOK} hook; a backup may be running`,
-      remedy: `See ${run('kubectl', 'describe', ...kubectlArgs(cluster))}. To go on without the hook: ${resolve('--release', HOOK)}`,
+      remedy: `See ${shell('kubectl', 'describe', ...kubectlArgs(cluster))}. To go on without the hook: ${resolveWith('--release', HOOK)}`,
     },
   ];
 }

@@ -1,7 +1,7 @@
 import { CloudError } from '../../clients/openstack/errors.js';
 import { Obstructed } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
-import { run, type Obstacle } from '../../model/obstacles.js';
+import { shell, type Obstacle } from '../../model/obstacles.js';
 import { CLOUD_KINDS } from '../../model/ownership/judge.js';
 import { addNotes } from '../../model/progress.js';
 import type { CloudResource, Kind } from '../../model/resources.js';
@@ -31,7 +31,7 @@ export async function takeInventory(pass: Pass): Promise<Obstacle[]> {
   const { machines, infrastructure } = pass.subject;
   if (machines.length > LIMITS.machines) {
     const reason = `the cluster has ${machines.length} machines, and the limit is ${LIMITS.machines}`;
-    const remedy = `Leave it to the stock controllers: ${run('capo-teardown', 'cancel', pass.record.cluster)}, then ${run('capo-teardown', 'unguard', pass.record.cluster)}`;
+    const remedy = `Leave it to the stock controllers: ${shell('capo-teardown', 'cancel', pass.record.cluster)}, then ${shell('capo-teardown', 'unguard', pass.record.cluster)}`;
     return [
       { cause: 'limit', ends: 'never', kind: 'Cluster', id: pass.record.cluster, reason, remedy },
     ];

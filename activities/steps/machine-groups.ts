@@ -11,7 +11,7 @@ import {
   type KubeObject,
   type OpenStackCluster,
 } from '../../model/objects.js';
-import { run, type Obstacle } from '../../model/obstacles.js';
+import { shell, type Obstacle } from '../../model/obstacles.js';
 import { refOf } from '../../model/runs.js';
 import { stillThere } from '../holds.js';
 import type { Pass } from '../pass.js';
@@ -92,7 +92,7 @@ export async function sharedNetwork(
         (capoWouldDelete &&
           madeByCapo.some(({ id, slot = '' }) => neighbours.refers(other, id, slot)))),
   );
-  const annotate = run(
+  const annotate = shell(
     'kubectl',
     'annotate',
     ...kubectlArgs(infrastructure),

@@ -1,7 +1,7 @@
 import { adapterFor } from '../../clients/openstack/adapters/index.js';
 import { OPTIONAL_SERVICES } from '../../clients/openstack/errors.js';
 import { labelOf, membersOf, pathOf } from '../../model/objects.js';
-import { resolve, type Obstacle } from '../../model/obstacles.js';
+import { resolveWith, type Obstacle } from '../../model/obstacles.js';
 import { CLOUD_KINDS } from '../../model/ownership/judge.js';
 import { addNotes, goRoundAgain, summaryOf } from '../../model/progress.js';
 import { isDue, rulingsOf, type Finding } from '../../model/record.js';
@@ -40,7 +40,7 @@ function unlisted(pass: Pass): Finding[] {
 
 function cameBack(kind: string, id: string, label: string): Obstacle {
   const reason = `${label} is there again after ${MOST_COMEBACKS} more rounds`;
-  const remedy = `Stop whatever creates it, then ${resolve('--retry')}`;
+  const remedy = `Stop whatever creates it, then ${resolveWith('--retry')}`;
   return { cause: 'comes-back', ends: 'never', kind, id, reason, remedy };
 }
 

@@ -8,7 +8,7 @@ import { isGuarded } from '../../model/guard.js';
 import type { Identity } from '../../model/identity.js';
 import { targetOf } from '../../model/membership.js';
 import { isDeleting, pathOf, type Cluster } from '../../model/objects.js';
-import { run } from '../../model/obstacles.js';
+import { shell } from '../../model/obstacles.js';
 import { isIgnored, policyOf } from '../../model/policy.js';
 import { annotationsOf, emptySubject, identitiesInUse, observe } from '../../model/subject.js';
 import { dependenciesOf } from '../dependencies.js';
@@ -58,7 +58,7 @@ async function checkGuard({ settings, records }: Management, cluster: Cluster): 
     return check(
       name,
       'warning',
-      `is being deleted with no teardown. If it is stuck: ${run('capo-teardown', 'start', name)}`,
+      `is being deleted with no teardown. If it is stuck: ${shell('capo-teardown', 'start', name)}`,
     );
   }
   if (isGuarded(cluster)) return check(name, 'ok', 'guarded');

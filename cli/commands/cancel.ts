@@ -1,6 +1,6 @@
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { UserError } from '../../model/errors.js';
-import { run } from '../../model/obstacles.js';
+import { shell } from '../../model/obstacles.js';
 import { decide } from '../../model/progress.js';
 import { isFinal } from '../../model/runs.js';
 import { EXIT } from '../exit-codes.js';
@@ -30,7 +30,7 @@ export async function cancel(flags: Flags, argument: string | undefined): Promis
       `The teardown of ${cluster} is stopped. Cluster API and CAPO go on with their own deletion.`,
     );
     say(
-      `Take it up again with ${run('capo-teardown', 'start', cluster)}, or take our finalizers off with ${run('capo-teardown', 'unguard', cluster)}.`,
+      `Take it up again with ${shell('capo-teardown', 'start', cluster)}, or take our finalizers off with ${shell('capo-teardown', 'unguard', cluster)}.`,
     );
   }
   return EXIT.success;

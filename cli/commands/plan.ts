@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { planTeardown } from '../../activities/plan.js';
 import { documentOf, type TeardownDocument } from '../../model/document.js';
 import { UsageError } from '../../model/errors.js';
-import { run } from '../../model/obstacles.js';
+import { shell } from '../../model/obstacles.js';
 import type { TeardownRecord } from '../../model/record.js';
 import { count } from '../../model/text.js';
 import { dependenciesOf } from '../dependencies.js';
@@ -29,7 +29,7 @@ async function planFleet(management: Management): Promise<void> {
   );
   printMany(management.flags.output, plans.map(planDocument));
   const example = plans.find(({ blockers }) => blockers.length > 0) ?? plans[0];
-  if (example) say(`For the details of one: ${run('capo-teardown', 'plan', example.cluster)}`);
+  if (example) say(`For the details of one: ${shell('capo-teardown', 'plan', example.cluster)}`);
 }
 
 export async function plan(flags: SubstituteFlags, argument: string | undefined): Promise<number> {

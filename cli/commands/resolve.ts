@@ -3,7 +3,7 @@ import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { refusalOf } from '../../model/decisions.js';
 import { messageOf, UsageError } from '../../model/errors.js';
 import { PREFIX } from '../../model/names.js';
-import { run } from '../../model/obstacles.js';
+import { shell } from '../../model/obstacles.js';
 import { decide } from '../../model/progress.js';
 import type { Decision, TeardownRecord } from '../../model/record.js';
 import { isFinal } from '../../model/runs.js';
@@ -80,7 +80,7 @@ async function record(
   if (written.state !== 'stopped' && (await installationAnswers(records, written))) return;
   const again = written.scope === 'orphans' ? ['--from', 'PLAN'] : [written.cluster];
   say(
-    `No installation is at work on it. Unless \`start\` is still running, go on with ${run('capo-teardown', 'start', ...again)}.`,
+    `No installation is at work on it. Unless \`start\` is still running, go on with ${shell('capo-teardown', 'start', ...again)}.`,
   );
 }
 

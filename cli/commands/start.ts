@@ -3,7 +3,7 @@ import { compact } from '../../model/collections.js';
 import { documentOf } from '../../model/document.js';
 import { UsageError, UserError } from '../../model/errors.js';
 import { isDeleting, kubectlArgs } from '../../model/objects.js';
-import { run } from '../../model/obstacles.js';
+import { shell } from '../../model/obstacles.js';
 import { isAtRest, isWatched, VOUCH_EVERY_MS } from '../../model/progress.js';
 import type { Decision, TeardownRecord } from '../../model/record.js';
 import { isFinal } from '../../model/runs.js';
@@ -35,7 +35,7 @@ const NO_INSTALLATION =
 function refuseUnlessDue({ cluster, record }: Located, flags: StartFlags): void {
   if (cluster && !isDeleting(cluster)) {
     throw new UserError(
-      `The Cluster ${record.cluster} is not being deleted, and \`start\` never deletes one. If you mean it: ${run('kubectl', 'delete', ...kubectlArgs(cluster), '--wait=false')}`,
+      `The Cluster ${record.cluster} is not being deleted, and \`start\` never deletes one. If you mean it: ${shell('kubectl', 'delete', ...kubectlArgs(cluster), '--wait=false')}`,
     );
   }
   if (record.scope === 'orphans')
@@ -45,7 +45,7 @@ function refuseUnlessDue({ cluster, record }: Located, flags: StartFlags): void 
   if (flags.detach && record.watchedAt === undefined) throw new UserError(NO_INSTALLATION);
   if (flags.osCloud !== undefined && !isFinal(record.state) && isWatched(record, Date.now())) {
     throw new UserError(
-      `An installation is at work on ${record.cluster}, and cannot see your clouds.yaml. Put it in a Secret with ${run('kubectl', 'create', 'secret', 'generic', 'rescue', '-n', 'NAMESPACE', '--from-file=clouds.yaml')}, and give --credentials NAMESPACE/rescue.`,
+      `An installation is at work on ${record.cluster}, and cannot see your clouds.yaml. Put it in a Secret with ${shell('kubectl', 'create', 'secret', 'generic', 'rescue', '-n', 'NAMESPACE', '--from-file=clouds.yaml')}, and give --credentials NAMESPACE/rescue.`,
     );
   }
 }
@@ -60,7 +60,7 @@ async function conclude(
   if (!isAtRest(record)) {
     say(
       followed
-        ? `Interrupted. The installation goes on; see ${run('capo-teardown', 'status', record.cluster, '--watch')}.`
+        ? `Interrupted. The installation goes on; see ${shell('capo-teardown', 'status', record.cluster, '--watch')}.`
         : `Interrupted, and nothing is lost. Go on with ${again}.`,
     );
     return EXIT.interrupted;
@@ -131,7 +131,7 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
   if (flags.detach) {
     if (!followed) throw new UserError(NO_INSTALLATION);
     say(
-      `The installation has it. Follow it with ${run('capo-teardown', 'status', record.cluster, '--watch')}.`,
+      `The installation has it. Follow it with ${shell('capo-teardown', 'status', record.cluster, '--watch')}.`,
     );
     if (flags.output) printOne(flags.output, documentOf(started));
     return EXIT.success;

@@ -1,7 +1,7 @@
 import { documentOf } from '../../model/document.js';
 import { UsageError } from '../../model/errors.js';
 import { isDeleting } from '../../model/objects.js';
-import { run } from '../../model/obstacles.js';
+import { shell } from '../../model/obstacles.js';
 import { isAtRest, isWatched } from '../../model/progress.js';
 import type { TeardownRecord } from '../../model/record.js';
 import { isFinal } from '../../model/runs.js';
@@ -55,11 +55,11 @@ export async function status(flags: StatusFlags, argument: string | undefined): 
   printOne(flags.output, documentOf(record));
   if (!isFinal(record.state) && !isWatched(record, Date.now())) {
     say(
-      `No installation is at work on this teardown. Unless somebody is running it, go on with ${run('capo-teardown', 'start', record.cluster)}.`,
+      `No installation is at work on this teardown. Unless somebody is running it, go on with ${shell('capo-teardown', 'start', record.cluster)}.`,
     );
   }
   if (record.state === 'leftovers' && record.scope === 'cluster') {
-    const resolve = run('capo-teardown', 'resolve', record.cluster, '--delete', 'ID');
+    const resolve = shell('capo-teardown', 'resolve', record.cluster, '--delete', 'ID');
     say(`Something stays. Approve what is unproven with ${resolve}, or try again with --retry.`);
   }
   if (following && !until(record))

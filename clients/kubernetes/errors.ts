@@ -1,5 +1,5 @@
 import { UserError } from '../../model/errors.js';
-import { run, type Obstacle } from '../../model/obstacles.js';
+import { shell, type Obstacle } from '../../model/obstacles.js';
 
 /** `status` is 0 when there was no answer. */
 export class KubeError extends UserError {
@@ -28,7 +28,7 @@ export function kubeObstacle({ status, message }: KubeError): Obstacle {
       kind: 'webhook',
       id: webhook,
       reason: message,
-      remedy: `Bring back the manager that serves this webhook: ${run('kubectl', 'get', 'deployments', '-A', '-l', 'cluster.x-k8s.io/provider')}`,
+      remedy: `Bring back the manager that serves this webhook: ${shell('kubectl', 'get', 'deployments', '-A', '-l', 'cluster.x-k8s.io/provider')}`,
     };
   }
   return {
@@ -37,6 +37,6 @@ export function kubeObstacle({ status, message }: KubeError): Obstacle {
     kind: 'service',
     id: 'kubernetes',
     reason: message,
-    remedy: `Check the API server and our permissions: ${run('capo-teardown', 'doctor')}`,
+    remedy: `Check the API server and our permissions: ${shell('capo-teardown', 'doctor')}`,
   };
 }

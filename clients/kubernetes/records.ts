@@ -3,7 +3,7 @@ import { Obstructed, UserError } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
 import { PREFIX } from '../../model/names.js';
 import type { KubeObject } from '../../model/objects.js';
-import { resolve } from '../../model/obstacles.js';
+import { resolveWith } from '../../model/obstacles.js';
 import { FORMAT_VERSION, type TeardownRecord } from '../../model/record.js';
 import type { ClusterRef } from '../../model/runs.js';
 import { KINDS } from './discovery.js';
@@ -86,7 +86,7 @@ function encode(
       kind: 'record',
       id: record.uid,
       reason: 'the cluster has more resources than fit in a ConfigMap',
-      remedy: `Remove part of them by hand, then ${resolve('--retry')}`,
+      remedy: `Remove part of them by hand, then ${resolveWith('--retry')}`,
     });
   }
   return {

@@ -1,6 +1,6 @@
 // The one place that says what an answer from the cloud means for a teardown.
 import { UserError } from '../../model/errors.js';
-import { resolve, run, type Obstacle } from '../../model/obstacles.js';
+import { resolveWith, shell, type Obstacle } from '../../model/obstacles.js';
 import { plain, truncate } from '../../model/text.js';
 import type { Service } from './catalog.js';
 
@@ -62,14 +62,14 @@ export const OPTIONAL_SERVICES: Service[] = ['load-balancer', 'volume', 'orchest
 export function serviceObstacle({ failure, message }: CloudError): Obstacle {
   const { service, status } = failure;
   const skip = OPTIONAL_SERVICES.includes(service)
-    ? ` To finish without this service and leave what is in it: ${resolve('--leave', service)}`
+    ? ` To finish without this service and leave what is in it: ${resolveWith('--leave', service)}`
     : '';
   const about = { kind: 'service', id: service, reason: message };
   if (status === 403) {
-    const remedy = `Give the user the missing role, or use other credentials: ${resolve('--credentials', 'NAMESPACE/SECRET')}.${skip}`;
+    const remedy = `Give the user the missing role, or use other credentials: ${resolveWith('--credentials', 'NAMESPACE/SECRET')}.${skip}`;
     return { ...about, cause: 'forbidden', ends: 'never', remedy };
   }
-  const remedy = `The call is retried. Check the service with ${run('capo-teardown', 'doctor')}.${skip}`;
+  const remedy = `The call is retried. Check the service with ${shell('capo-teardown', 'doctor')}.${skip}`;
   return { ...about, cause: 'cloud-error', ends: 'maybe', remedy };
 }
 

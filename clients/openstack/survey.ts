@@ -1,7 +1,7 @@
 import { compact, uniqueBy } from '../../model/collections.js';
 import { Obstructed } from '../../model/errors.js';
 import { capo } from '../../model/markers.js';
-import { resolve } from '../../model/obstacles.js';
+import { resolveWith } from '../../model/obstacles.js';
 import type { Knowledge } from '../../model/ownership/facts.js';
 import { judge } from '../../model/ownership/judge.js';
 import type { Finding } from '../../model/record.js';
@@ -94,7 +94,7 @@ function checkCatalog(sessions: Session[], kind: Kind, { subject, earlier }: Kno
     kind: 'service',
     id: service,
     reason: `the catalog has no ${service} service${named ? `, yet the cluster has the ${kind} ${named}` : ''}`,
-    remedy: `Check region_name and interface in the clouds.yaml.${essential ? '' : ` If the service is gone for good: ${resolve('--leave', service)}`}`,
+    remedy: `Check region_name and interface in the clouds.yaml.${essential ? '' : ` If the service is gone for good: ${resolveWith('--leave', service)}`}`,
   });
 }
 

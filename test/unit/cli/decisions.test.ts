@@ -1,6 +1,6 @@
 import { withStartRemedies } from '../../../cli/remedies.js';
 import { isInForce, refusalOf } from '../../../model/decisions.js';
-import { resolve, toProblem } from '../../../model/obstacles.js';
+import { resolveWith, toProblem } from '../../../model/obstacles.js';
 import { newRecord, setStep } from '../../../model/progress.js';
 import type { Decision, Finding } from '../../../model/record.js';
 
@@ -51,7 +51,7 @@ test('of two rulings on one resource, only the later is in force', () => {
 });
 
 test('with no installation, remedies name `start` and offer the local clouds.yaml', () => {
-  const remedy = `Use ${resolve('--credentials', 'NAMESPACE/SECRET')}. Then ${resolve('--retry')}`;
+  const remedy = `Use ${resolveWith('--credentials', 'NAMESPACE/SECRET')}. Then ${resolveWith('--retry')}`;
 
   expect(withStartRemedies(blockedBy('', remedy), 'team-a/shop').blockers[0].remedy).toBe(
     'Use `capo-teardown start team-a/shop --credentials NAMESPACE/SECRET`, or your own clouds.yaml: ' +
