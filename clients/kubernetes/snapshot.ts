@@ -1,7 +1,7 @@
 import { compact } from '../../model/collections.js';
 import type { KubeObject } from '../../model/objects.js';
 import type { ObjectSource } from './cluster-objects.js';
-import { KINDS, type GroupKind } from './discovery.js';
+import type { GroupKind } from './discovery.js';
 import { hasStatus } from './errors.js';
 import type { Kube } from './kube.js';
 import { Shelves } from './shelves.js';
@@ -32,12 +32,18 @@ export async function listWidely<T extends KubeObject>(
 
 type Shelved = Listing<KubeObject> & { shelves: Shelves };
 
-/** Too many to list whole for the sake of one that lacks its label. */
-const NUMEROUS: GroupKind[] = [KINDS.openStackMachine, KINDS.server];
+/** Past this many listings of one kind, a single one of all namespaces is cheaper. */
+export const MOST_NARROW_LISTINGS = 10;
 
-/** Lists each kind once for all namespaces, so that a hundred clusters cost no more calls than one. */
+/** What is known of one kind: all of it, or the parts that were asked for. */
+interface Listed {
+  wide?: Promise<Shelved>;
+  narrow: Map<string, Promise<KubeObject[]>>;
+}
+
+/** Reads nothing twice, and never scans a kind twice, so a hundred clusters cost little more than ten. */
 export class Snapshot implements ObjectSource {
-  private readonly listings = new Map<string, Promise<Shelved>>();
+  private readonly kinds = new Map<string, Listed>();
 
   constructor(
     private readonly kube: Kube,
@@ -45,7 +51,7 @@ export class Snapshot implements ObjectSource {
   ) {}
 
   async all<T extends KubeObject>(kind: GroupKind): Promise<Listing<T>> {
-    const { items, complete } = await this.listing(kind);
+    const { items, complete } = await this.wide(kind);
     return { items: items as T[], complete };
   }
 
@@ -54,8 +60,7 @@ export class Snapshot implements ObjectSource {
     namespace: string,
     name: string,
   ): Promise<T | undefined> {
-    const source = NUMEROUS.includes(kind) ? this.kube : (await this.listing(kind)).shelves;
-    return source.get<T>(kind, namespace, name);
+    return (await this.list<T>(kind, namespace)).find(({ metadata }) => metadata.name === name);
   }
 
   async list<T extends KubeObject>(
@@ -63,23 +68,35 @@ export class Snapshot implements ObjectSource {
     namespace: string,
     labelSelector?: string,
   ): Promise<T[]> {
-    return (await this.listing(kind, labelSelector)).shelves.list<T>(
-      kind,
-      namespace,
-      labelSelector,
-    );
+    const { wide, narrow } = this.listed(kind);
+    const key = [namespace, labelSelector].join();
+    let listing = narrow.get(key);
+    if (!listing && !wide && narrow.size < MOST_NARROW_LISTINGS) {
+      listing = this.kube.list(kind, namespace, labelSelector);
+      narrow.set(key, listing);
+      listing.catch(() => narrow.delete(key));
+    }
+    return listing
+      ? (listing as Promise<T[]>)
+      : (await this.wide(kind)).shelves.list<T>(kind, namespace, labelSelector);
   }
 
-  private listing(kind: GroupKind, labelSelector?: string): Promise<Shelved> {
-    const key = [kind.group, kind.kind, labelSelector].join();
-    const listing =
-      this.listings.get(key) ??
-      listWidely(this.kube, kind, this.namespaces, labelSelector).then((found) => ({
+  private wide(kind: GroupKind): Promise<Shelved> {
+    const listed = this.listed(kind);
+    if (!listed.wide) {
+      listed.wide = listWidely(this.kube, kind, this.namespaces).then((found) => ({
         ...found,
         shelves: new Shelves(found.items),
       }));
-    this.listings.set(key, listing);
-    listing.catch(() => this.listings.delete(key));
-    return listing;
+      listed.wide.catch(() => delete listed.wide);
+    }
+    return listed.wide;
+  }
+
+  private listed({ group, kind }: GroupKind): Listed {
+    const key = `${kind}.${group}`;
+    const listed = this.kinds.get(key) ?? { narrow: new Map() };
+    this.kinds.set(key, listed);
+    return listed;
   }
 }

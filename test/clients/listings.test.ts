@@ -4,12 +4,15 @@ import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { FleetReader } from '../../clients/kubernetes/fleet.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
 import { SharedLists } from '../../clients/kubernetes/shared-lists.js';
+import { MOST_NARROW_LISTINGS } from '../../clients/kubernetes/snapshot.js';
 import { settingsSchema } from '../../model/settings.js';
 import { emptySubject, recordedIdsOf } from '../../model/subject.js';
 import { unique } from '../support/scene.js';
 import { sharedServers } from '../support/shared-servers.js';
 import { startSimulator, type Simulator } from '../support/simulator/index.js';
 import { buildCluster, Project, stripObjects, type TestCluster } from '../support/world/index.js';
+
+const SETTINGS = settingsSchema.parse({});
 
 let simulator: Simulator;
 const built: TestCluster[] = [];
@@ -57,25 +60,38 @@ test('teardowns in one namespace share a listing, and each gets only its own obj
   expect(await machinesOf(late)).toEqual([late.controlPlane.name]);
 });
 
-test("one listing tells the servers of all of a cluster's namesakes", async () => {
-  const name = unique('main');
-  const namesakes = await Promise.all([1, 2, 3].map(() => build(unique('team'), name)));
+/** Builds clusters in namespaces of their own, and reads them as the twins of one with their endpoint. */
+async function readTwins(amount: number) {
+  const host = `${unique('api')}.example.com`;
+  const twins = await Promise.all(
+    Array.from({ length: amount }, async () => {
+      const twin = await build(unique('team'), unique('twin'));
+      await twin.kube.patch(twin.cluster, { spec: { controlPlaneEndpoint: { host } } });
+      return twin;
+    }),
+  );
   const { kube, callsTo } = watchedKube();
-  const target = { namespace: 'default', name, uid: 'ours' };
+  const target = { namespace: 'default', name: 'ours', uid: 'ours' };
+  const subject = { ...emptySubject(target), floatingAddresses: [host] };
 
-  const { all } = await new FleetReader(kube).neighboursOf(
-    target,
-    emptySubject(target),
-    settingsSchema.parse({}),
-    0,
-  );
+  const { all } = await new FleetReader(kube).neighboursOf(target, subject, SETTINGS, 0);
 
-  const servers = all.flatMap(({ subject }) => recordedIdsOf(subject, 'server'));
-  expect(servers.sort()).toEqual(
-    namesakes.map(({ controlPlane }) => controlPlane.server.id).sort(),
-  );
-  expect(callsTo('machines')).toHaveLength(1);
-  expect(callsTo('openstackservers')).toHaveLength(1);
+  const servers = all.flatMap((each) => recordedIdsOf(each.subject, 'server'));
+  expect(servers.sort()).toEqual(twins.map(({ controlPlane }) => controlPlane.server.id).sort());
+  const calls = callsTo('openstackservers');
+  const scans = calls.filter(([path]) => !path.includes('/namespaces/'));
+  return { calls: calls.length, scans: scans.length };
+}
+
+test("a few twins' machines are read without a scan of all namespaces", async () => {
+  expect(await readTwins(3)).toEqual({ calls: 3, scans: 0 });
+});
+
+test('one scan serves many twins, whatever their names', async () => {
+  expect(await readTwins(MOST_NARROW_LISTINGS + 3)).toEqual({
+    calls: MOST_NARROW_LISTINGS + 1,
+    scans: 1,
+  });
 });
 
 test('a crowd of teardowns shares one listing of the fleet, and the next is as fresh as asked', async () => {
@@ -85,8 +101,7 @@ test('a crowd of teardowns shares one listing of the fleet, and the next is as f
   const crowd = () => {
     const now = Date.now();
     const read = async () => {
-      const settings = settingsSchema.parse({});
-      const { all } = await reader.neighboursOf(target, emptySubject(target), settings, now);
+      const { all } = await reader.neighboursOf(target, emptySubject(target), SETTINGS, now);
       return all.map(({ uid }) => uid);
     };
     return Promise.all(Array.from({ length: 10 }, read));

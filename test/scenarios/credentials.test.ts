@@ -1,9 +1,15 @@
 // Secrets stay for as long as anything needs them, and credentials are revoked only by policy.
 import { expectGone, expectObjectsGone } from '../support/assertions.js';
 import { expectCopies, expectGuard } from '../support/guards.js';
-import { entryFor } from '../support/product.js';
-import { unique, useScene, type Stage } from '../support/scene.js';
-import { addClusterIdentity, holdControlPlane, writeSecret } from '../support/world/index.js';
+import { entryFor, GUARD } from '../support/product.js';
+import { unique, useScene, type Product, type Stage } from '../support/scene.js';
+import {
+  addClusterIdentity,
+  addCsiVolume,
+  holdControlPlane,
+  writeSecret,
+  type TestCluster,
+} from '../support/world/index.js';
 
 const scenario = useScene({ settings: { credentials: 'delete' } });
 
@@ -59,6 +65,76 @@ scenario.simulated(
     await expectGuard(stage.product, cluster.secret, false);
   },
 );
+
+interface Doubt {
+  /** Part of the reason on record. */
+  because: string;
+  install?: (stage: Stage) => Product;
+  arrange?: (cluster: TestCluster, product: Product) => Promise<unknown>;
+}
+
+const DOUBTS: Record<string, Doubt> = {
+  'the Cluster asks for that': {
+    because: 'the policy credentials is keep',
+    arrange: ({ kube, cluster }) =>
+      kube.patch(cluster, {
+        metadata: { annotations: { 'capo-teardown.io/credentials': 'keep' } },
+      }),
+  },
+  'something is left in the cloud': {
+    because: 'needed to remove the leftovers',
+    arrange: (cluster) => addCsiVolume(cluster, { cloudClusterName: 'kubernetes' }),
+    install: (stage) =>
+      stage.install({
+        settings: { credentials: 'delete', volumes: 'delete', cloudClusterName: 'kubernetes' },
+      }),
+  },
+  "the Secret has another's finalizer": {
+    because: 'example.com/in-use',
+    arrange: ({ kube, secret }) =>
+      kube.patch(secret, { metadata: { finalizers: [GUARD, 'example.com/in-use'] } }),
+  },
+  'other namespaces cannot be read': {
+    because: 'may not read enough',
+    install(stage) {
+      const settings = { namespaces: [stage.namespace], credentials: 'delete' };
+      return stage.install({ settings, chart: { settings } });
+    },
+  },
+  "another teardown's record cannot be read": {
+    because: 'may not read enough',
+    install: (stage) => stage.install({ settings: { credentials: 'delete' } }),
+    arrange: ({ kube }, { settings }) =>
+      kube.create({
+        kind: 'ConfigMap',
+        metadata: {
+          namespace: settings.recordNamespace,
+          name: 'teardown-damaged',
+          labels: { 'capo-teardown.io/record': 'cluster' },
+        },
+        data: { 'record.json': '{' },
+      }),
+  },
+};
+
+for (const [doubt, { because, install, arrange }] of Object.entries(DOUBTS)) {
+  scenario.simulated(`a credential and its Secret stay when ${doubt}`, {}, async (stage) => {
+    const product = install?.(stage) ?? stage.product;
+    if (install) await product.start();
+    const { credential, entry } = await newCredential(stage);
+    const cluster = await small(stage, 'doubted', { credentials: entry, guardedBy: product });
+    await arrange?.(cluster, product);
+    await stage.mustSurvive(credential);
+
+    await cluster.delete();
+
+    const record = await product.ended(cluster, 'clean', 'leftovers');
+    await expectGone(cluster);
+    const { namespace, name } = cluster.secret.metadata;
+    expect(entryFor(record, { id: `${namespace}/${name}` })?.reason).toContain(because);
+    expect((await stage.kube.get(cluster.secret))!.metadata.deletionTimestamp).toBeUndefined();
+  });
+}
 
 scenario.simulated(
   'one credential in two Secrets of a cluster goes with both',
