@@ -28,8 +28,8 @@ export interface ObjectSource {
   ): Promise<T[]>;
 }
 
-/** Once the machines are gone, most steps need only the Cluster and its OpenStackCluster. */
-export type Extent = 'cluster' | 'everything';
+/** The Cluster and its OpenStackCluster; those with the machines; or also what owns and serves them. */
+export type Extent = 'cluster' | 'machines' | 'everything';
 
 /** All that carries a cluster's name, whichever Cluster it belongs to. */
 export async function readCandidates(
@@ -61,34 +61,31 @@ export async function readCandidates(
     : (await labelled<OpenStackCluster>(KINDS.infrastructure))[0];
   if (extent === 'cluster') return { ...NO_MEMBERS, cluster, infrastructure };
 
-  const [
-    controlPlane,
-    deployments,
-    pools,
-    sets,
-    machines,
-    openStackMachines,
-    servers,
-    claims,
-    heatStacks,
-  ] = await Promise.all([
-    controlPlaneRef
-      ? source.get(
-          { group: groupOf(controlPlaneRef), kind: controlPlaneRef.kind },
-          namespace,
-          controlPlaneRef.name,
-        )
-      : cluster
-        ? undefined
-        : labelled(KINDS.kubeadmControlPlane).then(([first]) => first),
-    labelled(KINDS.machineDeployment),
-    labelled(KINDS.machinePool),
-    labelled(KINDS.machineSet),
+  async function readSurroundings(): Promise<Partial<ClusterObjects>> {
+    const [controlPlane, deployments, pools, sets, claims, heatStacks] = await Promise.all([
+      controlPlaneRef
+        ? source.get(
+            { group: groupOf(controlPlaneRef), kind: controlPlaneRef.kind },
+            namespace,
+            controlPlaneRef.name,
+          )
+        : cluster
+          ? undefined
+          : labelled(KINDS.kubeadmControlPlane).then(([first]) => first),
+      labelled(KINDS.machineDeployment),
+      labelled(KINDS.machinePool),
+      labelled(KINDS.machineSet),
+      labelled(KINDS.claim),
+      source.list<HeatStack>(KINDS.heatStack, namespace),
+    ]);
+    return { controlPlane, workerOwners: [...deployments, ...pools, ...sets], claims, heatStacks };
+  }
+
+  const [machines, openStackMachines, servers, surroundings] = await Promise.all([
     labelled<Machine>(KINDS.machine),
     labelled<Instance>(KINDS.openStackMachine),
     labelled<Instance>(KINDS.server),
-    labelled(KINDS.claim),
-    source.list<HeatStack>(KINDS.heatStack, namespace),
+    extent === 'everything' ? readSurroundings() : {},
   ]);
 
   const referred = machines.flatMap(({ spec }) =>
@@ -115,15 +112,13 @@ export async function readCandidates(
   );
 
   return {
+    ...NO_MEMBERS,
+    ...surroundings,
     cluster,
     infrastructure,
-    controlPlane,
-    workerOwners: [...deployments, ...pools, ...sets],
     machines,
     openStackMachines: allOpenStackMachines,
     servers: allServers,
-    claims,
-    heatStacks,
   };
 }
 

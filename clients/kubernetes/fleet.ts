@@ -33,11 +33,8 @@ export async function readFleet(
 
 async function withMachines(snapshot: Snapshot, neighbour: Neighbour): Promise<Neighbour> {
   const { namespace, name } = neighbour.subject;
-  const objects = await readClusterObjects(
-    snapshot,
-    { namespace, name, uid: neighbour.uid },
-    new Set(),
-  );
+  const target = { namespace, name, uid: neighbour.uid };
+  const objects = await readClusterObjects(snapshot, target, new Set(), 'machines');
   return { ...neighbour, subject: observe(neighbour.subject, objects) };
 }
 

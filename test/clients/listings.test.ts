@@ -25,6 +25,7 @@ async function build(namespace: string, name: string) {
     namespace,
     name,
     isolated: true,
+    controlPlaneKind: 'KubeadmControlPlane',
   });
   built.push(cluster);
   return cluster;
@@ -78,6 +79,8 @@ async function readTwins(amount: number) {
 
   const servers = all.flatMap((each) => recordedIdsOf(each.subject, 'server'));
   expect(servers.sort()).toEqual(twins.map(({ controlPlane }) => controlPlane.server.id).sort());
+  // A twin's control plane may be of a kind that we have no right to read.
+  expect(callsTo('kubeadmcontrolplanes')).toEqual([]);
   const calls = callsTo('openstackservers');
   const scans = calls.filter(([path]) => !path.includes('/namespaces/'));
   return { calls: calls.length, scans: scans.length };
