@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
 import {
   DefaultLogger,
   NativeConnection,
@@ -47,6 +48,8 @@ export async function startWorker(
   temporal: TemporalAccess,
   exitWhenIdleMs?: number,
 ): Promise<RunningWorker> {
+  // Listings are garbage within seconds, and V8 would let the heap grow to four times what is in use.
+  setFlagsFromString('--heap-growing-percent=60');
   installRuntime(dependencies.log);
   const connection = await NativeConnection.connect(temporal.options).catch((error: unknown) => {
     throw unreachable(temporal, error);
