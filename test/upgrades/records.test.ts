@@ -58,9 +58,11 @@ for (const { name, content } of golden('/blocked.record.json')) {
       guardedBy: false,
     });
     const [worker] = cluster.workers;
+    // Unsigned, they would be any installation's, and another test's starter could take the teardown.
+    const annotations = { 'guard.capo-teardown.io/installation': product.settings.recordNamespace };
     for (const object of [cluster.cluster, cluster.openStackCluster, cluster.secret]) {
       const finalizers = [...(object.metadata.finalizers ?? []), 'capo-teardown.io/guard'];
-      await kube.patch(object, { metadata: { finalizers } });
+      await kube.patch(object, { metadata: { finalizers, annotations } });
     }
     await cluster.delete();
     await worker.server.remove();
