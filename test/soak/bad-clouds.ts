@@ -32,13 +32,13 @@ export async function soakInBadClouds(rig: Rig, seeds: number[]) {
     arm(trial.simulator, schedule, () => trial.progress, struck);
     const violations = await trial.run();
     tally.add(`seed ${seed}`, violations);
+    if (tally.judged % 50 === 0)
+      console.log(`${tally.judged} of ${seeds.length} after ${seconds(Date.now() - startedAt)}`);
     if (violations.length > 0) {
       console.log(`  Repeat it with: npm run soak -- --seed ${seed}`);
       console.log([JSON.stringify(schedule), ...logAbout(product, trial.name)].join('\n'));
     } else await trial.clearAway();
     await trial.simulator.close();
-    if (tally.judged % 50 === 0)
-      console.log(`${tally.judged} of ${seeds.length} after ${seconds(Date.now() - startedAt)}`);
   }
   await pLimit(SIDE_BY_SIDE).map(seeds, (seed) =>
     play(seed).catch((cause) => {
