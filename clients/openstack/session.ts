@@ -139,7 +139,8 @@ export class Session {
       });
       const { status, headers, body } = reply;
       if (status >= 200 && status < 300) {
-        if (method === 'GET' && (typeof body !== 'object' || body === null))
+        // OpenStack's every 200 has JSON. A proxy's page must not pass for a delete that worked.
+        if ((method === 'GET' || status === 200) && (typeof body !== 'object' || body === null))
           throw fail(0, 'the reply is not JSON');
         return body as T;
       }

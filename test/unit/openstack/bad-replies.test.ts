@@ -42,6 +42,16 @@ test.each<[string, (faults: Faults) => Interceptor, RegExp]>([
   expect(simulator.foreignCalls).toEqual([]);
 });
 
+test.each(['DELETE', 'PUT'] as const)(
+  "a proxy's 200 is not taken for a %s that worked",
+  async (method) => {
+    const session = await logIn();
+    simulator.intercept(simulator.faults.html(200), { service: 'network' });
+
+    await expect(session.request('network', method, '/subnets/an-id')).rejects.toThrow(/not JSON/);
+  },
+);
+
 test('a server is not taken for gone when the answer is about nothing', async () => {
   const session = await logIn();
   simulator.intercept(() => ({ status: 200, body: {} }), { service: 'compute' });
