@@ -5,7 +5,7 @@ import { narrowToMachine } from '../model/machines.js';
 import { isDeleting, NO_MEMBERS, type ClusterObjects, type KubeObject } from '../model/objects.js';
 import { judgeHeatStacks, type JudgedHeatStack } from '../model/ownership/heat-stack-objects.js';
 import { policyOf, type Policy } from '../model/policy.js';
-import { addFindings, addNotes, targetOfRecord } from '../model/progress.js';
+import { addFindings, addNotes, targetOfRecord, updateSubject } from '../model/progress.js';
 import { rulingsOf, type Finding, type TeardownRecord } from '../model/record.js';
 import type { Target } from '../model/runs.js';
 import {
@@ -116,7 +116,7 @@ export class Pass {
       )
       .map((finding) => ({ ...finding, deleted: true, deletedAt: new Date().toISOString() }));
     await this.ledger.update((draft) => {
-      draft.subject = adoptHeatStacks(observe(draft.subject, this.objects), ours);
+      updateSubject(draft, adoptHeatStacks(observe(draft.subject, this.objects), ours));
       addFindings(draft, [...gone, ...this.heatStacks.map(({ finding }) => finding)]);
       addNotes(draft, ...policyOf(this.attempt.settings, annotationsOf(draft.subject)).warnings);
     });

@@ -50,6 +50,8 @@ async function work(pass: Pass, step: StepDefinition): Promise<Obstacle[]> {
   if (paused !== pass.record.clusterPaused)
     await pass.ledger.update((draft) => void (draft.clusterPaused = paused));
   await pass.observe();
+  // What it saw may have sent the steps round again.
+  if (!mayStart(pass.record, step.name)) return [];
   return intent.act === 'pause' ? [intent.obstacle] : step.work(pass);
 }
 

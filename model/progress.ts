@@ -13,7 +13,7 @@ import {
 } from './record.js';
 import { isFinal, refOf, type FinalState, type Target, type TeardownResult } from './runs.js';
 import { CLUSTER_STEPS, prerequisites, type StepName } from './steps.js';
-import { emptySubject, identitiesInUse } from './subject.js';
+import { emptySubject, identitiesInUse, type Subject } from './subject.js';
 import { count } from './text.js';
 
 /** A starter looks at its open records this often. One that has not vouched for three looks is gone. */
@@ -107,6 +107,19 @@ export function goRoundAgain(draft: TeardownRecord): void {
   for (const { name } of draft.steps) {
     if (name !== 'inventory' && name !== 'hooks') setStep(draft, { name, state: 'pending' });
   }
+}
+
+/**
+ * CAPO may finish a rebuild that it began before it saw the deletion. An ID that it records after
+ * `verify` outdates that listing. Once the credentials are settled, CAPO has let go and builds no more.
+ */
+export function updateSubject(draft: TeardownRecord, subject: Subject): void {
+  const known = new Set(draft.subject.recorded.map(({ id }) => id));
+  const late = subject.recorded.find(({ id }) => !known.has(id));
+  draft.subject = subject;
+  if (!late || !isOver(stepOf(draft, 'verify')) || isOver(stepOf(draft, 'credentials'))) return;
+  addNotes(draft, `CAPO recorded the ${late.kind} ${late.id} late, so the steps went round again.`);
+  goRoundAgain(draft);
 }
 
 export function finish(draft: TeardownRecord, state: FinalState, now: string): void {

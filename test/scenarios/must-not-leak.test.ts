@@ -110,3 +110,21 @@ scenario(
     await expectGone(cluster, byName.all, byMember.all);
   },
 );
+
+scenario.simulated('what CAPO rebuilds, and records after verify, goes too', {}, async (stage) => {
+  const { product, project, kube } = stage;
+  const holder = 'dns.example.com/records';
+  const cluster = await stage.cluster('rebuilt', { isolated: true, finalizers: [holder] });
+  await cluster.delete();
+  await product.blocked(cluster, 'credentials', holder);
+
+  const { name } = cluster.groups.worker;
+  const description = 'Cluster API managed group';
+  const group = await project.create('security-group', { name, description });
+  await kube.patchStatus(cluster.openStackCluster, { workerSecurityGroup: { id: group.id, name } });
+  await product.resolve(cluster, '--release', holder);
+
+  const record = await product.ended(cluster, 'clean');
+  await expectGone(cluster, group);
+  expect(entryFor(record, group)?.deleted).toBe(true);
+});
