@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Simulator } from '../support/simulator/index.js';
-import type { Project, Resource } from '../support/world/index.js';
+import { stripObjects, type Project, type Resource } from '../support/world/index.js';
 import { buildLarge, historyOf, tearDown, withBed, withCloud, type Bed } from './bed.js';
 import { medians, seconds, type Benchmark } from './measure.js';
 
@@ -44,7 +44,8 @@ function withSlowCloud<T>(
   return withCloud(async (project, cloud) => {
     const cluster = await buildLarge(bed, project, 3, 100);
     Object.assign(cloud.knobs.latency, CLOUD_LIKE);
-    return work(project, cloud, cluster);
+    // A teardown is timed until no Cluster is left, so the floor's must not stay.
+    return work(project, cloud, cluster).finally(() => stripObjects(cluster));
   });
 }
 
