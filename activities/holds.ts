@@ -42,6 +42,8 @@ export async function nudge(pass: Pass, object: KubeObject): Promise<void> {
   await pass.attempt.dependencies.kube.annotate(object, {
     [NUDGE_ANNOTATION]: new Date().toISOString(),
   });
+  // A living controller answers the first nudge at once.
+  pass.acted ||= Number.isNaN(last);
 }
 
 /** A conflict only means that the object has changed, and that the next pass decides afresh. */

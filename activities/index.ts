@@ -61,7 +61,7 @@ export function createActivities(dependencies: Dependencies): Activities {
     removeVolumes: step('volumes', 'cluster', removeVolumes),
     removeHeatStacks: step('heat-stacks', 'everything', removeClusterHeatStacks),
     removeSecurityGroups: step('security-groups', 'cluster', removeSecurityGroups),
-    removeNetwork: step('network', 'cluster', removeNetwork),
+    removeNetwork: step('network', 'everything', removeNetwork),
     verifyNothingIsLeft: step('verify', 'everything', verifyNothingIsLeft),
     settleCredentials: step('credentials', 'cluster', settleCredentials),
     releaseCluster: step('release', 'cluster', releaseCluster),

@@ -2,7 +2,7 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Extent } from '../clients/kubernetes/cluster-objects.js';
 import { KubeError } from '../clients/kubernetes/errors.js';
 import { intentOf, isPaused } from '../model/intent.js';
-import type { Obstacle } from '../model/obstacles.js';
+import type { Obstacle, Problem } from '../model/obstacles.js';
 import { handsOff, isOver, mayStart, resultOf, stepOf } from '../model/progress.js';
 import type { TeardownRecord } from '../model/record.js';
 import { describe } from '../model/resources.js';
@@ -27,6 +27,12 @@ const HEARTBEAT_MS = 2000;
 const FIRST_PAUSE_MS = 30;
 const LONGEST_PAUSE_MS = 1000;
 const MOST_NAMES = 25;
+
+/** Controllers are quicker than clouds, and a look at their objects costs the cloud nothing. */
+function longer(pause: number, waits: Problem[]): number {
+  const growth = waits.every(({ cause }) => cause === 'finalizer') ? 1.5 : 3;
+  return Math.min(pause * growth, LONGEST_PAUSE_MS);
+}
 
 /** The outcome that the record already dictates, whatever Temporal asked for. */
 function foregone(record: TeardownRecord, name: StepName): StepOutcome | undefined {
@@ -127,7 +133,7 @@ export async function runStep(
           ? { ...outcome, removed: [...names.slice(0, MOST_NAMES), ...more] }
           : outcome;
       }
-      pause = acted ? FIRST_PAUSE_MS : Math.min(pause * 3, LONGEST_PAUSE_MS);
+      pause = acted ? FIRST_PAUSE_MS : longer(pause, outcome.problems);
       // The pass counts as part of the pause, but a slow one never follows hard on the last.
       await context.sleep(Math.max(pause - (Date.now() - began), pause / 2));
     }

@@ -17,7 +17,7 @@ import { emptySubject, identitiesInUse, type Subject } from './subject.js';
 import { count } from './text.js';
 
 /** A starter looks at its open records this often. One that has not vouched for three looks is gone. */
-export const VOUCH_EVERY_MS = 20_000;
+export const STARTER_LOOK_MS = 20_000;
 
 export function newRecord(
   target: Target,
@@ -72,7 +72,7 @@ export function isAtRest(record: TeardownRecord): boolean {
 }
 
 export const isWatched = (record: TeardownRecord, now: number): boolean =>
-  record.watchedAt !== undefined && now - Date.parse(record.watchedAt) < 3 * VOUCH_EVERY_MS;
+  record.watchedAt !== undefined && now - Date.parse(record.watchedAt) < 3 * STARTER_LOOK_MS;
 
 /** When something last moved, so that a long but lively step does not count as blocked. */
 export function lastProgress(record: TeardownRecord, step: Step): number {

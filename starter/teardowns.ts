@@ -5,11 +5,14 @@ import { decodeRecord, NOT_CLEAN, Records } from '../clients/kubernetes/records.
 import type { Logger } from '../clients/telemetry/log.js';
 import { messageOf } from '../model/errors.js';
 import type { KubeObject } from '../model/objects.js';
-import { VOUCH_EVERY_MS } from '../model/progress.js';
+import { STARTER_LOOK_MS } from '../model/progress.js';
 import { isLeftover, type TeardownRecord } from '../model/record.js';
 import { isFinal, type ClusterRef } from '../model/runs.js';
 import { WorkQueue } from './queue.js';
 import type { Runs } from './runs.js';
+
+/** Past this, looks that do not vouch are left out: they would slow the teardowns that they check. */
+const MANY_TEARDOWNS = 50;
 
 type Cached = KubeObject & { record?: TeardownRecord };
 
@@ -130,12 +133,15 @@ export class Teardowns {
     if (!open) return;
 
     // A write may conflict with the worker's, so only every second look makes one.
-    if (decided || Date.now() - Date.parse(record.watchedAt ?? '') > 1.5 * VOUCH_EVERY_MS) {
+    const vouchedAgo = Date.now() - Date.parse(record.watchedAt ?? '');
+    const vouch = decided || vouchedAgo > 1.5 * STARTER_LOOK_MS;
+    if (vouch) {
       await this.records.update(
         stored,
         (draft) => void (draft.watchedAt = new Date().toISOString()),
       );
     }
-    return VOUCH_EVERY_MS;
+    const skipNext = vouch && this.known.size > MANY_TEARDOWNS;
+    return skipNext ? 2 * STARTER_LOOK_MS : STARTER_LOOK_MS;
   }
 }

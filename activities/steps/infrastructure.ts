@@ -6,7 +6,7 @@ import { ofKind, type Kind } from '../../model/resources.js';
 import { comebacksOf, keepsComingBack, MOST_COMEBACKS, removeHeatStacks } from '../heat.js';
 import type { Pass } from '../pass.js';
 import { sweep } from '../sweep.js';
-import { helpMachineObjectsGo } from './machine-groups.js';
+import { helpMachineObjectsGo, nudgeFreedMachines } from './machine-groups.js';
 
 async function noteIfAbsent(pass: Pass, kind: Kind): Promise<void> {
   const { service } = adapterFor(kind);
@@ -63,5 +63,7 @@ async function sweepWithLatecomers(pass: Pass, kinds: Kind[]): Promise<Obstacle[
 export const removeSecurityGroups = (pass: Pass): Promise<Obstacle[]> =>
   sweepWithLatecomers(pass, KINDS_OF_STEP['security-groups']);
 
-export const removeNetwork = (pass: Pass): Promise<Obstacle[]> =>
-  sweepWithLatecomers(pass, KINDS_OF_STEP.network);
+export async function removeNetwork(pass: Pass): Promise<Obstacle[]> {
+  await nudgeFreedMachines(pass);
+  return sweepWithLatecomers(pass, KINDS_OF_STEP.network);
+}

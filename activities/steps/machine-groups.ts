@@ -13,9 +13,9 @@ import {
 } from '../../model/objects.js';
 import { shell, type Obstacle } from '../../model/obstacles.js';
 import { refOf } from '../../model/runs.js';
-import { stillThere } from '../holds.js';
+import { nudge, stillThere } from '../holds.js';
 import type { Pass } from '../pass.js';
-import { finishPlainMachines, removeMachines, seeGo } from './machines.js';
+import { finishPlainMachines, machinesOf, removeMachines, seeGo } from './machines.js';
 
 const ownersOf = ({ objects }: Pass, kind: string): KubeObject[] =>
   objects.workerOwners.filter((owner) => owner.kind === kind);
@@ -67,6 +67,19 @@ export async function helpMachineObjectsGo(pass: Pass): Promise<void> {
   await seeMachineObjectsGo(pass).catch((error: unknown) => {
     if (!(error instanceof KubeError || error instanceof CloudError)) throw error;
     pass.expected.clear();
+  });
+}
+
+/** CAPO is slow to notice that an OpenStackServer has gone, and all that owns it waits for that. */
+export async function nudgeFreedMachines(pass: Pass): Promise<void> {
+  const freed = machinesOf(pass)
+    .filter(({ server }) => !server)
+    .map(({ openStackMachine }) => openStackMachine);
+  const nudges = compact(freed)
+    .filter(isDeleting)
+    .map((object) => nudge(pass, object));
+  await Promise.all(nudges).catch((error: unknown) => {
+    if (!(error instanceof KubeError)) throw error;
   });
 }
 

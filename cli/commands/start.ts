@@ -4,7 +4,7 @@ import { documentOf } from '../../model/document.js';
 import { UsageError, UserError } from '../../model/errors.js';
 import { isDeleting, kubectlArgs } from '../../model/objects.js';
 import { shell } from '../../model/obstacles.js';
-import { isAtRest, isWatched, VOUCH_EVERY_MS } from '../../model/progress.js';
+import { isAtRest, isWatched, STARTER_LOOK_MS } from '../../model/progress.js';
 import type { Decision, TeardownRecord } from '../../model/record.js';
 import { isFinal } from '../../model/runs.js';
 import { command } from '../../model/text.js';
@@ -126,7 +126,7 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
   const draft = { ...record, subject: plan.subject, startedAt: new Date().toISOString() };
   const started = await recordStart(management, draft, decisions);
   // A busy starter must not be taken for a dead one.
-  const patience = isWatched(started, Date.now()) ? VOUCH_EVERY_MS : undefined;
+  const patience = isWatched(started, Date.now()) ? STARTER_LOOK_MS : undefined;
   const followed = await installationAnswers(management.records, started, patience);
   if (flags.detach) {
     if (!followed) throw new UserError(NO_INSTALLATION);

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import type { Batch } from '../../model/batch.js';
 import { compact } from '../../model/collections.js';
 import { describeFleet, Neighbours, type Neighbour } from '../../model/fleet.js';
 import type { Cluster, OpenStackCluster } from '../../model/objects.js';
@@ -6,6 +6,7 @@ import type { Target } from '../../model/runs.js';
 import type { Settings } from '../../model/settings.js';
 import { observe, type Subject } from '../../model/subject.js';
 import { readClusterObjects } from './cluster-objects.js';
+import { Crowd } from './crowd.js';
 import { KINDS } from './discovery.js';
 import type { Kube } from './kube.js';
 import { Snapshot, type Listing } from './snapshot.js';
@@ -38,17 +39,18 @@ async function withMachines(snapshot: Snapshot, neighbour: Neighbour): Promise<N
   return { ...neighbour, subject: observe(neighbour.subject, objects) };
 }
 
+interface Ask {
+  settings: Settings;
+  namespace: string;
+}
+
 /** A teardown runs up to three steps at once; more readers than that make a crowd. */
 const CROWD = 4;
-/** After a listing that served a crowd, the API server rests this many times as long as it worked. */
-const REST_FACTOR = 4;
-const LONGEST_REST_MS = 3000;
 
 /** Teardowns that run side by side share one listing of the management cluster. */
 export class FleetReader {
   private latest?: { fleet: Promise<Fleet>; startedAt: number };
-  private readers = 0;
-  private restUntil = 0;
+  private readonly list = new Crowd(CROWD).share((asks: Batch<Ask>) => this.listNow(asks));
 
   constructor(private readonly kube: Kube) {}
 
@@ -59,7 +61,9 @@ export class FleetReader {
     settings: Settings,
     notBefore: number,
   ): Promise<Neighbours> {
-    const { items, complete, snapshot } = await this.read(settings, target.namespace, notBefore);
+    const { items, complete, snapshot } = await (this.latest && this.latest.startedAt >= notBefore
+      ? this.latest.fleet
+      : this.list({ settings, namespace: target.namespace }));
     const others = items.filter(({ uid }) => uid !== target.uid);
     // A namesake or a restored copy may name our very servers, so its machines are read too.
     const isTwin = (other: Subject): boolean =>
@@ -73,28 +77,12 @@ export class FleetReader {
     return new Neighbours(detailed, complete);
   }
 
-  private async read(settings: Settings, namespace: string, notBefore: number): Promise<Fleet> {
-    this.readers++;
-    try {
-      // Waiting for a listing that is under way lets all who came meanwhile share the next one.
-      await this.latest?.fleet.catch(() => undefined);
-      if (!this.latest || this.latest.startedAt < notBefore) {
-        const startedAt = Math.max(Date.now(), this.restUntil);
-        const latest = { fleet: this.listAt(startedAt, settings, namespace), startedAt };
-        latest.fleet.catch(() => (latest.startedAt = 0));
-        this.latest = latest;
-      }
-      return await this.latest.fleet;
-    } finally {
-      this.readers--;
-    }
-  }
-
-  private async listAt(time: number, settings: Settings, namespace: string): Promise<Fleet> {
-    if (time > Date.now()) await sleep(time - Date.now());
-    const fleet = await readFleet(this.kube, settings, compact([namespace]));
-    const rest = Math.min((Date.now() - time) * REST_FACTOR, LONGEST_REST_MS);
-    if (this.readers >= CROWD) this.restUntil = Date.now() + rest;
+  private listNow(asks: Batch<Ask>): Promise<Fleet> {
+    const namespaces = compact(asks.map(({ namespace }) => namespace));
+    const startedAt = Date.now();
+    const fleet = readFleet(this.kube, asks[0].settings, namespaces);
+    this.latest = { fleet, startedAt };
+    fleet.catch(() => delete this.latest);
     return fleet;
   }
 }

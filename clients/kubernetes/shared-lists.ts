@@ -1,7 +1,7 @@
-import { batched } from '../../model/batch.js';
 import { unique } from '../../model/collections.js';
 import type { KubeObject } from '../../model/objects.js';
 import type { ObjectSource } from './cluster-objects.js';
+import { Crowd } from './crowd.js';
 import type { GroupKind } from './discovery.js';
 import type { Kube } from './kube.js';
 import { Shelves } from './shelves.js';
@@ -11,12 +11,13 @@ interface Lister {
   waiting: number;
 }
 
-/**
- * To filter by label, the API server may decode a whole namespace, so teardowns in one namespace
- * share their listings. Each listing begins after it was asked for, and so is as fresh as any.
- */
+/** A teardown lists eight kinds at a time, in up to two steps at once. */
+const CROWD = 32;
+
+/** To filter by label, the API server may decode a whole namespace, so its teardowns share their listings. */
 export class SharedLists implements ObjectSource {
   private readonly listers = new Map<string, Lister>();
+  private readonly crowd = new Crowd(CROWD);
 
   constructor(private readonly kube: Kube) {}
 
@@ -45,7 +46,7 @@ export class SharedLists implements ObjectSource {
   }
 
   private listerOf(kind: GroupKind, namespace: string): Lister {
-    const list = batched(async (selectors: (string | undefined)[]) => {
+    const list = this.crowd.share(async (selectors: (string | undefined)[]) => {
       const common = unique(selectors).length === 1 ? selectors[0] : undefined;
       return new Shelves(await this.kube.list(kind, namespace, common));
     });

@@ -17,14 +17,13 @@ export async function listWidely<T extends KubeObject>(
   kube: Kube,
   kind: GroupKind,
   namespaces: string[],
-  labelSelector?: string,
 ): Promise<Listing<T>> {
   try {
-    return { items: await kube.list<T>(kind, undefined, labelSelector), complete: true };
+    return { items: await kube.list<T>(kind), complete: true };
   } catch (error) {
     if (!hasStatus(error, 403) || namespaces.length === 0) throw error;
     const lists = await Promise.all(
-      compact(namespaces).map((namespace) => kube.list<T>(kind, namespace, labelSelector)),
+      compact(namespaces).map((namespace) => kube.list<T>(kind, namespace)),
     );
     return { items: lists.flat(), complete: false };
   }

@@ -14,7 +14,7 @@ import {
 import { historiesOf, workflowIdOf } from '../support/temporal-client.js';
 import { startTemporal } from '../support/temporal-server.js';
 import { buildCluster, Project, type TestCluster } from '../support/world/index.js';
-import { cpuSeconds, peakMegabytes, seconds } from './measure.js';
+import { cpuMeter, peakMegabytes, seconds } from './measure.js';
 
 const PATIENCE_MS = 20 * 60_000;
 
@@ -25,6 +25,11 @@ async function startBed() {
   const connection = await Connection.connect({ address: temporal.address });
   return {
     kube: plane.kube,
+    servers: {
+      apiServer: plane.apiServer.child!,
+      etcd: plane.etcd.child!,
+      temporal: temporal.server.child!,
+    },
     client: new Client({ connection }),
     /** No stock controller runs here, so none is given any grace. */
     install: (settings: object) =>
@@ -110,9 +115,12 @@ export async function tearDown(bed: Bed, cloud: Simulator, clusters: TestCluster
     namespaces: [...new Set(clusters.map(({ namespace }) => namespace))],
   });
   try {
-    const [, worker] = await Promise.all([product.start('starter'), product.start('worker')]);
+    const [starter, worker] = await Promise.all([
+      product.start('starter'),
+      product.start('worker'),
+    ]);
     for (const cluster of clusters) await product.guarded(cluster);
-    const idleCpu = cpuSeconds(worker);
+    const cpuSince = cpuMeter({ ...bed.servers, starter, worker, simulator: { process } });
 
     const path = `/apis/${kube.apiVersion('Cluster')}/clusters?limit=1`;
     const time = await seconds(async () => {
@@ -120,6 +128,7 @@ export async function tearDown(bed: Bed, cloud: Simulator, clusters: TestCluster
       const allGone = async () => (await kube.request('GET', path)).items.length === 0;
       await eventually('the Clusters to go', allGone, { everyMs: 100, timeoutMs: PATIENCE_MS });
     });
+    const cpu = cpuSince();
 
     const records = [];
     for (const cluster of clusters) records.push(await cleanRecord(product, cluster));
@@ -136,8 +145,8 @@ export async function tearDown(bed: Bed, cloud: Simulator, clusters: TestCluster
       seconds: time,
       calls: cloud.calls.filter(({ caller }) => caller === 'product').length,
       megabytes: peakMegabytes(worker),
-      cpuSeconds: cpuSeconds(worker) - idleCpu,
       recordKiB: records[0].length / 1024,
+      ...cpu,
     };
   } finally {
     await product.stop();

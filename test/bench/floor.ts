@@ -57,13 +57,14 @@ export const floor: Benchmark = (runs) =>
         withSlowCloud(bed, (...args) => seconds(() => deleteDirectly(...args))),
       ),
     );
-    const result = await medians(runs, '3+100 machines', (run) =>
-      withSlowCloud(bed, async (_, cloud, cluster) => ({
-        floor: floors[run],
-        ...(await tearDown(bed, cloud, [cluster])),
-        ...(await historyOf(bed, cluster)),
-      })),
-    );
+    const [result] = await medians(runs, {
+      '3+100 machines': (run) =>
+        withSlowCloud(bed, async (_, cloud, cluster) => ({
+          floor: floors[run],
+          ...(await tearDown(bed, cloud, [cluster])),
+          ...(await historyOf(bed, cluster)),
+        })),
+    });
     return [
       {
         measure: '3+100 machines, cloud-like latency',

@@ -7,19 +7,28 @@ import { startManagement } from '../managers/support/managers.js';
 import { createCluster, emptyCloud, inCloud } from '../managers/support/real-cluster.js';
 import { inKubernetes, type RealCluster } from '../managers/support/real-cluster.js';
 import { eventually } from '../support/eventually.js';
+import type { TeardownRecord } from '../support/product.js';
 import { unique } from '../support/scene.js';
 import { startTemporal } from '../support/temporal-server.js';
 import { Project } from '../support/world/index.js';
+import { medians, type Benchmark, type Figure } from './measure.js';
 
-export interface LabTimes {
-  /** Control plane machines + workers. */
-  size: string;
-  /** Seconds, one for each run. */
-  alone: number[];
-  withTeardown: number[];
-}
-
+const SIZES = [
+  { controlPlanes: 1, workers: 3 },
+  { controlPlanes: 3, workers: 20 },
+];
 const PATIENCE = { timeoutMs: 15 * 60_000, everyMs: 250 };
+
+/** CAPO adds a machine to the load balancer after it has called it ready. */
+function balancerSettled({ project: { api }, apiLoadBalancer }: RealCluster, members: number) {
+  const settled = async () => {
+    const { pools } = await apiLoadBalancer!.read();
+    const added = await api.list('load-balancer', `/pools/${pools[0].id}/members`, 'members');
+    const { provisioning_status } = await apiLoadBalancer!.read();
+    return added.length === members && provisioning_status === 'ACTIVE';
+  };
+  return eventually('the load balancer to settle', settled, { ...PATIENCE, everyMs: 1000 });
+}
 
 async function secondsToDelete(cluster: RealCluster) {
   const started = performance.now();
@@ -37,50 +46,62 @@ async function secondsToDelete(cluster: RealCluster) {
   return (looked - started) / 1000;
 }
 
-/** Needs MANAGERS_DIR, and a lab that is up. */
-export async function measureLab({
-  runs,
-  sizes = ['1+3', '3+20'],
-}: {
-  runs: number;
-  sizes?: string[];
-}): Promise<LabTimes[]> {
+const secondsOfSteps = (record?: TeardownRecord) =>
+  Object.fromEntries(
+    (record?.steps ?? []).map(({ name, startedAt, finishedAt }: any) => [
+      name,
+      (Date.parse(finishedAt) - Date.parse(startedAt)) / 1000,
+    ]),
+  );
+
+export const lab: Benchmark = async (runs) => {
+  if (!process.env.MANAGERS_DIR) {
+    console.error('NOT RUN: lab. It needs the lab and the real managers; set MANAGERS_DIR.');
+    return [];
+  }
   const cloudsYaml = join(process.env.LAB_DIR || '/tmp/openstack-lab', 'clouds.yaml');
   const project = await Project.open(parse(readFileSync(cloudsYaml, 'utf8')).clouds.demo);
   const [management, temporal] = await Promise.all([startManagement(), startTemporal()]);
   const names: string[] = [];
 
-  async function measure(size: string, withTeardown: boolean) {
-    const [controlPlanes, workers] = size.split('+').map(Number);
+  async function measure(size: (typeof SIZES)[number], withTeardown: boolean) {
     const [namespace, name] = [unique('bench'), unique('timed')];
-    const blueprint = { namespace, name, controlPlanes, workers, apiLoadBalancer: true };
+    const blueprint = { namespace, name, ...size, apiLoadBalancer: true };
     const product = withTeardown ? installBeside(management, temporal.address) : undefined;
     names.push(name);
     try {
       await product?.start();
       const cluster = await createCluster(management.kube, project, blueprint);
+      await balancerSettled(cluster, size.controlPlanes);
       await product?.guarded(cluster);
       const seconds = await secondsToDelete(cluster);
-      await product?.ended(cluster, 'clean');
+      const record = await product?.ended(cluster, 'clean');
       names.pop();
-      return seconds;
+      return { seconds, ...secondsOfSteps(record) };
     } finally {
       await product?.stop();
     }
   }
 
   try {
-    const results: LabTimes[] = sizes.map((size) => ({ size, alone: [], withTeardown: [] }));
-    for (const { size, alone, withTeardown } of results) {
-      // They take turns, so that a drift in the machine's load weighs on both alike.
-      for (let run = 0; run < runs; run++) {
-        alone.push(await measure(size, false));
-        withTeardown.push(await measure(size, true));
-      }
+    const figures: Figure[] = [];
+    for (const size of SIZES) {
+      const machines = `${size.controlPlanes}+${size.workers} machines`;
+      const [alone, helped] = await medians(runs, {
+        [`${machines}, the managers alone`]: () => measure(size, false),
+        [machines]: () => measure(size, true),
+      });
+      figures.push({
+        measure: `${machines} on the lab, with the real managers`,
+        ours: helped.seconds,
+        unit: 's',
+        against: { name: 'the managers alone', value: alone.seconds },
+        target: 0.5,
+      });
     }
-    return results;
+    return figures;
   } finally {
     await Promise.all([management.stop(), temporal.stop()]);
     for (const name of names) await emptyCloud({ project, name });
   }
-}
+};

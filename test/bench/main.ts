@@ -3,24 +3,10 @@ import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { commands } from './commands.js';
 import { floor } from './floor.js';
-import { median, type Benchmark, type Figure } from './measure.js';
+import { lab } from './lab.js';
+import type { Benchmark, Figure } from './measure.js';
 import { fleet, machines, ports } from './scale.js';
 import { starter } from './starter.js';
-
-const lab: Benchmark = async (runs) => {
-  if (!process.env.MANAGERS_DIR) {
-    console.error('NOT RUN: lab. It needs the real managers; set MANAGERS_DIR.');
-    return [];
-  }
-  const { measureLab } = await import('./lab.js');
-  return (await measureLab({ runs })).map(({ size, alone, withTeardown }) => ({
-    measure: `${size} machines on the lab, with the real managers`,
-    ours: median(withTeardown),
-    unit: 's',
-    against: { name: 'the managers alone', value: median(alone) },
-    target: 0.5,
-  }));
-};
 
 const BENCHMARKS: Record<string, Benchmark> = {
   lab,

@@ -20,22 +20,36 @@ export function percentile(values: number[], fraction: number) {
 
 export const median = (values: number[]) => percentile(values, 0.5);
 
-/** Runs a measurement several times, one after another, and gives the median of each number in it. */
-export async function medians<T extends Record<string, number>>(
+type Numbers = Record<string, number>;
+
+const twoPlaces = (_: string, value: unknown) =>
+  typeof value === 'number' ? Number(value.toFixed(2)) : value;
+
+/**
+ * Runs each measurement several times, and gives the median of each number in it.
+ * They take turns, so that a drift in the machine's speed weighs on all alike.
+ */
+export async function medians<T extends Numbers>(
   runs: number,
-  name: string,
-  measure: (run: number) => Promise<T>,
+  measurements: Record<string, (run: number) => Promise<T>>,
 ) {
-  const results: T[] = [];
+  const all = Object.entries(measurements).map(([name, measure]) => ({
+    name,
+    measure,
+    results: [] as T[],
+  }));
   for (let run = 0; run < runs; run++) {
-    results.push(await measure(run));
-    console.error(
-      `${name}, run ${run + 1}: ${JSON.stringify(results[run], (_, value) => (typeof value === 'number' ? Number(value.toFixed(2)) : value))}`,
-    );
+    for (const { name, measure, results } of all) {
+      results.push(await measure(run));
+      console.error(`${name}, run ${run + 1}: ${JSON.stringify(results[run], twoPlaces)}`);
+    }
   }
-  return Object.fromEntries(
-    Object.keys(results[0]).map((key) => [key, median(results.map((result) => result[key]))]),
-  ) as T;
+  return all.map(
+    ({ results }) =>
+      Object.fromEntries(
+        Object.keys(results[0]).map((key) => [key, median(results.map((result) => result[key]))]),
+      ) as T,
+  );
 }
 
 export async function seconds(work: () => Promise<unknown>) {
@@ -51,7 +65,22 @@ export function peakMegabytes({ process: { pid } }: Child) {
   );
 }
 
-export function cpuSeconds({ process: { pid } }: Child) {
+type Running = { process: { pid?: number } };
+
+function cpuSeconds({ process: { pid } }: Running) {
   const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
   return (Number(fields[11]) + Number(fields[12])) / 100;
+}
+
+/** Returns a function that tells how many processor seconds each process has used since. */
+export function cpuMeter(processes: Record<string, Running>) {
+  const meters = Object.entries(processes).map(([name, its]) => ({
+    name,
+    its,
+    before: cpuSeconds(its),
+  }));
+  return () =>
+    Object.fromEntries(
+      meters.map(({ name, its, before }) => [`${name}Cpu`, cpuSeconds(its) - before]),
+    );
 }

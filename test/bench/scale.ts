@@ -29,8 +29,10 @@ function fleetOf(bed: Bed, amount: number) {
 
 export const fleet: Benchmark = (runs) =>
   withBed(async (bed) => {
-    const few = await medians(runs, '20 clusters', () => fleetOf(bed, 20));
-    const all = await medians(runs, '200 clusters', () => fleetOf(bed, 200));
+    const [few, all] = await medians(runs, {
+      '20 clusters': () => fleetOf(bed, 20),
+      '200 clusters': () => fleetOf(bed, 200),
+    });
     return [
       {
         measure: '200 clusters at once, all clean',
@@ -51,8 +53,10 @@ const clusterOf = (bed: Bed, size: number) =>
 
 export const machines: Benchmark = (runs) =>
   withBed(async (bed) => {
-    const small = await medians(runs, '100 machines', () => clusterOf(bed, 100));
-    const large = await medians(runs, '1,000 machines', () => clusterOf(bed, 1000));
+    const [small, large] = await medians(runs, {
+      '100 machines': () => clusterOf(bed, 100),
+      '1,000 machines': () => clusterOf(bed, 1000),
+    });
     const compare = (what: string, key: keyof typeof large, unit: string) => ({
       measure: `1,000 machines: ${what}`,
       ours: large[key],
@@ -82,8 +86,10 @@ const besidePorts = (bed: Bed, amount: number) =>
 
 export const ports: Benchmark = (runs) =>
   withBed(async (bed) => {
-    const empty = await medians(runs, 'an empty project', () => besidePorts(bed, 0));
-    const crowded = await medians(runs, '10,000 foreign ports', () => besidePorts(bed, 10_000));
+    const [empty, crowded] = await medians(runs, {
+      'an empty project': () => besidePorts(bed, 0),
+      '10,000 foreign ports': () => besidePorts(bed, 10_000),
+    });
     return [
       {
         measure: '1+3 machines beside 10,000 foreign ports',

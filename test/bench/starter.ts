@@ -59,7 +59,7 @@ export const starter: Benchmark = (runs) =>
       );
       const product = bed.install({ allNamespaces: true, grace: '30s' });
 
-      const result = await medians(runs, 'the starter', async () => {
+      async function measure() {
         const daemon = await product.start('starter');
         for (const cluster of fleet)
           await eventually('the guard', async () =>
@@ -96,7 +96,8 @@ export const starter: Benchmark = (runs) =>
           calls: cloud.calls.filter(({ caller }) => caller === 'product').length,
           p99: percentile(reactions, 0.99),
         };
-      });
+      }
+      const [result] = await medians(runs, { 'the starter': measure });
       return [
         {
           measure: 'Starter with 2,000 clusters: memory',
