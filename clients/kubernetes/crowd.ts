@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { batched, type Batch } from '../../model/batch.js';
 
-/** In a crowd, the API server rests this many times as long as its last listing took. */
+/** After a listing for a crowd, the API server rests this many times as long as it worked. */
 const REST_FACTOR = 4;
 const LONGEST_REST_MS = 3000;
 
 /** Readers that share listings. When they are many, each listing waits a little, so that it serves more. */
 export class Crowd {
   private readers = 0;
-  private restMs = 0;
+  private restUntil = 0;
 
   /** Fewer readers than `size` never wait. */
   constructor(private readonly size: number) {}
@@ -19,11 +19,12 @@ export class Crowd {
       async (asks: Batch<T>) => {
         const began = Date.now();
         const listing = await list(asks);
-        this.restMs = Math.min((Date.now() - began) * REST_FACTOR, LONGEST_REST_MS);
+        const rest = Math.min((Date.now() - began) * REST_FACTOR, LONGEST_REST_MS);
+        if (this.readers >= this.size) this.restUntil = Date.now() + rest;
         return listing;
       },
       async () => {
-        if (this.readers >= this.size) await sleep(this.restMs);
+        if (this.restUntil > Date.now()) await sleep(this.restUntil - Date.now());
       },
     );
     return (ask) => {
