@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { stringify } from 'yaml';
 import { expectGone, expectObjectsGone, remember } from '../support/assertions.js';
+import { eventually } from '../support/eventually.js';
 import { GUARD, stepOf } from '../support/product.js';
 import { useScene, type Stage } from '../support/scene.js';
 import { annotate, ownedBy, resourcesOf, type TestCluster } from '../support/world/index.js';
@@ -136,6 +137,34 @@ scenario.simulated(
     expect(simulator.calls.filter(({ caller }) => caller === 'product')).toEqual([]);
 
     await cluster.delete();
+
+    await product.ended(cluster, 'clean');
+    await expectGone(cluster);
+  },
+);
+
+scenario.simulated(
+  'a machine whose OpenStackServer has gone is nudged while the network is still going',
+  {},
+  async (stage) => {
+    const { product, kube, simulator } = stage;
+    const cluster = await stage.cluster('freed', { workers: 1 });
+    const [freed, waiting] = [cluster.workers[0].name, cluster.controlPlane.name];
+    const nudgedAt = async (name: string) => {
+      const { metadata } = (await kube.get(cluster.object('OpenStackMachine', name)))!;
+      return metadata.annotations?.['capo-teardown.io/nudged-at'];
+    };
+    const mend = simulator.intercept(simulator.faults.status(503), {
+      when: ({ method, path }) => method === 'DELETE' && path.includes(cluster.network.id),
+    });
+
+    await cluster.delete();
+
+    await product.recordWhere(cluster, 'at the network', (it) => stepOf(it, 'network')?.waitingFor);
+    await kube.removeFinalizers(cluster.object('OpenStackServer', freed));
+    await eventually('the nudge', () => nudgedAt(freed));
+    expect(await nudgedAt(waiting)).toBeUndefined();
+    mend();
 
     await product.ended(cluster, 'clean');
     await expectGone(cluster);
