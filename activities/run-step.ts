@@ -1,6 +1,6 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Extent } from '../clients/kubernetes/cluster-objects.js';
-import { KubeError } from '../clients/kubernetes/errors.js';
+import { ignoreKubeError } from '../clients/kubernetes/errors.js';
 import { intentOf, isPaused } from '../model/intent.js';
 import type { Obstacle, Problem } from '../model/obstacles.js';
 import { handsOff, isOver, mayStart, resultOf, stepOf } from '../model/progress.js';
@@ -87,10 +87,8 @@ async function onePass(
     foregone(ledger.record, step.name) ??
     (await conclude(attempt, ledger, step.name, obstacles, pass));
   if (pass) {
-    await tellCluster(pass, step.name, outcome).catch((error: unknown) => {
-      // The story on the Cluster is a courtesy; the record is what counts.
-      if (!(error instanceof KubeError)) throw error;
-    });
+    // The story on the Cluster is a courtesy; the record is what counts.
+    await tellCluster(pass, step.name, outcome).catch(ignoreKubeError);
   }
   return { outcome, acted: pass?.acted ?? false };
 }

@@ -1,4 +1,4 @@
-import { KubeError } from '../../clients/kubernetes/errors.js';
+import { ignoreKubeError, KubeError } from '../../clients/kubernetes/errors.js';
 import { CloudError } from '../../clients/openstack/errors.js';
 import { compact } from '../../model/collections.js';
 import { hasOnlyStockHolds } from '../../model/finalizers.js';
@@ -78,9 +78,7 @@ export async function nudgeFreedMachines(pass: Pass): Promise<void> {
   const nudges = compact(freed)
     .filter(isDeleting)
     .map((object) => nudge(pass, object));
-  await Promise.all(nudges).catch((error: unknown) => {
-    if (!(error instanceof KubeError)) throw error;
-  });
+  await Promise.all(nudges).catch(ignoreKubeError);
 }
 
 /** CAPO takes a deleted OpenStackCluster's network apart, whoever else is on it. */

@@ -19,6 +19,11 @@ export const hasStatus = (error: unknown, ...statuses: number[]): boolean =>
 export const isGone = (error: unknown): boolean =>
   error instanceof KubeError && error.status === 404 && error.aboutObject;
 
+/** For a write that the teardown can do without. */
+export function ignoreKubeError(error: unknown): void {
+  if (!(error instanceof KubeError)) throw error;
+}
+
 export function kubeObstacle({ status, message }: KubeError): Obstacle {
   const webhook = /(?:failed calling|admission) webhook "([^"]+)"/.exec(message)?.[1];
   if (webhook) {
