@@ -7,8 +7,11 @@ import type { Session } from '../clients/openstack/session.js';
 import { Obstructed, UserError } from '../model/errors.js';
 import { identityKey, type Identity } from '../model/identity.js';
 import { resolveWith, type Obstacle } from '../model/obstacles.js';
+import type { TeardownRecord } from '../model/record.js';
+import { describe } from '../model/resources.js';
 import type { Settings } from '../model/settings.js';
 import type { Dependencies } from './dependencies.js';
+import { knownPlace, lookForCluster } from './project-check.js';
 
 export const USE_OTHERS = `use other credentials for the same project: ${resolveWith('--credentials', 'NAMESPACE/SECRET')}`;
 
@@ -70,21 +73,57 @@ export async function ownAccess(
 export const ownSession = async (context: CloudContext, identity: Identity): Promise<Session> =>
   logIn(context, await ownAccess(context, identity), identity);
 
-export function wrongProject(
-  session: Session,
-  id: string,
-  expected: string | undefined,
-): Obstructed {
+function wrongProject(id: string, reason: string, remedy: string): Obstructed {
   return new Obstructed({
     cause: 'wrong-project',
     ends: 'never',
     kind: 'credentials',
     id,
-    reason: expected
-      ? `the credentials ${id} are for project and region ${session.place}, but the cluster is in ${expected}`
-      : `the credentials ${id} see none of the cluster's recorded resources in project and region ${session.place}`,
-    remedy: expected
-      ? `Restore the cluster's own credentials, or ${USE_OTHERS}`
-      : `Use credentials for the cluster's project and region. If all its resources are gone already, add --confirm-project ${session.projectId}.`,
+    reason,
+    remedy,
   });
+}
+
+export interface Offered {
+  session: Session;
+  /** The Secret or cloud that the credentials come from. */
+  source: string;
+  /** Whether they are a substitute, which must always show something. */
+  substitute: boolean;
+  confirmProject?: string;
+}
+
+/** Why these credentials cannot serve the identity `key`; undefined if they lead to the cluster. */
+export async function checkProject(
+  record: TeardownRecord,
+  key: string,
+  { session, source, substitute, confirmProject }: Offered,
+): Promise<Obstructed | undefined> {
+  const leadTo = `the credentials ${source} are for project and region ${session.place}`;
+  const restore = `Restore the cluster's own credentials, or ${USE_OTHERS}`;
+  const expected = knownPlace(record, key);
+  if (expected) {
+    return session.place === expected
+      ? undefined
+      : wrongProject(source, `${leadTo}, but the cluster is in ${expected}`, restore);
+  }
+
+  const sighting = await lookForCluster(session, record.subject, key);
+  if (sighting.cluster === 'elsewhere') {
+    const { resource } = sighting;
+    const reason = `${leadTo}, but the cluster's ${describe(resource)} is in project ${resource.projectId}`;
+    return wrongProject(source, reason, restore);
+  }
+  if (sighting.cluster === 'here' || session.projectId === confirmProject) return undefined;
+  if (sighting.cluster === 'unrecorded' && !substitute) return undefined;
+
+  const missing = sighting.cluster === 'unseen' ? sighting.missing : "the cluster's resources";
+  const confirm = ['--confirm-project', session.projectId];
+  return wrongProject(
+    source,
+    `${leadTo}, where there is no trace of ${missing}`,
+    substitute
+      ? `Use credentials for the cluster's project and region. If all its resources are gone already, add ${confirm.join(' ')}.`
+      : `${restore}. If the project is right and that is gone already: ${resolveWith('--credentials', source, ...confirm)}`,
+  );
 }

@@ -8,12 +8,18 @@ import type { Neighbours } from '../model/fleet.js';
 import { describeHeatStack } from '../model/heat-stacks.js';
 import { resolveWith } from '../model/obstacles.js';
 import type { Knowledge } from '../model/ownership/facts.js';
-import { addFindings, addNotes } from '../model/progress.js';
-import { isDue, rulingsOf } from '../model/record.js';
+import { judge } from '../model/ownership/judge.js';
+import { mayBeInherited } from '../model/past-teardowns.js';
+import { addFindings, addNotes, handsOff } from '../model/progress.js';
+import { isDue, isLeftover, rulingsOf, type Finding } from '../model/record.js';
 import type { CloudResource, Kind } from '../model/resources.js';
+import { refOf } from '../model/runs.js';
 import { openLogins, type Login } from './logins.js';
 import type { Pass } from './pass.js';
 import { substituteOf } from './substitutes.js';
+
+/** A listing with one of these comes before a delete that another cluster's machine could be hurt by. */
+const USED_BY_MACHINES: Kind[] = ['server', 'trunk', 'stack'];
 
 /** The cloud as one pass sees it. */
 export class CloudView {
@@ -46,26 +52,76 @@ export class CloudView {
     if (this.isUnknown) return [];
     const { pass } = this;
     const kinds = compact(wanted).filter((kind) => !this.leavesService(kind));
-    const [logins, neighbours] = await Promise.all([this.logIn(), pass.neighbours()]);
+    const withMachines = kinds.some((kind) => USED_BY_MACHINES.includes(kind));
+    const [logins, neighbours] = await Promise.all([
+      this.logIn(),
+      pass.neighbours({ withMachines }),
+    ]);
+    await this.stopIfRestored(neighbours);
     const sessions = await this.sessions();
     const home =
       logins.find(({ key }) => key === pass.subject.infrastructure?.identity) ?? logins[0];
     this.checkPlaces(sessions, kinds);
 
     const known = this.knowledge(neighbours, home?.session.place);
-    const { resources, findings, absent } = await survey(sessions, kinds, known);
+    const { resources, gone, absent } = await survey(sessions, kinds, known);
+    const findings = await this.judge(resources, known, withMachines);
     // Most clouds have no Manila, which is not worth a word.
     const notes = absent
       .filter((service) => service !== 'share')
       .map((service) => `The catalog has no ${service} service, so it was skipped.`);
     await pass.ledger.update((draft) => {
-      addFindings(draft, findings);
+      addFindings(draft, [...gone, ...findings]);
       addNotes(draft, ...notes);
       for (const { key, session } of logins) draft.places[key] = session.place;
-      draft.project ??= home?.session.projectId ?? null;
+      draft.project = (draft.placesChecked ? draft.project : home?.session.projectId) ?? null;
+      draft.placesChecked = true;
     });
-    pass.attempt.removed.push(...findings.filter(({ deleted }) => deleted));
+    for (const { kind, id, name } of gone)
+      pass.attempt.dependencies.log.info({ kind, id, resource: name }, 'deleted');
+    pass.attempt.removed.push(...gone);
     return resources;
+  }
+
+  /** If anything could be deleted now, the other clusters and the other records are read afresh first. */
+  private async judge(
+    resources: CloudResource[],
+    known: Knowledge,
+    withMachines: boolean,
+  ): Promise<Finding[]> {
+    const { pass } = this;
+    const findings = judge(resources, known);
+    const ready = new Set(
+      resources.filter((each) => !adapterFor(each.kind).condition?.(each)).map(({ id }) => id),
+    );
+    const open = findings.filter((finding) => isDue(finding) || isLeftover(finding));
+    const deletable = open.some((finding) => isDue(finding) && ready.has(finding.id));
+    const inherited = open.some((finding) => mayBeInherited(finding, known.subject));
+    if (!deletable && !inherited) return findings;
+
+    const [neighbours, pastTeardowns] = await Promise.all([
+      deletable ? pass.neighbours({ fresh: true, withMachines }) : known.neighbours,
+      inherited ? pass.attempt.dependencies.pastTeardowns.besides(pass.record.uid) : undefined,
+    ]);
+    await this.stopIfRestored(neighbours);
+    return judge(resources, { ...known, neighbours, pastTeardowns });
+  }
+
+  /** Its objects were restored from a backup, so the cluster lives on under a new UID. */
+  private async stopIfRestored(neighbours: Neighbours): Promise<void> {
+    const copy = neighbours.copyOf(this.pass.subject);
+    if (!copy) return;
+    const id = refOf(copy.subject);
+    const reason = `The living Cluster ${id} has this cluster's control plane, as it does after a restore.`;
+    await this.pass.ledger.update((draft) => handsOff(draft, reason, new Date().toISOString()));
+    throw new Obstructed({
+      cause: 'in-use',
+      ends: 'never',
+      kind: 'Cluster',
+      id,
+      reason,
+      remedy: '',
+    });
   }
 
   private logIn(): Promise<Login[]> {
@@ -79,12 +135,14 @@ export class CloudView {
       subject,
       policy,
       neighbours,
+      workload: record.workload,
       holdsName,
       orphaned: record.scope === 'orphans',
       home,
       otherHeatStacks: objects.heatStacks
         .filter(({ metadata }) => !ours.has(metadata.uid))
         .map(describeHeatStack),
+      vanishedWhilePaused: record.vanishedWhilePaused,
       earlier: record.resources,
       rulings: rulingsOf(record),
       reviewed: record.reviewed,

@@ -1,6 +1,7 @@
 import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
 import type { FleetReader } from '../clients/kubernetes/fleet.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
+import type { PastTeardownReader } from '../clients/kubernetes/past-teardowns.js';
 import type { CloudAccess } from '../clients/openstack/clouds-yaml.js';
 import type { Sessions } from '../clients/openstack/session.js';
 import type { Logger } from '../clients/telemetry/log.js';
@@ -11,6 +12,7 @@ export interface Dependencies {
   /** Where a pass reads its cluster's objects. */
   objects: ObjectSource;
   fleet: Pick<FleetReader, 'neighboursOf'>;
+  pastTeardowns: Pick<PastTeardownReader, 'besides'>;
   sessions: Sessions;
   log: Logger;
   /** Asked again for every pass, so that a new rule reaches a blocked run. */

@@ -1,17 +1,17 @@
 // Which credentials serve each of a cluster's identities.
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { secretPath } from '../clients/kubernetes/secrets.js';
+import { locateSecret, secretPath } from '../clients/kubernetes/secrets.js';
 import type { Session } from '../clients/openstack/session.js';
 import { Obstructed } from '../model/errors.js';
 import type { Identity } from '../model/identity.js';
 import type { TeardownRecord } from '../model/record.js';
 import { identitiesInUse, type Subject } from '../model/subject.js';
 import {
+  checkProject,
   naming,
   ownSession,
   placeKey,
   USE_OTHERS,
-  wrongProject,
   type CloudContext,
 } from './cloud-access.js';
 import { substituteOf, trySubstitute } from './substitutes.js';
@@ -58,9 +58,9 @@ async function openOne(
   const session = await namedSession(context, identity).catch((error: unknown) => {
     throw substitute ?? error;
   });
-  const expected = record.places[key];
-  if (expected && session.place !== expected)
-    throw wrongProject(session, secretPath(identity), expected);
+  const source = secretPath(await locateSecret(context.dependencies.kube, identity));
+  const wrong = await checkProject(record, key, { session, source, substitute: false });
+  if (wrong) throw substitute ?? wrong;
   return { key, session };
 }
 

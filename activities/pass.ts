@@ -2,10 +2,18 @@ import { readClusterObjects, type Extent } from '../clients/kubernetes/cluster-o
 import { compact } from '../model/collections.js';
 import type { Neighbours } from '../model/fleet.js';
 import { narrowToMachine } from '../model/machines.js';
+import { ownMachines } from '../model/membership.js';
 import { isDeleting, NO_MEMBERS, type ClusterObjects, type KubeObject } from '../model/objects.js';
 import { judgeHeatStacks, type JudgedHeatStack } from '../model/ownership/heat-stack-objects.js';
+import { vanishedWhilePaused, wasPaused, withoutSavedMachines } from '../model/paused-objects.js';
 import { policyOf, type Policy } from '../model/policy.js';
-import { addFindings, addNotes, targetOfRecord, updateSubject } from '../model/progress.js';
+import {
+  addFindings,
+  addNotes,
+  settleKept,
+  targetOfRecord,
+  updateSubject,
+} from '../model/progress.js';
 import { rulingsOf, type Finding, type TeardownRecord } from '../model/record.js';
 import type { Target } from '../model/runs.js';
 import {
@@ -28,7 +36,7 @@ export interface Attempt extends CloudContext {
   removed: Finding[];
 }
 
-/** How old a listing of the other clusters may be when we act on it. */
+/** How old a listing of the other clusters may be while we only wait. A delete gets a fresh one. */
 const FLEET_AGE_MS = 5000;
 
 function clusterOf(record: TeardownRecord): Target {
@@ -49,18 +57,26 @@ export class Pass {
   /** By controller, the things that it could finish now. */
   readonly expected = new Map<string, string[]>();
   private index?: { of: Finding[]; byId: Map<string, Finding> };
-  private fleet?: Promise<Neighbours>;
 
   private constructor(
     readonly attempt: Attempt,
     readonly ledger: Ledger,
     readonly objects: ClusterObjects,
     private readonly extent: Extent,
+    readonly startedAt: number,
   ) {}
 
-  static async begin(attempt: Attempt, ledger: Ledger, extent: Extent): Promise<Pass> {
+  static async begin(
+    attempt: Attempt,
+    ledger: Ledger,
+    needed: Extent,
+    startedAt = Date.now(),
+  ): Promise<Pass> {
     const { record } = ledger;
-    if (record.scope === 'orphans') return new Pass(attempt, ledger, NO_MEMBERS, extent);
+    const extent = wasPaused(record) ? 'everything' : needed;
+    const passOver = (objects: ClusterObjects): Pass =>
+      new Pass(attempt, ledger, objects, extent, startedAt);
+    if (record.scope === 'orphans') return passOver(NO_MEMBERS);
     const uids = knownUids(record.subject);
     const objects = await readClusterObjects(
       attempt.dependencies.objects,
@@ -68,12 +84,11 @@ export class Pass {
       uids,
       extent,
     );
-    return new Pass(
-      attempt,
-      ledger,
-      record.machine ? narrowToMachine(objects, uids) : objects,
-      extent,
-    );
+    if (record.machine) return passOver(narrowToMachine(objects, uids));
+
+    const vanished = vanishedWhilePaused(record, objects);
+    if (vanished) await ledger.update((draft) => void (draft.vanishedWhilePaused = vanished));
+    return passOver(withoutSavedMachines(ledger.record, objects));
   }
 
   get record(): TeardownRecord {
@@ -116,6 +131,7 @@ export class Pass {
       )
       .map((finding) => ({ ...finding, deleted: true, deletedAt: new Date().toISOString() }));
     await this.ledger.update((draft) => {
+      settleKept(draft);
       updateSubject(draft, adoptHeatStacks(observe(draft.subject, this.objects), ours));
       addFindings(draft, [...gone, ...this.heatStacks.map(({ finding }) => finding)]);
       addNotes(draft, ...policyOf(this.attempt.settings, annotationsOf(draft.subject)).warnings);
@@ -123,16 +139,17 @@ export class Pass {
     this.attempt.removed.push(...gone);
   }
 
-  neighbours(): Promise<Neighbours> {
+  /** The other clusters. With `fresh`, as listed after this pass began. */
+  neighbours({ fresh = false, withMachines = false } = {}): Promise<Neighbours> {
     const { dependencies, settings, startedAt } = this.attempt;
-    const notBefore = Math.max(startedAt, Date.now() - FLEET_AGE_MS);
-    this.fleet ??= dependencies.fleet.neighboursOf(
-      clusterOf(this.record),
-      this.subject,
+    const target = clusterOf(this.record);
+    return dependencies.fleet.neighboursOf({
+      target,
       settings,
-      notBefore,
-    );
-    return this.fleet;
+      notBefore: fresh ? this.startedAt : Math.max(startedAt, this.startedAt - FLEET_AGE_MS),
+      withMachines,
+      isOurs: ownMachines(target, this.objects, knownUids(this.subject)),
+    });
   }
 
   /** Gives objects a deletionTimestamp. CAPO rebuilds whatever a living object lacks. */

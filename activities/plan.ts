@@ -1,5 +1,6 @@
 // A teardown's own first look at a cluster, with nothing written anywhere.
 import { KINDS } from '../clients/kubernetes/discovery.js';
+import { hasStatus } from '../clients/kubernetes/errors.js';
 import { secretPath } from '../clients/kubernetes/secrets.js';
 import { compact, uniqueBy } from '../model/collections.js';
 import { finalizerHolds, hookHolds, isReleasable } from '../model/finalizers.js';
@@ -23,6 +24,7 @@ import { ownSecrets, reasonToKeep } from './steps/credentials.js';
 import { surveyAll } from './steps/inventory.js';
 import { sharedNetwork } from './steps/machine-groups.js';
 import { disposalOf } from './sweep.js';
+import { hearWorkload } from './workload.js';
 
 type Foreseen = [StepName, Obstacle];
 
@@ -106,6 +108,7 @@ async function foresee(pass: Pass): Promise<Foreseen[]> {
 
   await pass.observe();
   try {
+    await hearWorkload(pass);
     const { listed, failure } = await surveyAll(pass);
     if (failure) foreseen.push(['verify', { ...obstacleFrom(failure, log), ends: 'never' }]);
     foreseen.push(...(await foreseeCloud(pass, listed)));
@@ -128,8 +131,19 @@ export async function planTeardown(
   listedSince = Date.now(),
 ): Promise<TeardownRecord> {
   const record = structuredClone(start);
+  const pastTeardowns: Dependencies['pastTeardowns'] = {
+    besides: (uid) =>
+      dependencies.pastTeardowns.besides(uid).catch((error: unknown) => {
+        if (!hasStatus(error, 403)) throw error;
+        addNotes(
+          record,
+          'You may not read the records, so the teardown may keep more than this plan shows.',
+        );
+        return new Map();
+      }),
+  };
   const attempt = {
-    dependencies,
+    dependencies: { ...dependencies, pastTeardowns },
     settings: dependencies.settings(),
     signal: new AbortController().signal,
     startedAt: listedSince,
@@ -137,7 +151,9 @@ export async function planTeardown(
     removed: [],
   };
 
-  const foreseen = await foresee(await Pass.begin(attempt, new MemoryLedger(record), 'everything'));
+  const foreseen = await foresee(
+    await Pass.begin(attempt, new MemoryLedger(record), 'everything', listedSince),
+  );
   const order = record.steps.map(({ name }) => name);
   const blockers = foreseen
     .filter(([, { ends }]) => ends === 'never')

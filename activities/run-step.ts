@@ -1,7 +1,7 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Extent } from '../clients/kubernetes/cluster-objects.js';
 import { ignoreKubeError } from '../clients/kubernetes/errors.js';
-import { intentOf, isPaused } from '../model/intent.js';
+import { intentOf } from '../model/intent.js';
 import type { Obstacle, Problem } from '../model/obstacles.js';
 import { handsOff, isOver, mayStart, resultOf, stepOf } from '../model/progress.js';
 import type { TeardownRecord } from '../model/record.js';
@@ -13,6 +13,7 @@ import type { Dependencies } from './dependencies.js';
 import { StoredLedger, Superseded } from './ledger.js';
 import { conclude, obstacleFrom, tellCluster } from './outcome.js';
 import { Pass, type Attempt } from './pass.js';
+import { hearWorkload, releaseWorkloadHook } from './workload.js';
 
 export interface StepDefinition {
   name: StepName;
@@ -52,13 +53,17 @@ async function work(pass: Pass, step: StepDefinition): Promise<Obstacle[]> {
     await pass.ledger.update((draft) => handsOff(draft, intent.reason, new Date().toISOString()));
     return [];
   }
-  const paused = isPaused(pass.objects) || undefined;
+  const paused = (intent.act === 'pause' && pass.objects.cluster !== undefined) || undefined;
   if (paused !== pass.record.clusterPaused)
     await pass.ledger.update((draft) => void (draft.clusterPaused = paused));
   await pass.observe();
   // What it saw may have sent the steps round again.
   if (!mayStart(pass.record, step.name)) return [];
-  return intent.act === 'pause' ? [intent.obstacle] : step.work(pass);
+  if (intent.act === 'pause') return [intent.obstacle];
+  // This is the inventory's first act, and comes late only to a record of release 0.1.0.
+  await hearWorkload(pass);
+  await releaseWorkloadHook(pass);
+  return step.work(pass);
 }
 
 async function onePass(

@@ -80,7 +80,7 @@ async function remove(
     await adapter.remove?.(await sessionFor(pass, resource), resource);
     pass.attempt.dependencies.log.info(
       { kind, id, resource: name, evidence: pass.finding(id)?.reason },
-      'deleted',
+      'deleting',
     );
     deletions.inc({ kind });
     if (!adapter.lingers) removed.add(id);

@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Dependencies } from '../activities/dependencies.js';
 import { FleetReader } from '../clients/kubernetes/fleet.js';
+import { PastTeardownReader } from '../clients/kubernetes/past-teardowns.js';
 import { SharedLists } from '../clients/kubernetes/shared-lists.js';
 import { localAccess } from '../clients/openstack/local-clouds.js';
 import { Sessions } from '../clients/openstack/session.js';
@@ -13,7 +14,7 @@ import { liveSettings } from './settings.js';
 
 /** A command shows its own progress, so by default only a daemon logs its work. */
 export function dependenciesOf(
-  { flags, kube }: Management,
+  { flags, kube, settings }: Management,
   { osCloud, logLevel = 'error' }: { osCloud?: string; logLevel?: string } = {},
 ): Dependencies {
   const log = createLogger(flags.logLevel ?? logLevel);
@@ -22,6 +23,7 @@ export function dependenciesOf(
     log,
     objects: new SharedLists(kube),
     fleet: new FleetReader(kube),
+    pastTeardowns: new PastTeardownReader(kube, settings.recordNamespace),
     sessions: new Sessions(),
     settings: liveSettings(flags, (message) => log.error(message)),
     localAccess: osCloud === undefined ? undefined : localAccess(osCloud),

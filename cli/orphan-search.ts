@@ -61,6 +61,7 @@ export class OrphanSearch {
           return new Neighbours(
             each.flatMap(({ all }) => all),
             each.every(({ complete }) => complete),
+            each.flatMap(({ machines }) => machines),
           );
         },
       },
@@ -97,7 +98,7 @@ export class OrphanSearch {
       session.projectId,
       contexts,
       credentials,
-      scan.resources,
+      scan,
       existing,
       new SignsOfLife(scan, existing, madeBefore),
       new Map(spokenFor.map((record) => [record.subject.qualifiedName, record])),

@@ -5,6 +5,7 @@ import {
   connectClient,
   type TemporalAccess,
 } from '../clients/temporal/connection.js';
+import { isIgnored } from '../model/policy.js';
 import { decide, isAtRest, isPastCredentials } from '../model/progress.js';
 import type { Decision, TeardownRecord } from '../model/record.js';
 import { isFinal } from '../model/runs.js';
@@ -29,6 +30,8 @@ export async function recordStart(
   const { records } = management;
   const started = await records.update(await records.open(draft), (record) => {
     record.reviewed = draft.reviewed;
+    record.workload ??= draft.workload;
+    record.ignoreOverridden = isIgnored(draft.subject.annotations);
     refuseUnlessFitting(record, [start]);
     // They were made when the operator said yes.
     for (const decision of [...decisions, start]) decide(record, { ...decision, at: start.at });

@@ -55,8 +55,10 @@ function refusalToRule(
     return `Nothing ties ${id} to ${record.cluster}, so it is never touched.${hint || ` See ${shell('capo-teardown', record.state === 'planned' ? 'plan' : 'status', record.cluster)}.`}`;
   }
   if (finding.deleted) return `The ${describe(finding)} is gone already.`;
-  if (action === 'delete' && (finding.verdict === 'kept' || finding.verdict === 'foreign')) {
-    return `The ${describe(finding)} is ${finding.verdict} (${finding.reason}), and only what is unproven can be approved. If it must go, delete it yourself.`;
+  const stays =
+    finding.verdict === 'foreign' || (finding.verdict === 'kept' && !finding.approvable);
+  if (action === 'delete' && stays) {
+    return `The ${describe(finding)} is ${finding.verdict} (${finding.reason}), and only what is unproven or kept by a policy can be approved. If it must go, delete it yourself.`;
   }
   return undefined;
 }

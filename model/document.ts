@@ -3,8 +3,12 @@ import { DELETION_ORDER, stepFor } from './order.js';
 import type { Finding, TeardownRecord } from './record.js';
 import type { Kind } from './resources.js';
 import type { StepName } from './steps.js';
+import type { Workload } from './workload.js';
 
-export type ResourceEntry = Omit<Finding, 'claim' | 'place'> & { step: StepName };
+export type ResourceEntry = Omit<
+  Finding,
+  'claim' | 'place' | 'createdAt' | 'keptForGood' | 'approvable' | 'attachedTo'
+> & { step: StepName };
 
 export interface TeardownDocument extends Pick<
   TeardownRecord,
@@ -22,6 +26,8 @@ export interface TeardownDocument extends Pick<
 > {
   /** With scope `machine`, its name. */
   machine?: string;
+  /** Absent until the workload cluster has been asked. */
+  workload?: Pick<Workload, 'state' | 'reason'>;
   /** In the order of deletion. */
   resources: ResourceEntry[];
 }
@@ -45,7 +51,21 @@ export function documentOf(record: TeardownRecord): TeardownDocument {
     .map((finding): ResourceEntry => {
       const { kind, id, name, verdict, deleted, reason, deletedAt, left, sizeGiB } = finding;
       const step = record.machine ? 'machine' : stepFor(finding, record.subject);
-      return { kind, id, name, verdict, deleted, reason, step, deletedAt, left, sizeGiB };
+      const { answers, holds } = finding;
+      return {
+        kind,
+        id,
+        name,
+        verdict,
+        deleted,
+        reason,
+        step,
+        deletedAt,
+        left,
+        sizeGiB,
+        answers,
+        holds,
+      };
     })
     .sort(
       (a, b) =>
@@ -62,6 +82,7 @@ export function documentOf(record: TeardownRecord): TeardownDocument {
     state,
     startedAt,
     finishedAt,
+    workload: record.workload && { state: record.workload.state, reason: record.workload.reason },
     steps,
     resources,
     blockers,

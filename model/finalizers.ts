@@ -5,6 +5,7 @@ import {
   JANITOR,
   KUBERNETES_OWN,
   PRE_TERMINATE_HOOK,
+  WORKLOAD_HOOK,
 } from './names.js';
 import { finalizersOf, type KubeObject } from './objects.js';
 import type { Settings } from './settings.js';
@@ -44,7 +45,7 @@ export const finalizerHolds = (object: KubeObject): Hold[] =>
 
 export const hookHolds = (object: KubeObject): Hold[] =>
   Object.keys(object.metadata.annotations ?? {})
-    .filter((name) => name.startsWith(PRE_TERMINATE_HOOK))
+    .filter((name) => name.startsWith(PRE_TERMINATE_HOOK) && name !== WORKLOAD_HOOK)
     .map((name) => ({ object, type: 'hook', name }));
 
 export function stockController({ object, name }: Hold): string | undefined {

@@ -1,6 +1,7 @@
 import { compact, indexBy } from './collections.js';
 import { isPaused } from './intent.js';
-import { targetOf } from './membership.js';
+import { describeMachine } from './machines.js';
+import { clusterNameOf, targetOf } from './membership.js';
 import { CLUSTER_NAME_LABEL, MOVE_ANNOTATION } from './names.js';
 import {
   isAnnotated,
@@ -10,10 +11,12 @@ import {
   ownerUids,
   pathOf,
   type Cluster,
+  type Instance,
+  type Machine,
   type OpenStackCluster,
 } from './objects.js';
 import { policyOf } from './policy.js';
-import type { CloudResource } from './resources.js';
+import type { ClusterRef } from './runs.js';
 import type { Settings } from './settings.js';
 import { annotationsOf, emptySubject, observe, recordedIdsOf, type Subject } from './subject.js';
 
@@ -29,6 +32,31 @@ export interface Neighbour {
   externalNetwork?: string;
   /** Names by which its spec asks for a network, subnet or router. */
   wantedNames: string[];
+}
+
+/** A Machine, an OpenStackMachine or an OpenStackServer, anywhere in the management cluster. */
+export interface FleetMachine extends ClusterRef {
+  kind: string;
+  uid: string;
+  clusterName?: string;
+  deleting: boolean;
+  /** Of its server and its ports. */
+  ids: string[];
+}
+
+export function toFleetMachine(object: Machine | Instance): FleetMachine {
+  const { kind, metadata } = object;
+  const group = kind === 'Machine' ? { machine: object } : { server: object as Instance };
+  const { serverIds, portIds } = describeMachine(metadata.name, { ...group, claims: [] });
+  return {
+    kind,
+    namespace: namespaceOf(object),
+    name: metadata.name,
+    uid: metadata.uid,
+    clusterName: (object as Machine).spec?.clusterName ?? clusterNameOf(object),
+    deleting: isDeleting(object) && !isAnnotated(object, MOVE_ANNOTATION),
+    ids: [...serverIds, ...portIds],
+  };
 }
 
 function toNeighbour(
@@ -92,31 +120,73 @@ function referencesOf({ subject, externalNetwork = '', wantedNames }: Neighbour)
   ];
 }
 
-function keysOf(resource: CloudResource): string[] {
-  if (resource.kind === 'floating-ip') {
-    return [`${resource.networkId}/${resource.address}`, `/${resource.address}`];
-  }
-  const byName = ['network', 'subnet', 'router'].includes(resource.kind);
-  return byName ? [resource.id, `name:${resource.name}`] : [resource.id];
+/** A cloud resource, as far as another cluster's objects can name it. */
+interface Referable {
+  kind?: string;
+  id: string;
+  name: string;
+  address?: string;
+  networkId?: string;
+}
+
+function keysOf({ kind = '', id, name, address = '', networkId = '' }: Referable): string[] {
+  if (kind === 'floating-ip') return [`${networkId}/${address}`, `/${address}`];
+  return ['network', 'subnet', 'router'].includes(kind) ? [id, `name:${name}`] : [id];
 }
 
 /** The clusters other than the one being judged. */
 export class Neighbours {
   private readonly byReference: Map<string, Neighbour[]>;
+  private readonly machinesById: Map<string, FleetMachine[]>;
 
   constructor(
     readonly all: Neighbour[],
     /** False when some namespaces could not be read: then no name is known to be unique. */
     readonly complete: boolean,
+    /** The machines that are not ours, of any cluster or of none. Read only where a verdict needs them. */
+    readonly machines: FleetMachine[] = [],
   ) {
+    this.machinesById = indexBy(machines, ({ ids }) => ids);
     this.byReference = indexBy(all, referencesOf);
   }
 
   /** A living cluster that refers to the resource. */
-  userOf(resource: CloudResource): Neighbour | undefined {
-    return keysOf(resource)
-      .flatMap((key) => this.referringTo(key))
-      .find(({ living }) => living);
+  userOf(resource: Referable): Neighbour | undefined {
+    const { kind, address = '', networkId = '' } = resource;
+    // An unattached port may hold the virtual IP of a cluster's API.
+    const byVirtualIp = (kind === 'port' ? this.referringTo(networkId) : []).filter(({ subject }) =>
+      subject.floatingAddresses.includes(address),
+    );
+    return [...keysOf(resource).flatMap((key) => this.referringTo(key)), ...byVirtualIp].find(
+      ({ living }) => living,
+    );
+  }
+
+  /** Those that have this server or port. */
+  machinesWith(id: string): FleetMachine[] {
+    return this.machinesById.get(id) ?? [];
+  }
+
+  hasServers({ subject }: Neighbour): boolean {
+    return this.machines.some(
+      ({ namespace, clusterName, ids }) =>
+        namespace === subject.namespace && clusterName === subject.name && ids.length > 0,
+    );
+  }
+
+  /** A living Cluster of the same name that has one of our control plane's servers is a copy of ours. */
+  copyOf({ name, machines }: Subject): Neighbour | undefined {
+    const users = machines
+      .filter(({ role }) => role === 'control-plane')
+      .flatMap(({ serverIds }) => serverIds.flatMap((id) => this.machinesWith(id)));
+    return this.all.find(
+      ({ living, subject }) =>
+        living &&
+        subject.name === name &&
+        users.some(
+          ({ namespace, clusterName }) => namespace === subject.namespace && clusterName === name,
+        ),
+    );
   }
 
   refers(neighbour: Neighbour, id: string, name: string): boolean {

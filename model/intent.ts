@@ -6,12 +6,16 @@ import {
   labelOf,
   membersOf,
   pathOf,
+  type Cluster,
   type ClusterObjects,
   type KubeObject,
 } from './objects.js';
 import { shell, type Obstacle } from './obstacles.js';
 import { isIgnored } from './policy.js';
 import type { TeardownRecord } from './record.js';
+
+export const VANISHED_WHILE_PAUSED =
+  'The Cluster vanished while paused or ignored, as it does in a move.';
 
 export type Intent =
   | { act: 'proceed' }
@@ -33,6 +37,13 @@ function pausedBy(object: KubeObject, how: string, [verb, ...undo]: [string, ...
   };
 }
 
+/** `start` overrides the `ignore` that it finds, and not one that is set afterwards. */
+export function optsOut(cluster: Cluster, record: TeardownRecord | undefined): boolean {
+  const overridden =
+    record?.decisions.some(({ action }) => action === 'start') && record.ignoreOverridden !== false;
+  return isIgnored(cluster.metadata.annotations) && !overridden;
+}
+
 /** Whether somebody deleted this, and still means it. `clusterctl move` looks like a deletion. */
 export function intentOf(record: TeardownRecord, objects: ClusterObjects): Intent {
   const { cluster } = objects;
@@ -41,7 +52,7 @@ export function intentOf(record: TeardownRecord, objects: ClusterObjects): Inten
   const moved = all.find((object) => isAnnotated(object, MOVE_ANNOTATION));
   if (moved) return { act: 'stop', reason: `${labelOf(moved)} was deleted by clusterctl move.` };
   if (!cluster && record.clusterPaused) {
-    return { act: 'stop', reason: 'The Cluster vanished while paused, as it does in a move.' };
+    return { act: 'stop', reason: VANISHED_WHILE_PAUSED };
   }
   if (record.scope === 'cluster' && cluster && !isDeleting(cluster)) {
     return { act: 'stop', reason: 'Nobody deleted the Cluster.' };
@@ -67,8 +78,7 @@ export function intentOf(record: TeardownRecord, objects: ClusterObjects): Inten
     const how = `the annotation ${PAUSED_ANNOTATION}`;
     return pausedBy(paused, how, ['annotate', `${PAUSED_ANNOTATION}-`]);
   }
-  const startedByHand = record.decisions.some(({ action }) => action === 'start');
-  if (cluster && isIgnored(cluster) && !startedByHand) {
+  if (cluster && optsOut(cluster, record)) {
     return pausedBy(cluster, `the annotation ${PREFIX}ignore`, ['annotate', `${PREFIX}ignore-`]);
   }
   return { act: 'proceed' };

@@ -7,6 +7,10 @@ export const LIMITS = {
   replyBytes: 32 * MIB,
   pages: 200,
   machines: 2000,
+  kubeconfigBytes: 32 * 1024,
+  /** Objects that one read of a workload cluster may return, and the time that it may take. */
+  workloadObjects: 20_000,
+  workloadMs: 7000,
   /** Kubernetes stores at most 1 MiB in a ConfigMap. */
   recordBytes: MIB - 16 * 1024,
 } as const;

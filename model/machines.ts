@@ -17,6 +17,8 @@ export interface MachineObjects {
 export interface MachineFacts {
   name: string;
   role: Role;
+  /** Another provider's machine may have joined a server that somebody else made. */
+  provider?: 'CAPO' | 'other';
   /** The key of its identity, if it names one. */
   identity?: string;
   uids: string[];
@@ -48,7 +50,7 @@ export function groupMachines(objects: ClusterObjects): Map<string, MachineObjec
 export const objectsOf = (group: Partial<MachineObjects>): KubeObject[] =>
   compact([group.machine, group.openStackMachine, group.server, ...(group.claims ?? [])]);
 
-const serverIdIn = (providerID: string | undefined): string | undefined =>
+export const serverIdIn = (providerID: string | undefined): string | undefined =>
   /^openstack:\/\/[^/]*\/([^/]+)$/.exec(providerID ?? '')?.[1];
 
 function roleOf(group: MachineObjects): Role {
@@ -67,12 +69,23 @@ function portFacts(statuses: Instance['status'][]): Pick<MachineFacts, 'portIds'
   };
 }
 
+function providerOf({
+  machine,
+  openStackMachine,
+  server,
+}: MachineObjects): MachineFacts['provider'] {
+  if (machine)
+    return machine.spec?.infrastructureRef?.kind === 'OpenStackMachine' ? 'CAPO' : 'other';
+  return (openStackMachine ?? server) && 'CAPO';
+}
+
 export function describeMachine(name: string, group: MachineObjects): MachineFacts {
   const instances = compact([group.server, group.openStackMachine]);
   const identity = instances.map(identityOf).find(Boolean);
   return {
     name,
     role: roleOf(group),
+    provider: providerOf(group),
     ...(identity && { identity: identityKey(identity) }),
     uids: objectsOf(group).map((object) => object.metadata.uid),
     serverIds: compact([
@@ -118,6 +131,7 @@ export function mergeMachines(machines: MachineFacts[]): MachineFacts[] {
     return {
       name,
       role: views.find((view) => view.role !== 'worker')?.role ?? 'worker',
+      provider: views.findLast((view) => view.provider)?.provider,
       ...(identity && { identity }),
       uids: compact(views.flatMap((view) => view.uids)),
       serverIds: compact(views.flatMap((view) => view.serverIds)),

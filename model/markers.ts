@@ -1,6 +1,7 @@
 // The names and descriptions that CAPO, the cloud controller and the CSI drivers give.
 import { compact } from './collections.js';
-import type { FloatingIp, LoadBalancer, SecurityGroup, Volume } from './resources.js';
+import { JANITOR } from './names.js';
+import type { FloatingIp, LoadBalancer, SecurityGroup, Volume, VolumeCopy } from './resources.js';
 
 const CREATED_BY_CAPO = 'Created by cluster-api-provider-openstack';
 
@@ -32,6 +33,24 @@ export function machineOfVolume({ name, description }: Volume): string | undefin
 export const DEFAULT_CLOUD_NAME = 'kubernetes';
 export const CINDER_CLUSTER_KEY = 'cinder.csi.openstack.org/cluster';
 export const MANILA_CLUSTER_KEY = 'manila.csi.openstack.org/cluster';
+export const CSI_DESCRIPTION = 'Created by OpenStack Cinder CSI driver';
+
+/** What the CSI driver writes, and what Cinder itself adds to a volume. */
+const USUAL_KEYS = {
+  volume:
+    /^(csi\.storage\.k8s\.io\/(pvc?\/name|pvc\/namespace)|readonly|attached_mode|src_backup_id)$/,
+  snapshot: /^csi\.storage\.k8s\.io\/volumesnapshot(content)?\/name(space)?$/,
+};
+
+/** A key in the metadata that another tool must have added or copied. */
+export const foreignMetadataKey = ({
+  kind,
+  metadata,
+}: Volume | VolumeCopy<'snapshot'>): string | undefined =>
+  Object.keys(metadata).find(
+    (key) =>
+      key !== CINDER_CLUSTER_KEY && key !== JANITOR.keepVolume && !USUAL_KEYS[kind].test(key),
+  );
 
 /** What the cloud controller or the ingress controller made something for. */
 export interface Marker {

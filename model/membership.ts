@@ -8,7 +8,7 @@ import {
   type KubeObject,
   type Machine,
 } from './objects.js';
-import type { Target } from './runs.js';
+import type { ClusterRef, Target } from './runs.js';
 
 /**
  * Narrows the objects that carry a cluster's name to those that belong to its UID.
@@ -21,7 +21,7 @@ export function selectMembers(
 ): ClusterObjects {
   const cluster = candidates.cluster?.metadata.uid === target.uid ? candidates.cluster : undefined;
   const ours = new Set([target.uid]);
-  const others = new Set<string>();
+  const others = new Set(candidates.otherUids);
 
   function isSomebodyElses(object: KubeObject): boolean {
     const owners = object.metadata.ownerReferences ?? [];
@@ -58,6 +58,25 @@ export function selectMembers(
     servers: candidates.servers.filter(member),
     claims: candidates.claims.filter(member),
     heatStacks: candidates.heatStacks,
+    otherUids: membersOf(candidates)
+      .filter((object) => !member(object))
+      .map(({ metadata }) => metadata.uid),
+  };
+}
+
+/** Tells our machines from the others of the fleet, which were listed at another moment than `objects`. */
+export function ownMachines(
+  { namespace, name }: ClusterRef,
+  objects: ClusterObjects,
+  recordedUids: ReadonlySet<string>,
+): (machine: { namespace: string; uid: string; clusterName?: string }) => boolean {
+  const members = new Set(membersOf(objects).map(({ metadata }) => metadata.uid));
+  const others = new Set(objects.otherUids);
+  return ({ uid, clusterName, ...machine }) => {
+    if (members.has(uid)) return true;
+    if (others.has(uid) || machine.namespace !== namespace) return false;
+    if (clusterName === undefined) return recordedUids.has(uid);
+    return clusterName === name && (objects.cluster !== undefined || recordedUids.has(uid));
   };
 }
 

@@ -14,6 +14,8 @@ export const MANAGED_BY_ANNOTATION = 'cluster.x-k8s.io/managed-by';
 export const MOVE_ANNOTATION = 'clusterctl.cluster.x-k8s.io/delete-for-move';
 export const OK_TO_DELETE_ANNOTATION = 'runtime.cluster.x-k8s.io/ok-to-delete';
 export const PRE_TERMINATE_HOOK = 'pre-terminate.delete.hook.machine.cluster.x-k8s.io';
+/** Keeps the control plane alive until the workload cluster has been asked. */
+export const WORKLOAD_HOOK = `${PRE_TERMINATE_HOOK}/capo-teardown`;
 export const CLUSTER_FINALIZER = 'cluster.cluster.x-k8s.io';
 export const INFRASTRUCTURE_FINALIZER = 'openstackcluster.infrastructure.cluster.x-k8s.io';
 export const FLUX_NAME_LABEL = 'kustomize.toolkit.fluxcd.io/name';

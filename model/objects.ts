@@ -145,6 +145,8 @@ export interface ClusterObjects {
   claims: KubeObject[];
   /** All of the namespace: which are the cluster's is a question of ownership. */
   heatStacks: HeatStack[];
+  /** The UIDs of objects that were met on the way, and are not the cluster's. */
+  otherUids?: string[];
 }
 
 export const NO_MEMBERS: ClusterObjects = {

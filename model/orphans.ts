@@ -12,12 +12,6 @@ import type { TeardownRecord } from './record.js';
 import { describe, isInTokensProject, ofKind, type CloudResource } from './resources.js';
 import { refOf, type ClusterRef } from './runs.js';
 
-export interface ProjectScan {
-  resources: CloudResource[];
-  /** By ID, in milliseconds, for networks, routers, security groups and ports. */
-  createdAt: Map<string, number>;
-}
-
 const between = (text: string, template: (name: string) => string): string | undefined => {
   const [before = '', after = ''] = template('\0').split('\0');
   return text.startsWith(before) && text.endsWith(after)
@@ -73,6 +67,9 @@ export function vanishedClusters(resources: CloudResource[], existing: Neighbour
   return uniqueBy([...madeByCapo, ...markedOnly], refOf);
 }
 
+/** What CAPO makes before a cluster has a server. */
+const BUILT_FIRST = ['network', 'router', 'security-group', 'port'];
+
 /** A server, and what its ports say about its cluster. */
 interface Node {
   id: string;
@@ -106,14 +103,14 @@ export class SignsOfLife {
   private readonly nodes: Node[];
 
   constructor(
-    private readonly scan: ProjectScan,
+    private readonly scanned: CloudResource[],
     private readonly existing: Neighbour[],
     /** A cluster that is being built has no server yet, so whatever is newer counts as life. */
     private readonly madeBefore: number,
   ) {
-    const qualified = new Map(scan.resources.map((each) => [each.id, qualifiedNameOn(each)]));
-    const ports = indexBy(ofKind(scan.resources, 'port'), ({ deviceId }) => [deviceId]);
-    this.nodes = ofKind(scan.resources, 'server').map(({ id, name }) => {
+    const qualified = new Map(scanned.map((each) => [each.id, qualifiedNameOn(each)]));
+    const ports = indexBy(ofKind(scanned, 'port'), ({ deviceId }) => [deviceId]);
+    this.nodes = ofKind(scanned, 'server').map(({ id, name }) => {
       const own = ports.get(id) ?? [];
       const places = own.flatMap((port) => [port.networkId, ...port.securityGroupIds]);
       return {
@@ -149,7 +146,7 @@ export class SignsOfLife {
 
   private use({ subject, resources, blockers }: TeardownRecord): string | undefined {
     const names = [subject.name, subject.qualifiedName];
-    const marked = this.scan.resources.find((resource) => {
+    const marked = this.scanned.find((resource) => {
       const marker = cloudNameOn(resource) ?? '';
       const isNamesakes = (id: string): boolean =>
         goesBy(this.existing, marker) &&
@@ -157,17 +154,20 @@ export class SignsOfLife {
       return names.includes(marker) && !serversOn(resource).every(isNamesakes);
     });
     if (marked) return `its ${describe(marked)} is used by a server`;
-    const used = resources.find(({ verdict }) => verdict === 'foreign');
+    const used = resources.find(
+      ({ verdict, answers }) => verdict === 'foreign' || answers?.usedBy !== undefined,
+    );
     if (used) return `its ${describe(used)} is in use (${used.reason})`;
     return blockers.find(({ cause }) => cause === 'in-use')?.reason;
   }
 
   private youth({ subject, resources }: TeardownRecord): string | undefined {
     const planned = new Set(resources.map(({ id }) => id));
-    const young = this.scan.resources.find(
+    const young = this.scanned.find(
       (resource) =>
+        BUILT_FIRST.includes(resource.kind) &&
         (planned.has(resource.id) || qualifiedNameOn(resource) === subject.qualifiedName) &&
-        (this.scan.createdAt.get(resource.id) ?? 0) > this.madeBefore,
+        Date.parse(resource.createdAt ?? '') > this.madeBefore,
     );
     return young && `its ${describe(young)} is newer than --older-than allows`;
   }

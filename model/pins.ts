@@ -1,7 +1,7 @@
 // The order of deletion comes from these links, never from the cloud refusing a call.
 import { compact, indexBy } from './collections.js';
 import { isServicePort } from './ownership/machines.js';
-import type { Finding } from './record.js';
+import { isDue, type Finding } from './record.js';
 import type { CloudResource } from './resources.js';
 
 /** The IDs that cannot go while this resource exists. `network:` stands for all of a network. */
@@ -12,6 +12,9 @@ function pinnedBy(resource: CloudResource): string[] {
       if (resource.deviceOwner.startsWith('network:')) return [];
       return [`network:${resource.networkId}`, ...resource.securityGroupIds];
     }
+    // Deleting its load balancer first would detach it, and lose the proof that it is ours.
+    case 'floating-ip':
+      return [`vip:${resource.portId}`];
     case 'trunk':
       return [resource.portId, ...resource.subPortIds];
     case 'snapshot':
@@ -36,6 +39,8 @@ function keysOf(resource: CloudResource): string[] {
     // Taking the interface away would cut off whoever is still on the network.
     case 'router-interface':
       return [`network:${resource.networkId}`];
+    case 'load-balancer':
+      return resource.vipPortId ? [`vip:${resource.vipPortId}`] : [];
     default:
       return [resource.id];
   }
@@ -85,7 +90,12 @@ export class Pins {
         goesByItself: false,
       }));
     const others = keysOf(resource).flatMap((key) => this.pinning.get(key) ?? []);
-    return [...holders, ...others.map((other) => this.toPin(other))];
+    const pins = others.map((other) => this.toPin(other));
+    // An address that stays comes loose by itself.
+    return [
+      ...holders,
+      ...pins.filter(({ kind, finding }) => kind !== 'floating-ip' || (finding && isDue(finding))),
+    ];
   }
 
   /** Neutron lets a running server's port be deleted, so the server must count as a pin. */

@@ -39,20 +39,19 @@ export function policyOf(settings: Settings, annotations: Labels): Policy {
       `The annotation ${key} is unknown, so all that a policy could keep is kept.${didYouMean(key, KNOWN)}`,
   );
 
-  function choose(setting: (typeof CHOICES)[number], janitors?: string): 'keep' | 'delete' {
+  function choose<S extends (typeof CHOICES)[number]>(setting: S, janitors?: string): Settings[S] {
     if (unknown.length > 0) return 'keep';
     const value = annotations[annotationOf(setting)];
     if (value === undefined) {
       if (janitors === undefined) return settings[setting];
       return janitors === 'delete' ? 'delete' : 'keep';
     }
-    const { data } = settingsSchema.shape[setting].safeParse(value);
-    if (!data) {
-      warnings.push(
-        `The annotation ${annotationOf(setting)} must be keep or delete; keep is used.`,
-      );
+    const { data, error } = settingsSchema.shape[setting].safeParse(value);
+    if (error) {
+      const choices = error.issues[0]?.message ?? '';
+      warnings.push(`The annotation ${annotationOf(setting)} ${choices}; keep is used.`);
     }
-    return data ?? 'keep';
+    return (data ?? 'keep') as Settings[S];
   }
 
   const annotatedName = annotations[annotationOf('cloudClusterName')]?.trim();
@@ -69,8 +68,8 @@ export function policyOf(settings: Settings, annotations: Labels): Policy {
 }
 
 /** Anything but a clear "false" opts out. */
-export function isIgnored(cluster: Cluster, byDefault = false): boolean {
-  const value = cluster.metadata.annotations?.[annotationOf('ignore')];
+export function isIgnored(annotations: Labels | undefined, byDefault = false): boolean {
+  const value = annotations?.[annotationOf('ignore')];
   return value === undefined ? byDefault : parseBoolean(value) !== false;
 }
 
@@ -82,4 +81,4 @@ export const inScope = (cluster: Cluster, settings: Settings): boolean =>
   isOpenStack(cluster) &&
   coversNamespace(settings, namespaceOf(cluster)) &&
   selects(settings.selector, cluster.metadata.labels) &&
-  !isIgnored(cluster, settings.ignore);
+  !isIgnored(cluster.metadata.annotations, settings.ignore);

@@ -2,6 +2,7 @@
 import { compact, uniqueBy } from './collections.js';
 import type { Identity } from './identity.js';
 import type { Problem } from './obstacles.js';
+import { stepFor } from './order.js';
 import {
   FORMAT_VERSION,
   isKept,
@@ -102,8 +103,21 @@ export function setStep(draft: TeardownRecord, step: Step, blockers: Problem[] =
   else draft.state = draft.blockers.length > 0 ? 'blocked' : 'running';
 }
 
+/** What a finished step kept at somebody's wish stays kept, whatever the settings become. */
+export function settleKept(draft: TeardownRecord): void {
+  if (draft.scope !== 'cluster') return;
+  for (const finding of draft.resources) {
+    const { verdict, answers, place, reason } = finding;
+    // Release 0.1.0 did not say why it kept something in the cloud.
+    const wish = answers ? answers.keptBy : place && reason;
+    if (verdict === 'kept' && wish && isOver(stepOf(draft, stepFor(finding, draft.subject))))
+      finding.keptForGood ??= wish;
+  }
+}
+
 /** Sends the steps that delete round again. */
 export function goRoundAgain(draft: TeardownRecord): void {
+  settleKept(draft);
   for (const { name } of draft.steps) {
     if (name !== 'inventory' && name !== 'hooks') setStep(draft, { name, state: 'pending' });
   }

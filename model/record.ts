@@ -4,6 +4,7 @@ import type { Problem } from './obstacles.js';
 import type { State } from './runs.js';
 import type { StepName } from './steps.js';
 import type { Subject } from './subject.js';
+import type { Workload } from './workload.js';
 
 export const FORMAT_VERSION = 1;
 
@@ -23,14 +24,39 @@ export interface Finding {
   sizeGiB?: number;
   /** Where it was seen. Only a listing of that place can show that it is gone. */
   place?: string;
+  /** By the cloud's clock. */
+  createdAt?: string;
   claim?: Claim;
+  /** Absent from what is not a cloud resource, and from what release 0.1.0 judged. */
+  answers?: Answers;
+  /** Why it stays kept, whatever the settings become. Only `resolve --delete` lifts that. */
+  keptForGood?: string;
+  /** It is kept, but `resolve --delete` would have it deleted. */
+  approvable?: boolean;
+  /** The last port that a floating IP was seen on. */
+  attachedTo?: string;
+  /** What would go with a Heat stack. */
+  holds?: { type: string; id: string; name: string }[];
+}
+
+/** The answers to the three questions of docs/ownership.md. */
+export interface Answers {
+  made: { answer: 'yes' | 'no' | 'unknown'; evidence: string };
+  usedBy?: string;
+  keptBy?: string;
 }
 
 /** What ties a resource to the cluster. Links vanish during a teardown, so this is remembered. */
 export interface Claim {
   evidence: string;
-  /** Two independent facts agree. */
+  /** The cluster made it. */
   proven: boolean;
+  /** Somebody else made it. */
+  borrowed?: boolean;
+  /** It is more than a look-alike, so it is reported even if somebody else uses it. */
+  alwaysReported?: boolean;
+  /** Another cluster was seen to go by the name in its marker. */
+  nameCollision?: boolean;
   machine?: string;
   heatStack?: string;
   /** The cluster name in the marker of the cloud controller or a CSI driver. */
@@ -88,10 +114,18 @@ export interface TeardownRecord {
   subject: Subject;
   /** For each identity, the `project/region` that it led to at first. */
   places: Record<string, string | undefined>;
+  /** Those places are known to be the cluster's. Release 0.1.0 took any place on trust. */
+  placesChecked?: boolean;
+  workload?: Workload;
   grace: Record<string, Grace | undefined>;
   /** How often `verify` has sent the steps round again. */
   rounds: number;
+  /** A pause or `ignore` held the teardown at the last look, while the Cluster existed. */
   clusterPaused?: boolean;
+  /** The UIDs of objects that somebody forced away during a pause. What they stood for is kept. */
+  vanishedWhilePaused?: string[];
+  /** False if the Cluster had no `ignore` when an operator started it, so that a later one counts. */
+  ignoreOverridden?: boolean;
   /** Why this teardown must never be started again. */
   handsOff?: string;
   /** When an installation's starter last vouched for the run. */

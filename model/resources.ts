@@ -9,6 +9,8 @@ export interface Resource<Kind extends string> {
   projectId: string;
   /** The `project/region` of the token that saw it. */
   place: string;
+  /** By the cloud's clock, in UTC. */
+  createdAt?: string;
 }
 
 /** An IP address that something points at, with the ports that hold it now. */
@@ -16,7 +18,29 @@ export interface Endpoint {
   address: string;
   /** Set when the address lies in the subnet that it was given for; otherwise it is routed. */
   subnet?: { id: string; networkId: string };
-  holders: { portId: string; deviceId: string }[];
+  holders: (Attachment & { portName: string })[];
+}
+
+/** A port, and the server or other device that it is on. Either may be empty. */
+export interface Attachment {
+  portId: string;
+  deviceId: string;
+}
+
+export type Member = Endpoint & { name: string };
+
+/** Something that Heat deletes with its stack. */
+export interface StackResource {
+  /** As in the template, such as `OS::Neutron::Port`. */
+  type: string;
+  kind?: Kind;
+  id: string;
+  name: string;
+  /** Of a floating IP or a port. */
+  address?: string;
+  networkId?: string;
+  /** The ports and servers that depend on it. */
+  users: Attachment[];
 }
 
 type Metadata = Record<string, string | undefined>;
@@ -52,11 +76,13 @@ export type LoadBalancer = Resource<'load-balancer'> & {
   vipPortId: string;
   vipNetworkId: string;
   tags: string[];
-  members: Endpoint[];
+  members: Member[];
 };
 export type Volume = Resource<'volume'> & {
   sizeGiB: number;
   serverIds: string[];
+  /** The snapshot, volume or backup that it was made from. */
+  copiedFrom?: string;
   metadata: Metadata;
 };
 export type VolumeCopy<Kind extends string> = Resource<Kind> & {
@@ -65,7 +91,11 @@ export type VolumeCopy<Kind extends string> = Resource<Kind> & {
   metadata: Metadata;
 };
 export type Share = Resource<'share'> & { sizeGiB: number; metadata: Metadata };
-export type Stack = Resource<'stack'> & { tags: string[]; statusReason: string };
+export type Stack = Resource<'stack'> & {
+  tags: string[];
+  statusReason: string;
+  resources: StackResource[];
+};
 
 export type CloudResource =
   | Network

@@ -1,3 +1,4 @@
+import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import { KUBERNETES_OWN } from './names.js';
 import { parseSelector } from './selector.js';
@@ -14,10 +15,12 @@ const splitList = (text: string): string[] => text.split(/[\s,]+/).filter(Boolea
 const list = <T extends z.ZodType>(item: T): z.ZodType<z.output<T>[]> =>
   fromText(splitList, z.array(item));
 const toggle = fromText(parseBoolean, z.boolean('must be true or false'));
-const keepOrDelete = fromText(
-  (text) => text.trim().toLowerCase(),
-  z.enum(['keep', 'delete'], 'must be keep or delete'),
-);
+const oneOf = <const T extends string>(...choices: [T, ...T[]]): z.ZodType<T> =>
+  fromText(
+    (text) => text.trim().toLowerCase(),
+    z.enum(choices, `must be ${choices.slice(0, -1).join(', ')} or ${choices.at(-1) ?? ''}`),
+  );
+const keepOrDelete = oneOf('keep', 'delete');
 const text = z.string('must be text').trim().min(1, 'must not be empty');
 const namespace = text.regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'must be a namespace name');
 
@@ -49,7 +52,17 @@ export const settingsSchema = z.strictObject({
   observe: toggle.default(false).describe('write nothing; log the plan for each deletion'),
   grace: duration.prefault('30s').describe('time a controller gets to drop its finalizer (30s)'),
   blockedAfter: duration.prefault('10m').describe('when a wait counts as blocked (10m)'),
-  volumes: keepOrDelete.default('keep').describe('keep or delete CSI volumes (keep)'),
+  workload: z
+    // Helm reads a bare `off` as false.
+    .preprocess(
+      (value) => (value === false || value === 'false' ? 'off' : value),
+      oneOf('read', 'off'),
+    )
+    .default('read')
+    .describe("read the workload cluster's volumes and Services before it goes, or off (read)"),
+  volumes: oneOf('keep', 'reclaim', 'delete')
+    .default('keep')
+    .describe('keep, reclaim or delete CSI volumes (keep)'),
   serviceFloatingIps: keepOrDelete
     .default('delete')
     .describe('keep or delete the floating IPs of Services (delete)'),
@@ -67,7 +80,10 @@ export const settingsSchema = z.strictObject({
   recordRetention: duration.prefault('400d').describe('how long final records stay (400d)'),
   taskQueue: text.default('capo-teardown').describe('Temporal task queue (capo-teardown)'),
   allowedEndpoints: list(
-    text.regex(/^(\*\.)?([\w.-]+|\[[\da-f:]+\])(:\d+)?$/i, 'must be HOST, HOST:PORT or *.DOMAIN'),
+    text.refine(
+      (it) => /^(\*\.)?([\w.-]+|\[[\da-f:]+\])(:\d+)?$/i.test(it) || ipaddr.isValidCIDR(it),
+      'must be HOST, HOST:PORT, *.DOMAIN or ADDRESS/PREFIX',
+    ),
   )
     .default([])
     .describe('hosts that a Secret may point at (any)'),

@@ -43,6 +43,8 @@ export interface RecordedId {
 export interface Subject extends ClusterRef {
   /** `namespace-name`, as CAPO writes it into names. */
   qualifiedName: string;
+  /** The Cluster's creationTimestamp, which a move or a restore resets. */
+  createdAt?: string;
   annotations: Labels;
   infrastructure?: Infrastructure;
   identities: Identity[];
@@ -157,6 +159,7 @@ export function observe(known: Subject, objects: ClusterObjects): Subject {
   const holders = compact([infrastructure, controlPlane, ...workerOwners]);
   return {
     ...known,
+    createdAt: cluster?.metadata.creationTimestamp ?? known.createdAt,
     annotations: cluster ? policyAnnotations(cluster) : known.annotations,
     infrastructure: infrastructure ? describeInfrastructure(infrastructure) : known.infrastructure,
     identities: uniqueBy(

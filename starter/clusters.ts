@@ -1,7 +1,14 @@
 // What the starter does about one cluster, decided from its current state alone.
+import { KINDS } from '../clients/kubernetes/discovery.js';
 import { announce } from '../clients/kubernetes/events.js';
+import {
+  addWorkloadHook,
+  kubeconfigSecretOf,
+  lacksWorkloadHook,
+  removeWorkloadHook,
+} from '../clients/kubernetes/workload-hook.js';
 import { isGuarded } from '../model/guard.js';
-import { intentOf, isPaused } from '../model/intent.js';
+import { intentOf, isPaused, optsOut, VANISHED_WHILE_PAUSED } from '../model/intent.js';
 import { MOVE_ANNOTATION, STATUS_ANNOTATION } from '../model/names.js';
 import {
   isAnnotated,
@@ -14,6 +21,7 @@ import {
   type OpenStackCluster,
 } from '../model/objects.js';
 import { shell } from '../model/obstacles.js';
+import { wasPaused } from '../model/paused-objects.js';
 import { inScope } from '../model/policy.js';
 import { handsOff } from '../model/progress.js';
 import type { TeardownRecord } from '../model/record.js';
@@ -44,14 +52,31 @@ async function relayIntent(
   paused: boolean,
 ): Promise<void> {
   if (isFinal(record.state)) return;
-  const clusterPaused = paused || undefined;
-  const intent = intentOf({ ...record, clusterPaused }, objects);
-  const resumed = record.state === 'paused' && intent.act === 'proceed';
-  if (intent.act !== 'stop' && !resumed && clusterPaused === record.clusterPaused) return;
+  const intent = intentOf({ ...record, clusterPaused: paused || record.clusterPaused }, objects);
+  // Only the worker takes a pause off the record, since it first looks for what vanished meanwhile.
+  const began = (paused || intent.act === 'pause') && !record.clusterPaused;
+  const ended = wasPaused(record) && intent.act === 'proceed';
+  if (intent.act !== 'stop' && !began && !ended) return;
   await teardowns.amend(record.uid, (draft) => {
-    draft.clusterPaused = clusterPaused;
+    if (began) draft.clusterPaused = true;
     if (intent.act === 'stop') handsOff(draft, intent.reason, new Date().toISOString());
   });
+}
+
+/** Cluster API would delete the control plane before a worker has asked the workload cluster. */
+async function holdControlPlane(
+  { kube, settings }: Parts,
+  record: TeardownRecord,
+  objects: ClusterObjects,
+): Promise<void> {
+  const { machines } = objects;
+  const waitsForAnswer = settings.workload === 'read' && !record.workload && !isFinal(record.state);
+  if (!waitsForAnswer || intentOf(record, objects).act !== 'proceed')
+    return removeWorkloadHook(kube, machines);
+  const unheld = machines.filter(lacksWorkloadHook);
+  const { namespace, name } = kubeconfigSecretOf(record.subject);
+  if (unheld.length > 0 && (await kube.getMetadata(KINDS.secret, namespace, name)))
+    await addWorkloadHook(kube, unheld);
 }
 
 async function tendLiving(
@@ -62,6 +87,8 @@ async function tendLiving(
 ): Promise<number | undefined> {
   const { settings, guards, keeper, teardowns, log } = parts;
   const { infrastructure } = objects;
+  // A backup that was taken in mid-deletion brings our hook back with it.
+  if (!isPaused(objects)) await removeWorkloadHook(parts.kube, objects.machines);
   if (!inScope(cluster, settings)) {
     if (await guards.drop(infrastructure, cluster)) log.info({ cluster: refOf(ref) }, 'unguarded');
     return;
@@ -106,6 +133,7 @@ async function tendDeleting(
   const record = await parts.teardowns.begin(cluster.metadata.uid, () =>
     clusterRecord(parts.cache, cluster),
   );
+  await holdControlPlane(parts, record, objects);
   if (record.handsOff) await parts.guards.drop(objects.infrastructure, cluster);
   else await relayIntent(parts, record, objects, isPaused(objects));
 }
@@ -139,14 +167,16 @@ async function tendRemains(
 export async function seeOff(parts: Parts, cluster: Cluster): Promise<void> {
   const { cache, teardowns } = parts;
   const { uid } = cluster.metadata;
-  const leaving = isPaused({ cluster }) || isAnnotated(cluster, MOVE_ANNOTATION);
+  const leaving =
+    isPaused({ cluster }) ||
+    isAnnotated(cluster, MOVE_ANNOTATION) ||
+    optsOut(cluster, teardowns.known.get(uid));
   if (!teardowns.known.has(uid) && !(isOurs(parts, cluster) && (isDeleting(cluster) || leaving)))
     return;
 
   const record = await teardowns.begin(uid, async () => {
     const draft = await clusterRecord(cache, cluster);
-    if (leaving)
-      handsOff(draft, 'The Cluster vanished while paused, as it does in a move.', draft.startedAt);
+    if (leaving) handsOff(draft, VANISHED_WHILE_PAUSED, draft.startedAt);
     return draft;
   });
   await relayIntent(parts, record, NO_MEMBERS, leaving);

@@ -9,7 +9,7 @@ import {
   secretPath,
   type SecretRef,
 } from '../clients/kubernetes/secrets.js';
-import { listWidely } from '../clients/kubernetes/snapshot.js';
+import { listWidely } from '../clients/kubernetes/listings.js';
 import { compact, uniqueBy } from '../model/collections.js';
 import { isGuarded } from '../model/guard.js';
 import { identityKey, type Identity } from '../model/identity.js';

@@ -1,6 +1,6 @@
 import type { Dependencies } from '../activities/dependencies.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { listWidely } from '../clients/kubernetes/snapshot.js';
+import { listWidely } from '../clients/kubernetes/listings.js';
 import { compact } from '../model/collections.js';
 import { targetOf } from '../model/membership.js';
 import { namespaceOf, type Cluster } from '../model/objects.js';

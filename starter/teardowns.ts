@@ -93,7 +93,11 @@ export class Teardowns {
         apiVersion,
         kind,
         metadata,
-        record: { ...record, resources: record.resources.filter(isLeftover) },
+        record: {
+          ...record,
+          resources: record.resources.filter(isLeftover),
+          workload: record.workload && { ...record.workload, storage: [], services: [] },
+        },
       };
     } catch (error) {
       this.log.error(messageOf(error));

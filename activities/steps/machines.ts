@@ -18,6 +18,7 @@ import { releaseHolds, stillThere } from '../holds.js';
 import { unproven } from '../obstacles.js';
 import type { Pass } from '../pass.js';
 import { sweep } from '../sweep.js';
+import { hearWorkloadAgain } from '../workload.js';
 
 export type Machine = MachineFacts & Partial<MachineObjects>;
 
@@ -60,6 +61,11 @@ const awaitHooks: Stage = (pass, machines) =>
     return releaseHolds(pass, machine ? hookHolds(machine) : []);
   });
 
+const hearLastWishes: Stage = async (pass, machines) => {
+  if (machines.some(({ role }) => role === 'control-plane')) await hearWorkloadAgain(pass);
+  return [];
+};
+
 const markInstances: Stage = async (pass, machines) => {
   await pass.mark(machines.map(({ openStackMachine }) => openStackMachine));
   await pass.mark(machines.map(({ server }) => server));
@@ -89,7 +95,10 @@ const removeServers: Stage = (pass, machines) => {
     ({ serverIds }) =>
       serverIds.length > 0 && serverIds.every((id) => pass.finding(id)?.verdict === 'owned'),
   );
-  return sweepMachines(pass, machines, ['server'], proven ? [] : ['port']);
+  const context: Kind[] = proven ? [] : ['port'];
+  // Once the server is gone, an address that somebody detached looks like one that came loose.
+  if (machines.some(({ role }) => role !== 'worker')) context.push('floating-ip');
+  return sweepMachines(pass, machines, ['server'], context);
 };
 
 /** An add-on may make a HeatStack again for as long as its machine exists, so only the first is waited for. */
@@ -144,6 +153,7 @@ const seeMachinesGo: Stage = (pass, machines) =>
 
 const CLOUD_STAGES: Stage[] = [
   awaitHooks,
+  hearLastWishes,
   markInstances,
   once('servers', removeServers),
   removeFirstHeatStacks,

@@ -62,7 +62,7 @@ async function checkGuard({ settings, records }: Management, cluster: Cluster): 
     );
   }
   if (isGuarded(cluster)) return check(name, 'ok', 'guarded');
-  if (isIgnored(cluster, settings.ignore)) return check(name, 'ok', 'ignored');
+  if (isIgnored(cluster.metadata.annotations, settings.ignore)) return check(name, 'ok', 'ignored');
   return check(
     name,
     'warning',

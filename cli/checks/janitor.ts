@@ -1,5 +1,5 @@
 import { KINDS } from '../../clients/kubernetes/discovery.js';
-import { listWidely } from '../../clients/kubernetes/snapshot.js';
+import { listWidely } from '../../clients/kubernetes/listings.js';
 import { JANITOR } from '../../model/names.js';
 import { finalizersOf, pathOf, type KubeObject } from '../../model/objects.js';
 import { count } from '../../model/text.js';

@@ -1,21 +1,37 @@
+import { KINDS } from '../../clients/kubernetes/discovery.js';
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
+import { removeWorkloadHook } from '../../clients/kubernetes/workload-hook.js';
 import { UserError } from '../../model/errors.js';
+import { CLUSTER_NAME_LABEL } from '../../model/names.js';
 import { shell } from '../../model/obstacles.js';
 import { decide } from '../../model/progress.js';
-import { isFinal } from '../../model/runs.js';
+import { isFinal, type ClusterRef } from '../../model/runs.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
-import { Management } from '../management.js';
+import { Management, unlessHidden } from '../management.js';
 import { say } from '../output/terminal.js';
+
+export async function releaseControlPlane(
+  { kube }: Management,
+  { namespace, name }: ClusterRef,
+): Promise<void> {
+  await removeWorkloadHook(
+    kube,
+    await kube.list(KINDS.machine, namespace, `${CLUSTER_NAME_LABEL}=${name}`),
+  );
+}
 
 export async function cancelTeardown(
   management: Management,
   stored: StoredRecord,
 ): Promise<StoredRecord> {
   const decision = await management.decision('cancel');
-  return management.records.update(stored, (draft) => {
+  const cancelled = await management.records.update(stored, (draft) => {
     if (!isFinal(draft.state)) decide(draft, decision);
   });
+  // An operator's role may not reach Machines. The starter takes the hook off too.
+  await releaseControlPlane(management, cancelled.record.subject).catch(unlessHidden);
+  return cancelled;
 }
 
 export async function cancel(flags: Flags, argument: string | undefined): Promise<number> {

@@ -123,7 +123,9 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
   if (!flags.yes) await confirm("the cluster's name", record.subject.name);
 
   // What the plan saw goes on record, since the stock controllers may have removed it meanwhile.
-  const draft = { ...record, subject: plan.subject, startedAt: new Date().toISOString() };
+  // A workload cluster that is out of reach from here may still answer an installation's worker.
+  const workload = plan.workload?.state === 'heard' ? plan.workload : record.workload;
+  const draft = { ...record, subject: plan.subject, workload, startedAt: new Date().toISOString() };
   const started = await recordStart(management, draft, decisions);
   // A busy starter must not be taken for a dead one.
   const patience = isWatched(started, Date.now()) ? STARTER_LOOK_MS : undefined;

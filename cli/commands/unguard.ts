@@ -2,11 +2,11 @@ import { KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
 import { hasStatus, KubeError } from '../../clients/kubernetes/errors.js';
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { listIdentityUsers, secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
-import { listWidely } from '../../clients/kubernetes/snapshot.js';
+import { listWidely } from '../../clients/kubernetes/listings.js';
 import { compact, uniqueBy } from '../../model/collections.js';
 import { UsageError, UserError } from '../../model/errors.js';
 import { guardianOf, isGuarded } from '../../model/guard.js';
-import { clusterNameOf } from '../../model/membership.js';
+import { clusterNameOf, targetOf } from '../../model/membership.js';
 import {
   isDeleting,
   namespaceOf,
@@ -22,7 +22,7 @@ import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
 import { Management } from '../management.js';
 import { say, warn, write } from '../output/terminal.js';
-import { cancelTeardown } from './cancel.js';
+import { cancelTeardown, releaseControlPlane } from './cancel.js';
 
 type UnguardFlags = Flags & { dryRun?: boolean; force?: boolean };
 type Filter = Partial<ClusterRef>;
@@ -153,6 +153,8 @@ export async function unguard(flags: UnguardFlags, argument: string | undefined)
   }
   await forEvery(held, async (object) => {
     const kind = isCluster(object) ? KINDS.cluster : KINDS.infrastructure;
+    if (!flags.dryRun && isCluster(object) && isDeleting(object))
+      await releaseControlPlane(management, targetOf(object as Cluster));
     if (!flags.dryRun)
       await guards.drop(await kube.get(kind, namespaceOf(object), object.metadata.name));
     show(object);

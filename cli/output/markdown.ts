@@ -3,10 +3,12 @@ import { problemsMarkdown } from '../../model/obstacles.js';
 import { STEP_TITLES } from '../../model/steps.js';
 import { markdownText } from '../../model/text.js';
 import {
+  answersOf,
   decisionRow,
   factsOf,
   hasSteps,
   resourceSections,
+  stackRows,
   timeOf,
   titleOf,
   whyOf,
@@ -48,10 +50,20 @@ export function markdownReport(document: TeardownDocument): string[] {
       section(
         title,
         markdownTable([
-          ['Kind', 'Name', 'ID', 'Why'],
-          ...entries.map((entry) => [entry.kind, entry.name, entry.id, whyOf(entry)]),
+          ['Kind', 'Name', 'ID', 'Made it', 'Others use it', 'Asked to keep', 'Why'],
+          ...entries.map((entry) => [
+            entry.kind,
+            entry.name,
+            entry.id,
+            ...answersOf(entry),
+            whyOf(entry),
+          ]),
         ]),
       ),
+    ),
+    ...section(
+      'What the stacks hold',
+      markdownTable([['Stack', 'Type', 'Name', 'ID'], ...stackRows(document)]),
     ),
     ...section(
       'Notes',

@@ -1,5 +1,5 @@
 // What a report says, whichever format it is printed in.
-import { unique } from '../../model/collections.js';
+import { compact, unique } from '../../model/collections.js';
 import type { ResourceEntry, TeardownDocument } from '../../model/document.js';
 import { isDue, isKept, isLeftover, type Decision } from '../../model/record.js';
 
@@ -36,6 +36,22 @@ export function whyOf({ verdict, reason, left, deleted, sizeGiB }: ResourceEntry
   return sizeGiB ? `${why} (${sizeGiB} GiB)` : why;
 }
 
+export const ANSWER_HEADINGS = ['MADE IT', 'OTHERS USE IT', 'ASKED TO KEEP'];
+
+/** The three answers in a word each. `why` gives the decisive one in full. */
+export function answersOf({ answers }: ResourceEntry): string[] {
+  if (!answers) return ANSWER_HEADINGS.map(() => '-');
+  return [answers.made.answer, answers.usedBy ? 'yes' : 'no', answers.keptBy ? 'yes' : 'no'];
+}
+
+/** What deleting each stack would take with it. */
+export const stackRows = ({ resources }: TeardownDocument): string[][] =>
+  resources
+    .filter(({ deleted }) => !deleted)
+    .flatMap(({ name: stack, holds = [] }) =>
+      holds.map(({ type, name, id }) => [stack, type, name, id]),
+    );
+
 /** A plan has taken none, and most of them mean nothing for orphans. */
 export const hasSteps = ({ state, scope }: TeardownDocument): boolean =>
   state !== 'planned' && scope !== 'orphans';
@@ -51,10 +67,12 @@ export function factsOf({
   project,
   startedAt,
   finishedAt,
+  workload,
 }: TeardownDocument): [string, string][] {
   const facts: [string, string][] = [
     ['UID', uid],
     ['Project', project ?? ''],
+    ['Workload', compact([workload?.state, workload?.reason]).join(': ')],
     ['Started', state === 'planned' ? '' : timeOf(startedAt)],
     ['Finished', state === 'planned' ? '' : timeOf(finishedAt)],
   ];

@@ -1,9 +1,19 @@
-import type { TeardownDocument } from '../../model/document.js';
+import type { ResourceEntry, TeardownDocument } from '../../model/document.js';
 import { splitRemedy } from '../../model/obstacles.js';
 import type { Blocker, Step } from '../../model/record.js';
 import type { State } from '../../model/runs.js';
 import { STEP_TITLES } from '../../model/steps.js';
-import { decisionRow, factsOf, hasSteps, resourceSections, titleOf, whyOf } from './sections.js';
+import {
+  ANSWER_HEADINGS,
+  answersOf,
+  decisionRow,
+  factsOf,
+  hasSteps,
+  resourceSections,
+  stackRows,
+  titleOf,
+  whyOf,
+} from './sections.js';
 import { columns, type Colour, type Paint } from './terminal.js';
 
 const STATE_COLOURS: Record<State, Colour> = {
@@ -48,6 +58,11 @@ export const blockerLines = (blockers: Blocker[], paint: Paint): string[] =>
     ...(remedy === blockers[index + 1]?.remedy ? [] : indent(remedyLines(remedy, paint))),
   ]);
 
+const planRows = (entries: ResourceEntry[]): string[][] => [
+  ['KIND', 'NAME', 'ID', ...ANSWER_HEADINGS, 'WHY'],
+  ...entries.map((entry) => [entry.kind, entry.name, entry.id, ...answersOf(entry), whyOf(entry)]),
+];
+
 /** Blockers come last, where the eye lands. */
 export function textReport(document: TeardownDocument, paint: Paint): string[] {
   const { state, steps, blockers, decisions, notes } = document;
@@ -61,9 +76,14 @@ export function textReport(document: TeardownDocument, paint: Paint): string[] {
     ...resourceSections(document).flatMap(({ title, entries }) =>
       section(
         title,
-        columns(entries.map((entry) => [entry.kind, entry.name, entry.id, whyOf(entry)])),
+        columns(
+          planned
+            ? planRows(entries)
+            : entries.map((entry) => [entry.kind, entry.name, entry.id, whyOf(entry)]),
+        ),
       ),
     ),
+    ...section('What the stacks hold', columns(stackRows(document))),
     ...section('Decisions', columns(decisions.map(decisionRow))),
     ...section(
       'Notes',

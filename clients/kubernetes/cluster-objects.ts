@@ -1,7 +1,8 @@
 import { compact } from '../../model/collections.js';
-import { selectMembers } from '../../model/membership.js';
+import { clusterNameOf, selectMembers } from '../../model/membership.js';
 import { CLUSTER_NAME_LABEL } from '../../model/names.js';
 import {
+  membersOf,
   NO_MEMBERS,
   type Cluster,
   type ClusterObjects,
@@ -28,8 +29,28 @@ export interface ObjectSource {
   ): Promise<T[]>;
 }
 
-/** The Cluster and its OpenStackCluster; those with the machines; or also what owns and serves them. */
-export type Extent = 'cluster' | 'machines' | 'everything';
+/** The Cluster and its OpenStackCluster, or also the machines and what owns and serves them. */
+export type Extent = 'cluster' | 'everything';
+
+const OWNER_KINDS = [KINDS.machineSet, KINDS.machine, KINDS.openStackMachine, KINDS.infrastructure];
+
+/** The owners of these objects that belong to another cluster. A label can be stale; an owner says more. */
+async function foreignOwners(
+  source: ObjectSource,
+  { namespace, name }: ClusterRef,
+  objects: KubeObject[],
+): Promise<string[]> {
+  const known = new Set(objects.map(({ metadata }) => metadata.uid));
+  const unknown = objects
+    .flatMap(({ metadata }) => metadata.ownerReferences ?? [])
+    .filter(({ uid }) => !known.has(uid));
+  const kinds = OWNER_KINDS.filter(({ kind }) => unknown.some((owner) => owner.kind === kind));
+  const listed = await Promise.all(kinds.map((kind) => source.list(kind, namespace)));
+  return listed
+    .flat()
+    .filter((owner) => (clusterNameOf(owner) ?? name) !== name)
+    .map(({ metadata }) => metadata.uid);
+}
 
 /** All that carries a cluster's name, whichever Cluster it belongs to. */
 export async function readCandidates(
@@ -85,7 +106,7 @@ export async function readCandidates(
     labelled<Machine>(KINDS.machine),
     labelled<Instance>(KINDS.openStackMachine),
     labelled<Instance>(KINDS.server),
-    extent === 'everything' ? readSurroundings() : {},
+    readSurroundings(),
   ]);
 
   const referred = machines.flatMap(({ spec }) =>
@@ -111,7 +132,7 @@ export async function readCandidates(
       ),
   );
 
-  return {
+  const candidates = {
     ...NO_MEMBERS,
     ...surroundings,
     cluster,
@@ -120,6 +141,8 @@ export async function readCandidates(
     openStackMachines: allOpenStackMachines,
     servers: allServers,
   };
+  const otherUids = await foreignOwners(source, { namespace, name }, membersOf(candidates));
+  return { ...candidates, otherUids };
 }
 
 export async function readClusterObjects(

@@ -1,42 +1,48 @@
 import type { Batch } from '../../model/batch.js';
 import { compact } from '../../model/collections.js';
-import { describeFleet, Neighbours, type Neighbour } from '../../model/fleet.js';
-import type { Cluster, OpenStackCluster } from '../../model/objects.js';
+import {
+  describeFleet,
+  Neighbours,
+  toFleetMachine,
+  type FleetMachine,
+  type Neighbour,
+} from '../../model/fleet.js';
+import type { Cluster, Instance, OpenStackCluster } from '../../model/objects.js';
 import type { Target } from '../../model/runs.js';
 import type { Settings } from '../../model/settings.js';
-import { observe, type Subject } from '../../model/subject.js';
-import { readClusterObjects } from './cluster-objects.js';
 import { Crowd } from './crowd.js';
 import { KINDS } from './discovery.js';
 import type { Kube } from './kube.js';
-import { Snapshot, type Listing } from './snapshot.js';
-
-export interface Fleet extends Listing<Neighbour> {
-  snapshot: Snapshot;
-}
+import { listWidely, mapWidely, type Listing } from './listings.js';
 
 export async function readFleet(
   kube: Kube,
   settings: Settings,
   namespaces: string[] = [],
-): Promise<Fleet> {
-  const snapshot = new Snapshot(kube, [...settings.namespaces, ...namespaces]);
+): Promise<Listing<Neighbour>> {
+  const readable = [...settings.namespaces, ...namespaces];
   const [clusters, infrastructures] = await Promise.all([
-    snapshot.all<Cluster>(KINDS.cluster),
-    snapshot.all<OpenStackCluster>(KINDS.infrastructure),
+    listWidely<Cluster>(kube, KINDS.cluster, readable),
+    listWidely<OpenStackCluster>(kube, KINDS.infrastructure, readable),
   ]);
   return {
     items: describeFleet(clusters.items, infrastructures.items, settings),
     complete: clusters.complete && infrastructures.complete,
-    snapshot,
   };
 }
 
-async function withMachines(snapshot: Snapshot, neighbour: Neighbour): Promise<Neighbour> {
-  const { namespace, name } = neighbour.subject;
-  const target = { namespace, name, uid: neighbour.uid };
-  const objects = await readClusterObjects(snapshot, target, new Set(), 'machines');
-  return { ...neighbour, subject: observe(neighbour.subject, objects) };
+async function readMachines(
+  kube: Kube,
+  settings: Settings,
+  namespaces: string[],
+): Promise<FleetMachine[]> {
+  const readable = [...settings.namespaces, ...namespaces];
+  const listings = await Promise.all(
+    [KINDS.machine, KINDS.openStackMachine, KINDS.server].map((kind) =>
+      mapWidely<Instance, FleetMachine>(kube, kind, readable, toFleetMachine),
+    ),
+  );
+  return listings.flatMap(({ items }) => items);
 }
 
 interface Ask {
@@ -47,42 +53,66 @@ interface Ask {
 /** A teardown runs up to three steps at once; more readers than that make a crowd. */
 const CROWD = 4;
 
-/** Teardowns that run side by side share one listing of the management cluster. */
-export class FleetReader {
-  private latest?: { fleet: Promise<Fleet>; startedAt: number };
+/** One listing of the management cluster, shared by the teardowns that run side by side. */
+class SharedListing<T> {
+  private latest?: { result: Promise<T>; startedAt: number };
   private readonly list = new Crowd(CROWD).share((asks: Batch<Ask>) => this.listNow(asks));
 
-  constructor(private readonly kube: Kube) {}
+  constructor(private readonly read: (settings: Settings, namespaces: string[]) => Promise<T>) {}
 
-  /** The other clusters, as listed no earlier than `notBefore`. */
-  async neighboursOf(
-    target: Target,
-    subject: Subject,
-    settings: Settings,
-    notBefore: number,
-  ): Promise<Neighbours> {
-    const { items, complete, snapshot } = await (this.latest && this.latest.startedAt >= notBefore
-      ? this.latest.fleet
-      : this.list({ settings, namespace: target.namespace }));
-    const others = items.filter(({ uid }) => uid !== target.uid);
-    // A namesake or a restored copy may name our very servers, so its machines are read too.
-    const isTwin = (other: Subject): boolean =>
-      other.name === subject.name ||
-      other.floatingAddresses.some((address) => subject.floatingAddresses.includes(address));
-    const detailed = await Promise.all(
-      others.map(async (other) =>
-        other.living && isTwin(other.subject) ? withMachines(snapshot, other) : other,
-      ),
-    );
-    return new Neighbours(detailed, complete);
+  since(notBefore: number, ask: Ask): Promise<T> {
+    return this.latest && this.latest.startedAt >= notBefore ? this.latest.result : this.list(ask);
   }
 
-  private listNow(asks: Batch<Ask>): Promise<Fleet> {
-    const namespaces = compact(asks.map(({ namespace }) => namespace));
+  private listNow(asks: Batch<Ask>): Promise<T> {
     const startedAt = Date.now();
-    const fleet = readFleet(this.kube, asks[0].settings, namespaces);
-    this.latest = { fleet, startedAt };
-    fleet.catch(() => delete this.latest);
-    return fleet;
+    const result = this.read(asks[0].settings, compact(asks.map(({ namespace }) => namespace)));
+    this.latest = { result, startedAt };
+    result.catch(() => delete this.latest);
+    return result;
+  }
+}
+
+export interface NeighboursQuery {
+  target: Target;
+  settings: Settings;
+  /** The listing must not have begun before this. */
+  notBefore: number;
+  /** Read the fleet's machines too. They are read anyway if a living Cluster has our name. */
+  withMachines: boolean;
+  isOurs: (machine: FleetMachine) => boolean;
+}
+
+export class FleetReader {
+  private readonly clusters: SharedListing<Listing<Neighbour>>;
+  private readonly machines: SharedListing<FleetMachine[]>;
+
+  constructor(kube: Kube) {
+    this.clusters = new SharedListing((...args) => readFleet(kube, ...args));
+    this.machines = new SharedListing((...args) => readMachines(kube, ...args));
+  }
+
+  async neighboursOf({
+    target,
+    settings,
+    notBefore,
+    withMachines,
+    isOurs,
+  }: NeighboursQuery): Promise<Neighbours> {
+    const ask = { settings, namespace: target.namespace };
+    const [{ items, complete }, wanted] = await Promise.all([
+      this.clusters.since(notBefore, ask),
+      withMachines ? this.machines.since(notBefore, ask) : undefined,
+    ]);
+    const others = items.filter(({ uid }) => uid !== target.uid);
+    const mayBeCopied = others.some(
+      ({ living, subject }) => living && subject.name === target.name,
+    );
+    const machines = wanted ?? (mayBeCopied ? await this.machines.since(notBefore, ask) : []);
+    return new Neighbours(
+      others,
+      complete,
+      machines.filter((machine) => !isOurs(machine)),
+    );
   }
 }

@@ -8,6 +8,9 @@ const PAGE_SIZE = '500';
 /** No object has such a name. In a path it would lead to a collection, a parent or a subresource. */
 const NOT_A_NAME = /^\.{0,2}$|[/%]/;
 const ONLY_METADATA = { Accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1' };
+const ONLY_METADATA_LIST = {
+  Accept: 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1',
+};
 
 export interface Page<T> {
   items: T[];
@@ -77,17 +80,29 @@ export class Kube {
     return items;
   }
 
+  async listMetadata(
+    kind: GroupKind,
+    namespace: string,
+    labelSelector: string,
+  ): Promise<KubeObject[]> {
+    const items: KubeObject[] = [];
+    for await (const page of this.pages(kind, namespace, labelSelector, ONLY_METADATA_LIST))
+      items.push(...page.items);
+    return items;
+  }
+
   async *pages<T extends KubeObject>(
     kind: GroupKind,
     namespace?: string,
     labelSelector?: string,
+    headers?: Record<string, string>,
   ): AsyncGenerator<Page<T>> {
     const served = await this.discovery.find(kind);
     if (!served) return;
     let next: string | undefined;
     do {
       const query = { labelSelector, limit: PAGE_SIZE, continue: next };
-      const page = await this.send<Page<T>>(pathTo(served, namespace), { query });
+      const page = await this.send<Page<T>>(pathTo(served, namespace), { query, headers });
       const type = { apiVersion: served.apiVersion, kind: served.kind };
       yield { ...page, items: page.items.map((item) => ({ ...item, ...type })) };
       next = page.metadata.continue;

@@ -12,7 +12,7 @@ import type {
 import { matches } from '../../model/selector.js';
 import { KINDS } from './discovery.js';
 import type { Kube } from './kube.js';
-import { listWidely, type Listing } from './snapshot.js';
+import { listWidely, type Listing } from './listings.js';
 
 export interface SecretRef {
   namespace: string;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { compact } from '../../model/collections.js';
+import { isInside } from '../../model/addresses.js';
 import { UserError } from '../../model/errors.js';
 
 export type Service =
@@ -105,7 +106,9 @@ export function chooseEndpoints(
 /** An empty list allows any host. */
 export function isAllowed(url: URL, allowed: string[]): boolean {
   const port = url.port || (url.protocol === 'https:' ? '443' : '80');
+  const address = url.hostname.replace(/^\[|\]$/g, '');
   const fits = (pattern: string): boolean =>
+    isInside(address, pattern) ||
     [url.hostname, `${url.hostname}:${port}`].some((host) =>
       pattern.startsWith('*.') ? host.endsWith(pattern.slice(1)) : host === pattern,
     );

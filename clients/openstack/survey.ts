@@ -1,12 +1,13 @@
 import { compact, uniqueBy } from '../../model/collections.js';
 import { Obstructed } from '../../model/errors.js';
-import { capo } from '../../model/markers.js';
+import { capo, DEFAULT_CLOUD_NAME } from '../../model/markers.js';
 import { resolveWith } from '../../model/obstacles.js';
 import type { Knowledge } from '../../model/ownership/facts.js';
 import { judge } from '../../model/ownership/judge.js';
 import type { Finding } from '../../model/record.js';
 import { isInTokensProject, type CloudResource, type Kind } from '../../model/resources.js';
 import { recordedIdsOf } from '../../model/subject.js';
+import { WorkloadIndex } from '../../model/workload.js';
 import type { Scope } from './adapters/adapter.js';
 import { adapterFor } from './adapters/index.js';
 import type { Service } from './catalog.js';
@@ -14,8 +15,8 @@ import type { Session } from './session.js';
 
 export interface Survey {
   resources: CloudResource[];
-  /** Fresh verdicts, and earlier findings that are now confirmed gone. */
-  findings: Finding[];
+  /** What the objects or the record name, and is now confirmed gone. */
+  gone: Finding[];
   /** Services that no catalog offers. */
   absent: Service[];
 }
@@ -23,7 +24,9 @@ export interface Survey {
 /** The verdicts on these say where to look for the other kinds. */
 const SCOPING: Kind[] = ['network', 'router', 'security-group'];
 
-function scopeOf({ subject, earlier, neighbours }: Knowledge, fresh: Finding[]): Scope {
+function scopeOf(known: Knowledge, fresh: Finding[]): Scope {
+  const { subject, policy, earlier, neighbours } = known;
+  const workload = new WorkloadIndex(known.workload);
   const findings = uniqueBy([...earlier, ...fresh], ({ id }) => id).filter(
     ({ deleted }) => !deleted,
   );
@@ -43,6 +46,10 @@ function scopeOf({ subject, earlier, neighbours }: Knowledge, fresh: Finding[]):
     routerIds: routers.map(({ id }) => id),
     securityGroupIds: idsOf('security-group', 'owned', 'unproven'),
     isNeighboursNetwork: (id) => !networkIds.includes(id) && neighbours.manages(id),
+    mayBeOurs: (id, markerName) =>
+      workload.servicesWith(id).length > 0 ||
+      markerName === (policy.cloudClusterName ?? subject.name) ||
+      (markerName === DEFAULT_CLOUD_NAME && !workload.heard),
   };
 }
 
@@ -106,10 +113,12 @@ function goneBeforeSeen(
 ): Finding[] {
   const seenBefore = new Set(earlier.map(({ id }) => id));
   const named = [
-    ...subject.machines.flatMap(({ name, serverIds, portIds }) => [
-      ...serverIds.map((id) => ({ kind: 'server' as const, id, name })),
-      ...portIds.map((id, index) => ({ kind: 'port' as const, id, name: `${name}-${index}` })),
-    ]),
+    ...subject.machines
+      .filter(({ provider }) => provider !== 'other')
+      .flatMap(({ name, serverIds, portIds }) => [
+        ...serverIds.map((id) => ({ kind: 'server' as const, id, name })),
+        ...portIds.map((id, index) => ({ kind: 'port' as const, id, name: `${name}-${index}` })),
+      ]),
     ...subject.recorded
       .filter(({ kind }) => kind === 'load-balancer')
       .map(({ kind, id, slot = '' }) => ({ kind, id, name: slot })),
@@ -128,7 +137,7 @@ function goneBeforeSeen(
 const distinct = (all: CloudResource[]): CloudResource[] =>
   uniqueBy([...all, ...all.filter(isInTokensProject)], ({ kind, id }) => `${kind}/${id}`);
 
-/** Lists some kinds in every place, and judges what it finds. A failed listing is an error, never an empty one. */
+/** Lists some kinds in every place. A failed listing is an error, never an empty one. */
 export async function survey(
   sessions: Session[],
   kinds: Kind[],
@@ -163,10 +172,9 @@ export async function survey(
   const deletedAt = new Date().toISOString();
   return {
     resources,
-    findings: [
+    gone: [
       ...goneBeforeSeen(kinds, known, listed),
       ...gone.map((finding) => ({ ...finding, deleted: true, deletedAt, left: undefined })),
-      ...judge(resources, known),
     ],
     absent: compact(kinds.map((kind) => adapterFor(kind).service)).filter(
       (service) => !sessions.some((session) => session.has(service)),

@@ -2,17 +2,24 @@ import { compact, indexBy } from '../collections.js';
 import type { Neighbour, Neighbours } from '../fleet.js';
 import type { HeatStackFacts } from '../heat-stacks.js';
 import type { MachineFacts } from '../machines.js';
-import { capo, CINDER_CLUSTER_KEY, DEFAULT_CLOUD_NAME } from '../markers.js';
+import { capo } from '../markers.js';
+import type { PastTeardowns } from '../past-teardowns.js';
 import type { Policy } from '../policy.js';
-import type { Claim, Decision, Finding } from '../record.js';
+import type { Decision, Finding } from '../record.js';
 import { ofKind, type CloudResource, type Endpoint, type Port } from '../resources.js';
+import { refOf } from '../runs.js';
 import { recordedIdsOf, type Subject } from '../subject.js';
+import { WorkloadIndex, type Workload } from '../workload.js';
+import { birthOf, type Birth } from './age.js';
+import { findNameCollision, toldName } from './cloud-name.js';
 
 /** All that is known before the cloud is asked. */
 export interface Knowledge {
   subject: Subject;
   policy: Policy;
   neighbours: Neighbours;
+  workload?: Workload;
+  pastTeardowns?: PastTeardowns;
   /** Our Cluster still exists, so its name cannot be in use again. */
   holdsName: boolean;
   /** No object of the cluster is left, so nothing says which name it went by in the cloud. */
@@ -20,58 +27,36 @@ export interface Knowledge {
   /** The place of the OpenStackCluster's credentials: the only one where CAPO looks for names. */
   home?: string;
   otherHeatStacks: HeatStackFacts[];
+  /** The UIDs of the objects that vanished while the teardown was paused. */
+  vanishedWhilePaused?: string[];
   earlier: Finding[];
   rulings: Map<string, Decision>;
   /** If set, nothing else is ever owned. */
   reviewed?: string[];
 }
 
-/** How one kind of resource is judged. Each answer is a sentence for the operator. */
-export interface Rule<R> {
-  /** What ties it to the cluster, if anything does. */
-  claim(resource: R, facts: Facts): Claim | undefined;
-  /** Why it is the user's. Outranks everything. */
-  keep?(resource: R, facts: Facts, claim: Claim): string | undefined;
-  /** What links it to somebody else. */
-  veto?(resource: R, facts: Facts): string | undefined;
-  /** The policy that spares it. */
-  retain?(resource: R, facts: Facts, claim: Claim): string | undefined;
-}
-
-type Ties = Omit<Claim, 'evidence' | 'proven'>;
-export const proven = (evidence: string, ties?: Ties): Claim => ({
-  evidence,
-  proven: true,
-  ...ties,
-});
-export const hinted = (evidence: string, ties?: Ties): Claim => ({
-  evidence,
-  proven: false,
-  ...ties,
-});
-
-export const hintedByMarker = (cloudName: string): Claim =>
-  hinted(`its marker names the cluster ${cloudName}, and nothing else ties it`);
-
-/** A volume's claim holds a name without proof only if that name was contested. */
-export const recordsContest = ({ kind, claim }: Pick<Finding, 'kind' | 'claim'>): boolean =>
-  kind === 'volume' && claim?.proven === false && claim.cloudName !== undefined;
-
-/** The questions that the rules ask, over one listing and the verdicts reached so far. */
+/** The look-ups that the rules share, over one listing and the verdicts reached so far. */
 export class Facts {
   readonly subject: Subject;
   readonly policy: Policy;
   readonly neighbours: Neighbours;
+  readonly workload: WorkloadIndex;
+  readonly birth?: Birth;
   /** A new cluster that spells the same names, and so will adopt what has them. */
   readonly heir?: Neighbour;
+  /** A living Cluster with our namespace and name, and a new UID. */
+  readonly successor?: Neighbour;
   readonly findings = new Map<string, Finding>();
+  private readonly onRecord: Map<string, Finding>;
+  private readonly byId: Map<string, CloudResource>;
   private readonly recordedIds: Set<string>;
   private readonly machines: Map<string, MachineFacts[]>;
   private readonly ports: Map<string, Port[]>;
+  private readonly snapshots: Map<string, CloudResource[]>;
   private readonly names: Map<string, { id: string }[]>;
   private readonly linked = new Map<string, string>();
-  private readonly cloudNames = new Set<string>();
-  private contested?: boolean;
+  private readonly markerNames = new Set<string>();
+  private collision?: { sign: string | undefined };
 
   constructor(
     readonly known: Knowledge,
@@ -80,10 +65,16 @@ export class Facts {
     this.subject = known.subject;
     this.policy = known.policy;
     this.neighbours = known.neighbours;
-    this.heir = known.neighbours.all.find(
-      ({ living, provisioned, subject }) =>
-        living && !provisioned && subject.qualifiedName === known.subject.qualifiedName,
+    this.workload = new WorkloadIndex(known.workload);
+    this.birth = birthOf(known, listed);
+    const living = known.neighbours.all.filter((neighbour) => neighbour.living);
+    this.heir = living.find(
+      ({ provisioned, subject }) =>
+        !provisioned && subject.qualifiedName === known.subject.qualifiedName,
     );
+    this.successor = living.find(({ subject }) => refOf(subject) === refOf(known.subject));
+    this.onRecord = new Map(known.earlier.map((finding) => [finding.id, finding]));
+    this.byId = new Map(listed.map((resource) => [resource.id, resource]));
     this.recordedIds = new Set(known.subject.recorded.map(({ id }) => id));
     this.machines = indexBy(known.subject.machines, (machine) => [
       `name:${machine.name}`,
@@ -95,10 +86,10 @@ export class Facts {
     this.ports = indexBy(ofKind(listed, 'port'), (port) =>
       compact([port.deviceId, ...port.securityGroupIds, ...port.subPortIds]),
     );
+    this.snapshots = indexBy(ofKind(listed, 'snapshot'), ({ volumeId }) => [volumeId]);
     this.names = indexBy<CloudResource | Finding>([...listed, ...known.earlier], (resource) => [
       `${resource.place ?? ''}/${resource.kind}/${resource.name}`,
     ]);
-    this.cloudNames.add(this.cloudName);
     for (const finding of known.earlier) this.add(finding);
   }
 
@@ -106,13 +97,28 @@ export class Facts {
     this.findings.set(finding.id, finding);
     const { claim } = finding;
     for (const link of claim?.links ?? []) this.linked.set(link, finding.id);
-    if (claim?.proven && claim.cloudName && finding.verdict !== 'foreign') {
-      this.cloudNames.add(claim.cloudName);
+    if (claim?.cloudName && !claim.borrowed && finding.answers?.usedBy === undefined) {
+      if (claim.proven || claim.alwaysReported) this.markerNames.add(claim.cloudName);
     }
+  }
+
+  /** What the record said of it before this listing. A router interface has its port's ID. */
+  earlier({ kind, id }: CloudResource): Finding | undefined {
+    const finding = this.onRecord.get(id);
+    return finding?.kind === kind ? finding : undefined;
+  }
+
+  listedWithId(id: string): CloudResource | undefined {
+    return this.byId.get(id);
   }
 
   isOwned(id: string | undefined): boolean {
     return this.findings.get(id ?? '')?.verdict === 'owned';
+  }
+
+  /** The server is ours, or another provider's machine has joined it to the cluster. */
+  isNode(serverId: string): boolean {
+    return this.isOwned(serverId) || this.machineWith(serverId)?.provider === 'other';
   }
 
   /**
@@ -156,6 +162,10 @@ export class Facts {
     return this.ports.get(id) ?? [];
   }
 
+  snapshotsOf(volumeId: string): CloudResource[] {
+    return this.snapshots.get(volumeId) ?? [];
+  }
+
   /** Older releases of CAPO wrote the qualified name on ports. */
   hasCapoDescription({ description }: CloudResource): boolean {
     const { name, qualifiedName } = this.subject;
@@ -188,72 +198,50 @@ export class Facts {
   }
 
   /** Machine names carry no namespace, so only the cluster's name at their start sets them apart. */
+  couldName(machine: string): boolean {
+    return machine.startsWith(`${this.subject.name}-`);
+  }
+
   onlyWeCouldName(machine: string): boolean {
     return (
       this.known.holdsName &&
-      machine.startsWith(`${this.subject.name}-`) &&
+      this.couldName(machine) &&
       this.neighbours.noneThat(({ subject }) => machine.startsWith(`${subject.name}-`))
     );
   }
 
-  get cloudName(): string {
-    return this.policy.cloudClusterName ?? this.subject.name;
-  }
-
-  /** The name is the configured one, or was seen on something of ours. */
-  goesBy(cloudName: string): boolean {
-    return this.cloudNames.has(cloudName);
-  }
-
-  aloneGoesBy(cloudName: string): boolean {
-    return this.noOtherClusterHas(cloudName) && !this.isContested(cloudName);
-  }
-
-  /** Our marker on a stranger's server betrays a namesake under another management cluster. */
-  isContested(cloudName: string): boolean {
-    if (!this.noOtherClusterHas(cloudName)) return false;
-    this.contested ??=
-      this.known.earlier.some(recordsContest) ||
-      ofKind(this.listed, 'volume')
-        .filter(({ metadata }) => metadata[CINDER_CLUSTER_KEY] === cloudName)
-        .flatMap(({ serverIds }) => compact(serverIds))
-        .some((id) => !this.isOwned(id));
-    return this.contested;
-  }
-
-  private noOtherClusterHas(cloudName: string): boolean {
-    return (
-      this.known.holdsName &&
-      !this.known.orphaned &&
-      cloudName === this.cloudName &&
-      cloudName !== DEFAULT_CLOUD_NAME &&
-      this.neighbours.noneThat((neighbour) => neighbour.cloudClusterName === cloudName)
+  /** Another Cluster whose name fits the machine's better: `prod-eu-md-0` is `prod-eu`'s, not `prod`'s. */
+  likelierOwnerOf(machine: string): Neighbour | undefined {
+    const ours = this.couldName(machine) ? this.subject.name.length : 0;
+    return this.neighbours.all.find(
+      ({ subject: { name } }) => name.length > ours && machine.startsWith(`${name}-`),
     );
   }
 
-  /** A marker that names another cluster outweighs any link to ours. */
-  isNeighboursName(cloudName: string): boolean {
-    return (
-      cloudName !== DEFAULT_CLOUD_NAME &&
-      cloudName !== this.cloudName &&
-      this.neighbours.all.some(({ cloudClusterName, subject }) =>
-        [cloudClusterName, subject.name].includes(cloudName),
-      )
-    );
+  /** The name is the one that we were told, or was seen in a marker on something of ours. */
+  goesBy(name: string): boolean {
+    return name === toldName(this) || this.hasSeenName(name);
   }
 
-  /** Pairs a marker with a link to the cluster. */
-  claimByLink(cloudName: string, evidence: string): Claim {
-    return this.isNeighboursName(cloudName)
-      ? hinted(`${evidence}, but the marker names the other cluster ${cloudName}`)
-      : proven(evidence, { cloudName });
+  hasSeenName(name: string): boolean {
+    return this.markerNames.has(name);
+  }
+
+  /** Forgets what was concluded from the verdicts so far, before they are reached a second time. */
+  reconsider(): void {
+    this.collision = undefined;
+  }
+
+  get nameCollision(): string | undefined {
+    this.collision ??= { sign: findNameCollision(this) };
+    return this.collision.sign;
   }
 
   /** Addresses are reused, so whoever holds one now outranks what was recorded. */
   whoHas({ address, subnet, holders }: Endpoint): 'us' | 'others' | 'nobody' {
     const ours = holders.filter(
       ({ portId, deviceId }) =>
-        this.isOwned(deviceId) ||
+        this.isNode(deviceId) ||
         (deviceId === '' && (this.isOwned(portId) || this.machineWith(portId) !== undefined)),
     );
     if (holders.length > 0) return ours.length === holders.length ? 'us' : 'others';

@@ -4,7 +4,7 @@ import { CLUSTER_NAME_LABEL } from '../names.js';
 import { isDeleting, ownerUids, type HeatStack } from '../objects.js';
 import type { Claim, Decision, Finding } from '../record.js';
 import { knownUids, type Subject } from '../subject.js';
-import { hinted, proven } from './facts.js';
+import { hinted, proven } from './rule.js';
 
 export interface HeatStackContext {
   clusterUid: string;

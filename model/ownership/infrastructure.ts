@@ -2,7 +2,8 @@
 import type { Claim } from '../record.js';
 import type { CloudResource } from '../resources.js';
 import { refOf } from '../runs.js';
-import { hinted, proven, type Facts } from './facts.js';
+import type { Facts } from './facts.js';
+import { byOwner, byPolicy, hinted, proven, used, type Use, type Wish } from './rule.js';
 
 /** Pairs CAPO's name with a recorded ID, a link to something owned, or being the only match. */
 export function claimByName(
@@ -11,17 +12,24 @@ export function claimByName(
   { named, link }: { named: boolean; link?: string | false },
 ): Claim | undefined {
   const recorded = facts.isRecorded(resource.id);
-  if (!named) return recorded ? hinted("its ID is recorded, but it lacks CAPO's name") : undefined;
+  if (!named) {
+    return recorded
+      ? hinted("its ID is recorded, but it lacks CAPO's name", { alwaysReported: true })
+      : undefined;
+  }
   if (recorded) return proven("its ID is recorded and it has CAPO's name");
   if (link) return proven(`it has CAPO's name and ${link}`);
   if (facts.isOnlyMatch(resource)) return proven("it alone has CAPO's name for this cluster");
   return hinted("it has CAPO's name, which another cluster could have too");
 }
 
-/** Why CAPO's cluster-wide resources are not ours to delete, whatever their kind. */
-export function keepInfrastructure({ subject, heir }: Facts): string | undefined {
-  if (subject.infrastructure?.externallyManaged) {
-    return 'the OpenStackCluster is externally managed';
-  }
-  return heir && `the new cluster ${refOf(heir.subject)} will adopt it by name`;
+export const usedByHeir = ({ heir }: Facts): Use | undefined =>
+  heir && used(`the new cluster ${refOf(heir.subject)} will adopt it by name`);
+
+export function keptByOpenStackCluster({ subject, known }: Facts): Wish | undefined {
+  const { externallyManaged, uid = '' } = subject.infrastructure ?? {};
+  if (externallyManaged) return byOwner('the OpenStackCluster is externally managed');
+  return known.vanishedWhilePaused?.includes(uid)
+    ? byPolicy('the OpenStackCluster vanished while the teardown was paused')
+    : undefined;
 }

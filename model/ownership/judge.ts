@@ -1,4 +1,4 @@
-import type { Claim, Finding, Verdict } from '../record.js';
+import type { Answers, Claim, Finding, Verdict } from '../record.js';
 import {
   isInTokensProject,
   ofKind,
@@ -6,11 +6,13 @@ import {
   type Kind,
   type OfKind,
 } from '../resources.js';
-import { refOf } from '../runs.js';
-import { Facts, hintedByMarker, recordsContest, type Knowledge, type Rule } from './facts.js';
-import { floatingIp, loadBalancer } from './load-balancing.js';
+import { Facts, type Knowledge } from './facts.js';
+import { floatingIp } from './floating-ips.js';
+import { loadBalancer } from './load-balancers.js';
 import { port, server, trunk } from './machines.js';
 import { network, route, router, routerInterface, subnet } from './networking.js';
+import { keptBy, madeBy, usedBy } from './questions.js';
+import type { Rule, Use, Wish } from './rule.js';
 import { securityGroup } from './security-groups.js';
 import { stack } from './stacks.js';
 import { backup, share, snapshot, volume } from './storage.js';
@@ -22,7 +24,6 @@ const RULES: { [K in Kind]: Rule<OfKind<K>> } = {
   router,
   'router-interface': routerInterface,
   server,
-  stack,
   'load-balancer': loadBalancer,
   'security-group': securityGroup,
   port,
@@ -33,87 +34,103 @@ const RULES: { [K in Kind]: Rule<OfKind<K>> } = {
   snapshot,
   backup,
   share,
+  stack,
 };
 
 export const CLOUD_KINDS = Object.keys(RULES) as Kind[];
 
-function verdictOn(resource: CloudResource, claim: Claim, facts: Facts): [Verdict, string] {
-  const rule = RULES[resource.kind] as Rule<CloudResource>;
-  const { rulings, reviewed } = facts.known;
+interface Case {
+  claim: Claim;
+  use?: Use;
+  wish?: Wish;
+}
 
-  const kept = rule.keep?.(resource, facts, claim);
-  if (kept) return ['kept', kept];
-  const user = facts.neighbours.userOf(resource);
-  if (user) return ['kept', `the living cluster ${refOf(user.subject)} refers to it`];
-
+function verdictOn(
+  resource: CloudResource,
+  { claim, use, wish }: Case,
+  { rulings, reviewed, orphaned, pastTeardowns }: Knowledge,
+): [Verdict, string] {
+  if (use && !claim.proven && !claim.alwaysReported) return ['foreign', use.reason];
+  if (wish?.final) return ['kept', wish.reason];
+  if (claim.borrowed) return ['kept', claim.evidence];
   if (!isInTokensProject(resource)) return ['foreign', 'it is in another project'];
-  const veto = rule.veto?.(resource, facts);
-  if (veto) return ['foreign', veto];
+  if (use) return ['kept', use.reason];
 
-  const retained = rule.retain?.(resource, facts, claim);
-  if (retained) return ['kept', retained];
-  if (reviewed && !reviewed.includes(resource.id)) return ['kept', 'the plan does not list it'];
-
-  if (claim.proven) return ['owned', claim.evidence];
   const ruling = rulings.get(resource.id);
-  if (ruling?.action === 'delete') return ['owned', `${claim.evidence}; approved by ${ruling.by}`];
-  return ['unproven', claim.evidence];
+  const approver = ruling?.action === 'delete' ? ruling.by : undefined;
+  if (wish && !approver) return ['kept', wish.reason];
+  if (reviewed && !reviewed.includes(resource.id)) return ['kept', 'the plan does not list it'];
+  if (approver && (wish || !claim.proven))
+    return ['owned', `${claim.evidence}; approved by ${approver}`];
+
+  // A plan of orphans offers only what is owned or unproven, so here a past keep asks for approval.
+  const past = orphaned && pastTeardowns?.get(resource.id)?.find(({ kept }) => kept);
+  if (past && !approver) return ['unproven', `the teardown of ${past.cluster} kept it`];
+  return [claim.proven ? 'owned' : 'unproven', claim.evidence];
 }
 
-/** Proof outlives the links that it rested on. What speaks against it is always checked afresh. */
-function claimOn(resource: CloudResource, facts: Facts): Claim | undefined {
-  const found = facts.findings.get(resource.id);
-  // A router interface is listed as a port as well, under the same ID.
-  const earlier = found?.kind === resource.kind ? found.claim : undefined;
-  const current = (RULES[resource.kind] as Rule<CloudResource>).claim(resource, facts);
-  if (earlier?.byNameAlone && facts.isContested(facts.cloudName))
-    return current ?? hintedByMarker(facts.cloudName);
-  return earlier?.proven ? earlier : (current ?? earlier);
+function answersTo({ claim, use, wish }: Case): Answers {
+  const answer = claim.proven ? 'yes' : claim.borrowed ? 'no' : 'unknown';
+  return { made: { answer, evidence: claim.evidence }, usedBy: use?.reason, keptBy: wish?.reason };
 }
 
-function leftBecause(id: string, verdict: Verdict, facts: Facts): string | undefined {
+function leftBecause(resource: CloudResource, verdict: Verdict, facts: Facts): string | undefined {
+  // An admin sees a machine's server in any project, but we delete only in the token's own.
+  if (verdict === 'foreign' && !isInTokensProject(resource) && facts.machineWith(resource.id))
+    return `it is in the project ${resource.projectId}, which these credentials are not for`;
   if (verdict === 'kept' || verdict === 'foreign') return undefined;
-  const ruling = facts.known.rulings.get(id);
+  const ruling = facts.known.rulings.get(resource.id);
   if (ruling?.action === 'leave') return `${ruling.by} chose to leave it`;
-  return ruling ? undefined : facts.findings.get(id)?.left;
+  return ruling ? undefined : facts.earlier(resource)?.left;
+}
+
+function findingOn(resource: CloudResource, facts: Facts): Finding | undefined {
+  const rule = RULES[resource.kind] as Rule<CloudResource>;
+  const claim = madeBy(rule, resource, facts);
+  if (!claim) return undefined;
+  const use = usedBy(rule, resource, facts, claim);
+  const wish = keptBy(rule, resource, facts, claim);
+  const [verdict, reason] = verdictOn(resource, { claim, use, wish }, facts.known);
+
+  const earlier = facts.earlier(resource);
+  const kept = verdict === 'kept';
+  const { kind, id, name, place, createdAt } = resource;
+  return {
+    kind,
+    id,
+    name,
+    verdict,
+    reason,
+    deleted: false,
+    left: leftBecause(resource, verdict, facts),
+    place,
+    createdAt,
+    claim,
+    answers: answersTo({ claim, use, wish }),
+    keptForGood: earlier?.keptForGood ?? (kept && use?.takenOver ? use.reason : undefined),
+    approvable: (kept && wish && !wish.final && !use && !claim.borrowed) || undefined,
+    ...rule.details?.(resource, earlier),
+    ...('sizeGiB' in resource && { sizeGiB: resource.sizeGiB }),
+  };
 }
 
 function judgeEach(resources: CloudResource[], facts: Facts): Finding[] {
-  const findings: Finding[] = [];
-  for (const resource of resources) {
-    const claim = claimOn(resource, facts);
-    if (!claim) continue;
-    const { kind, id, name, place } = resource;
-    const [verdict, reason] = verdictOn(resource, claim, facts);
-    // Every neighbour's resources look a little like ours; they would drown the report.
-    const notable = claim.proven || facts.findings.has(id) || recordsContest({ kind, claim });
-    if (verdict === 'foreign' && !notable) continue;
-
-    const left = leftBecause(id, verdict, facts);
-    const sizeGiB = 'sizeGiB' in resource ? resource.sizeGiB : undefined;
-    const finding = {
-      kind,
-      id,
-      name,
-      verdict,
-      reason,
-      deleted: false,
-      left,
-      sizeGiB,
-      place,
-      claim,
-    };
+  return resources.flatMap((resource) => {
+    const finding = findingOn(resource, facts);
+    if (!finding) return [];
     facts.add(finding);
-    findings.push(finding);
-  }
-  return findings;
+    // Every neighbour's resources look a little like ours; they would drown the report.
+    const notable = finding.verdict !== 'foreign' || finding.claim?.proven;
+    return notable || facts.earlier(resource) ? [finding] : [];
+  });
 }
 
 /** A verdict for each listed resource that anything ties to the cluster. The rest is foreign. */
 export function judge(listed: CloudResource[], known: Knowledge): Finding[] {
   const facts = new Facts(known, listed);
   const ordered = CLOUD_KINDS.flatMap((kind) => ofKind(listed, kind));
-  // Some evidence points back: a group ties a server, and one volume gives away another's marker.
+  // Some evidence points back: a group ties a server, and a snapshot needs its volume.
   judgeEach(ordered, facts);
+  facts.reconsider();
   return judgeEach(ordered, facts);
 }

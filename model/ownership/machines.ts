@@ -1,7 +1,8 @@
 import type { MachineFacts } from '../machines.js';
 import type { Claim } from '../record.js';
 import type { Port, Server, Trunk } from '../resources.js';
-import { hinted, proven, type Facts, type Rule } from './facts.js';
+import type { Facts } from './facts.js';
+import { borrowed, byPolicy, doubted, hinted, proven, used, type Rule } from './rule.js';
 
 /** The machine that CAPO names a port of this name for: `machine-0`, or as the spec resolved it. */
 function machineOfPortName(name: string, facts: Facts): MachineFacts | undefined {
@@ -22,7 +23,10 @@ function claimRecordedServer(server: Server, machine: MachineFacts, facts: Facts
     return proven("its ID is recorded and it has the machine's name", ties);
   return facts.portsLinkedTo(server.id).some(({ id }) => machine.portIds.includes(id))
     ? proven("its ID is recorded and it has the machine's port", ties)
-    : hinted(`its ID is recorded for machine ${machine.name}, but its name differs`, ties);
+    : hinted(`its ID is recorded for machine ${machine.name}, but its name differs`, {
+        ...ties,
+        alwaysReported: true,
+      });
 }
 
 function claimNamedServer(server: Server, machine: MachineFacts, facts: Facts): Claim {
@@ -38,6 +42,15 @@ function claimNamedServer(server: Server, machine: MachineFacts, facts: Facts): 
     : hinted("it has the machine's name, but no ID is recorded", ties);
 }
 
+/** Objects are restored one by one, so for a while a Cluster is back without its machines. */
+function isBeingRestored({ successor, subject, neighbours }: Facts): boolean {
+  return (
+    successor !== undefined &&
+    successor.subject.floatingAddresses.some((it) => subject.floatingAddresses.includes(it)) &&
+    !neighbours.hasServers(successor)
+  );
+}
+
 export const server: Rule<Server> = {
   claim(server, facts) {
     const recorded = facts.machineWith(server.id);
@@ -45,7 +58,8 @@ export const server: Rule<Server> = {
 
     const named = facts.machineWith(`name:${server.name}`);
     // Beside a recorded ID, a name alone is somebody else's coincidence.
-    if (named?.serverIds.length === 0) return claimNamedServer(server, named, facts);
+    if (named?.serverIds.length === 0 && named.provider !== 'other')
+      return claimNamedServer(server, named, facts);
 
     const ports = facts
       .portsLinkedTo(server.id)
@@ -53,17 +67,46 @@ export const server: Rule<Server> = {
     const madeByCapo = ports.some(
       (port) =>
         facts.hasCapoDescription(port) &&
-        (placeOfPort(port, facts) ?? facts.onlyWeCouldName(server.name)),
+        (placeOfPort(port, facts) ?? facts.couldName(server.name)),
     );
     return madeByCapo
       ? hinted('CAPO made its port for this cluster, but no machine records its ID')
       : undefined;
   },
-  veto(server, facts) {
+
+  objection({ id }, facts) {
+    const machine = facts.machineWith(id);
+    if (!machine) return undefined;
+    if (machine.provider === 'other')
+      return borrowed(`machine ${machine.name} joined it, and its provider is not CAPO`);
+    if (machine.role === 'bastion') {
+      const onlyInStatus = machine.uids.length === 0;
+      return onlyInStatus && facts.subject.infrastructure?.externallyManaged
+        ? borrowed('only the status of an externally managed OpenStackCluster names it')
+        : undefined;
+    }
+    // Release 0.1.0 noted no provider. Each of CAPO's objects would have left its UID.
+    return machine.provider === undefined && machine.uids.length === 1 && !machine.portIds.length
+      ? doubted(`nothing shows that CAPO made machine ${machine.name}`)
+      : undefined;
+  },
+
+  usedBy(server, facts) {
+    if (isBeingRestored(facts))
+      return used('a new Cluster has the same name and API address, and may be a restored copy');
     if (facts.machineWith(server.id)) return undefined;
     const ports = facts.portsLinkedTo(server.id);
     const elsewhere = ports.length > 0 && !ports.some((port) => facts.usesNetwork(port.networkId));
-    return elsewhere && facts.knowsAnyNetwork() ? "it is on somebody else's network" : undefined;
+    return elsewhere && facts.knowsAnyNetwork()
+      ? used("it is on somebody else's network")
+      : undefined;
+  },
+
+  keptBy({ id }, facts) {
+    const machine = facts.machineWith(id);
+    return machine?.uids.some((uid) => facts.known.vanishedWhilePaused?.includes(uid))
+      ? byPolicy(`an object of machine ${machine.name} vanished while the teardown was paused`)
+      : undefined;
   },
 };
 
@@ -102,15 +145,19 @@ export const port: Rule<Port> = {
     const ties = { machine: machine.name };
     return port.name.startsWith(`${machine.name}-`) || facts.hasCapoDescription(port)
       ? proven("its ID is recorded and it has CAPO's name or description", ties)
-      : hinted("its ID is recorded, but it has neither CAPO's name nor description", ties);
+      : hinted("its ID is recorded, but it has neither CAPO's name nor description", {
+          ...ties,
+          alwaysReported: true,
+        });
   },
-  veto(port, facts) {
+
+  usedBy(port, facts) {
     if (port.deviceId === '' || facts.isOwned(port.deviceId)) return undefined;
     const parent = facts.portsLinkedTo(port.id).find(({ id }) => facts.machineWith(id));
     const onOurTrunk = parent && (parent.deviceId === '' || facts.isOwned(parent.deviceId));
     return onOurTrunk
       ? undefined
-      : `it is attached to ${port.deviceId}, which is not the cluster's`;
+      : used(`it is attached to ${port.deviceId}, which is not the cluster's to delete`);
   },
 };
 
@@ -123,6 +170,6 @@ export const trunk: Rule<Trunk> = {
       ? proven("it is on the cluster's port and has that port's name", ties)
       : hinted("it is on the cluster's port, but CAPO did not name it", ties);
   },
-  veto: (trunk, facts) =>
-    facts.isOwned(trunk.portId) ? undefined : "its port is not the cluster's",
+  usedBy: (trunk, facts) =>
+    facts.isOwned(trunk.portId) ? undefined : used("its port is not the cluster's to delete"),
 };

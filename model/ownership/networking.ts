@@ -8,26 +8,33 @@ import {
   type RouterInterface,
   type Subnet,
 } from '../resources.js';
-import { hinted, proven, type Facts, type Rule } from './facts.js';
-import { claimByName, keepInfrastructure } from './infrastructure.js';
+import type { Facts } from './facts.js';
+import { claimByName, keptByOpenStackCluster, usedByHeir } from './infrastructure.js';
+import { borrowed, hinted, proven, used, type Objection, type Rule } from './rule.js';
 
 const isNamed = ({ name }: CloudResource, facts: Facts): boolean =>
   name === capo.network(facts.subject.qualifiedName);
 
-function keepBorrowed(resource: CloudResource, facts: Facts): string | undefined {
+const NETWORK_STAYS = used('its network is kept');
+
+function borrowedBySpec(resource: CloudResource, facts: Facts): Objection | undefined {
   const spec = facts.subject.infrastructure;
   const managed = resource.kind === 'router' ? spec?.managedRouter : spec?.managedNetwork;
-  return managed === false ? `the spec borrows the ${resource.kind}` : keepInfrastructure(facts);
+  return managed === false ? borrowed(`the spec borrows the ${resource.kind}`) : undefined;
 }
 
 export const network: Rule<Network> = {
   claim: (network, facts) => claimByName(network, facts, { named: isNamed(network, facts) }),
-  keep(network, facts) {
+  objection(network, facts) {
     // Machines and the API load balancer may be on further networks, which CAPO never makes.
     const inStatus = facts.subject.recorded.some(({ id, slot }) => id === network.id && slot);
     const further = !inStatus && !isNamed(network, facts);
-    return keepBorrowed(network, facts) ?? (further ? 'the cluster only used it' : undefined);
+    return (
+      borrowedBySpec(network, facts) ?? (further ? borrowed('the cluster only used it') : undefined)
+    );
   },
+  usedBy: (_network, facts) => usedByHeir(facts),
+  keptBy: (_network, facts) => keptByOpenStackCluster(facts),
 };
 
 export const subnet: Rule<Subnet> = {
@@ -37,15 +44,13 @@ export const subnet: Rule<Subnet> = {
     const claim = claimByName(subnet, facts, { named: isNamed(subnet, facts), link });
     return claim ?? (onOurs ? hinted("it is on the cluster's network") : undefined);
   },
-  keep(subnet, facts) {
-    const parent = facts.findings.get(subnet.networkId);
-    const withParent = parent?.verdict === 'kept' ? 'its network is kept' : undefined;
-    return keepBorrowed(subnet, facts) ?? withParent;
+  objection: borrowedBySpec,
+  usedBy({ networkId }, facts) {
+    const verdict = facts.findings.get(networkId)?.verdict ?? 'foreign';
+    if (verdict === 'foreign') return used("it is on somebody else's network");
+    return verdict === 'kept' ? NETWORK_STAYS : usedByHeir(facts);
   },
-  veto: (subnet, facts) =>
-    ['owned', 'unproven'].includes(facts.findings.get(subnet.networkId)?.verdict ?? '')
-      ? undefined
-      : "it is on somebody else's network",
+  keptBy: (_subnet, facts) => keptByOpenStackCluster(facts),
 };
 
 function isOursButKept(networkId: string, facts: Facts): boolean {
@@ -62,12 +67,14 @@ export const router: Rule<Router> = {
     const link = serves && "serves the cluster's network";
     return claimByName(router, facts, { named: isNamed(router, facts), link });
   },
-  keep(router, facts) {
+  objection: borrowedBySpec,
+  usedBy(router, facts) {
     const servesKept = interfacesOf(router, facts).some(({ networkId }) =>
       isOursButKept(networkId, facts),
     );
-    return keepBorrowed(router, facts) ?? (servesKept ? 'its network is kept' : undefined);
+    return servesKept ? NETWORK_STAYS : usedByHeir(facts);
   },
+  keptBy: (_router, facts) => keptByOpenStackCluster(facts),
 };
 
 export const routerInterface: Rule<RouterInterface> = {
@@ -77,7 +84,7 @@ export const routerInterface: Rule<RouterInterface> = {
       ? proven("it joins the cluster's network to the cluster's router")
       : hinted("it joins the cluster's network to a router that the cluster does not name");
   },
-  keep: ({ networkId }, facts) => (facts.isOwned(networkId) ? undefined : 'its network is kept'),
+  usedBy: ({ networkId }, facts) => (facts.isOwned(networkId) ? undefined : NETWORK_STAYS),
 };
 
 export const route: Rule<Route> = {
@@ -89,6 +96,6 @@ export const route: Rule<Route> = {
       ? proven("its router serves the cluster and its next hop is in the cluster's own subnet")
       : undefined;
   },
-  veto: ({ nextHop }, facts) =>
-    facts.whoHas(nextHop) === 'others' ? "its next hop is somebody else's port" : undefined,
+  usedBy: ({ nextHop }, facts) =>
+    facts.whoHas(nextHop) === 'others' ? used("its next hop is somebody else's port") : undefined,
 };

@@ -1,8 +1,18 @@
-import { capo, markerKey, securityGroupMarker, type Marker } from '../markers.js';
+import {
+  capo,
+  DEFAULT_CLOUD_NAME,
+  markerKey,
+  securityGroupMarker,
+  type Marker,
+} from '../markers.js';
 import type { Claim } from '../record.js';
 import type { Port, SecurityGroup } from '../resources.js';
-import { hinted, hintedByMarker, proven, type Facts, type Rule } from './facts.js';
-import { claimByName, keepInfrastructure } from './infrastructure.js';
+import { describeService } from '../workload.js';
+import { ageObjection } from './age.js';
+import { claimByLink, hintedByMarker, isUniqueName } from './cloud-name.js';
+import type { Facts } from './facts.js';
+import { claimByName, keptByOpenStackCluster, usedByHeir } from './infrastructure.js';
+import { borrowed, hinted, proven, used, type Rule } from './rule.js';
 
 const isNamed = ({ name }: SecurityGroup, facts: Facts): boolean =>
   capo.securityGroups(facts.subject.qualifiedName).includes(name);
@@ -11,22 +21,29 @@ const isSupplied = ({ id, name }: SecurityGroup, { subject }: Facts): boolean =>
   subject.supplied.includes(id) || subject.supplied.includes(name);
 
 const isOurPort = (port: Port, facts: Facts): boolean =>
-  facts.isOwned(port.deviceId) ||
+  facts.isNode(port.deviceId) ||
   facts.balancerLinkedTo(port.id)?.verdict === 'owned' ||
   (port.deviceId === '' && facts.machineWith(port.id) !== undefined);
 
 function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): Claim | undefined {
-  if (facts.portsLinkedTo(group.id).some((port) => isOurPort(port, facts))) {
-    const evidence = "it has the cloud controller's marker and is on the cluster's ports";
-    return facts.claimByLink(marker.cluster, evidence);
+  const { cluster } = marker;
+  const service = facts.workload
+    .servicesNamedBy(marker)
+    .find(({ uid }) => group.name.startsWith(`lb-sg-${uid}-`));
+  const onOurPorts = facts.portsLinkedTo(group.id).some((port) => isOurPort(port, facts));
+  if (service || onOurPorts) {
+    const link = service ? `the UID of ${describeService(service)}` : "is on the cluster's ports";
+    return claimByLink(cluster, `it has the cloud controller's marker and ${link}`, facts);
   }
   const forOurBalancer = facts.balancerLinkedTo(markerKey(marker))?.verdict === 'owned';
-  if (forOurBalancer && facts.aloneGoesBy(marker.cluster)) {
+  if (forOurBalancer && isUniqueName(cluster, facts)) {
     return proven("its marker names this cluster alone, and one of the cluster's load balancers", {
+      cloudName: cluster,
       byNameAlone: true,
     });
   }
-  return facts.goesBy(marker.cluster) ? hintedByMarker(marker.cluster) : undefined;
+  const disowned = facts.workload.heard && cluster === DEFAULT_CLOUD_NAME;
+  return facts.goesBy(cluster) && !disowned ? hintedByMarker(cluster, facts) : undefined;
 }
 
 export const securityGroup: Rule<SecurityGroup> = {
@@ -39,23 +56,33 @@ export const securityGroup: Rule<SecurityGroup> = {
     const claim = claimByName(group, facts, { named, link: inUse && "is on the cluster's ports" });
     if (claim) return claim;
     return isNamed(group, facts) || isSupplied(group, facts)
-      ? hinted("it has a name that the cluster uses, but not CAPO's description")
+      ? hinted("it has a name that the cluster uses, but not CAPO's description", {
+          alwaysReported: isSupplied(group, facts) || undefined,
+        })
       : undefined;
   },
-  keep(group, facts) {
+
+  objection(group, facts) {
     const named = isNamed(group, facts);
     const managed = named && facts.subject.infrastructure?.managedSecurityGroups === true;
-    if (isSupplied(group, facts) && !managed) return "a machine's spec names it";
-    if (securityGroupMarker(group)) return undefined;
+    if (isSupplied(group, facts) && !managed) return borrowed("a machine's spec names it");
+    if (securityGroupMarker(group)) return ageObjection(group, facts.birth);
     const inStatus = facts.subject.recorded.some(({ id, slot }) => id === group.id && slot);
-    return named || inStatus ? keepInfrastructure(facts) : 'the cluster only used it';
+    return named || inStatus ? undefined : borrowed('the cluster only used it');
   },
-  veto(group, facts) {
+
+  usedBy(group, facts) {
+    const heir = securityGroupMarker(group) ? undefined : usedByHeir(facts);
     // A recorded group stays ours when a stranger borrows it; the stranger's port then blocks.
-    if (facts.isRecorded(group.id) && !securityGroupMarker(group)) return undefined;
+    if (facts.isRecorded(group.id) && !securityGroupMarker(group)) return heir;
     const stranger = facts
       .portsLinkedTo(group.id)
       .find((port) => port.deviceOwner.startsWith('compute:') && !isOurPort(port, facts));
-    return stranger && `it is on the server ${stranger.deviceId}, which is not the cluster's`;
+    return stranger
+      ? used(`it is on the server ${stranger.deviceId}, which is not the cluster's`)
+      : heir;
   },
+
+  keptBy: (group, facts) =>
+    securityGroupMarker(group) ? undefined : keptByOpenStackCluster(facts),
 };

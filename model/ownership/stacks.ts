@@ -1,6 +1,10 @@
 import { hasPrefix, type HeatStackFacts } from '../heat-stacks.js';
-import { ofKind, type Stack } from '../resources.js';
-import { hinted, proven, type Facts, type Rule } from './facts.js';
+import { ofKind, type Stack, type StackResource } from '../resources.js';
+import { refOf } from '../runs.js';
+import { keptByRetain } from './csi.js';
+import type { Facts } from './facts.js';
+import { keptByService } from './floating-ips.js';
+import { byOwner, hinted, proven, used, type Rule } from './rule.js';
 
 const fits = (stack: Stack, { namePrefix, tag }: HeatStackFacts): boolean =>
   hasPrefix(stack.name, namePrefix) && (tag === '' || stack.tags.includes(tag));
@@ -26,6 +30,26 @@ function isOnlyFit(stack: Stack, object: HeatStackFacts, facts: Facts): boolean 
   );
 }
 
+const describeHeld = ({ type, name, id }: StackResource): string => `${type} ${name || id}`;
+
+/** Deleting a stack deletes all that it holds, so each of those is asked who else uses it. */
+function userOf(held: StackResource, stack: Stack, facts: Facts): string | undefined {
+  const cluster = facts.neighbours.userOf(held);
+  if (cluster) return `the living cluster ${refOf(cluster.subject)}`;
+  const machine = facts.neighbours.machinesWith(held.id).find(({ deleting }) => !deleting);
+  if (machine) return `${machine.kind} ${refOf(machine)}`;
+
+  const goesToo = (id: string): boolean =>
+    stack.resources.some((each) => each.id === id) ||
+    facts.isOwned(id) ||
+    facts.balancerLinkedTo(id)?.verdict === 'owned';
+  const user = held.users.find(
+    ({ portId, deviceId }) =>
+      !goesToo(deviceId) && !goesToo(portId) && !(deviceId === '' && facts.machineWith(portId)),
+  );
+  return user && (user.deviceId ? `the device ${user.deviceId}` : `the port ${user.portId}`);
+}
+
 export const stack: Rule<Stack> = {
   claim(stack, facts) {
     const { heatStacks } = facts.subject;
@@ -34,7 +58,7 @@ export const stack: Rule<Stack> = {
       recorder ?? heatStacks.findLast((each) => each.stackIds.length === 0 && fits(stack, each));
     if (!object) return undefined;
 
-    const ties = { heatStack: object.uid, machine: object.machine };
+    const ties = { heatStack: object.uid, machine: object.machine, alwaysReported: true };
     const whose = `HeatStack ${object.name}`;
     if (recorder) {
       return object.namePrefix !== '' && stack.name.startsWith(object.namePrefix)
@@ -45,10 +69,31 @@ export const stack: Rule<Stack> = {
       ? proven(`it alone has the name and tag that ${whose} gives`, ties)
       : hinted(`it has the name that ${whose} gives, which is not enough`, ties);
   },
-  keep(stack, facts, claim) {
-    const object = facts.subject.heatStacks.find(({ uid }) => uid === claim.heatStack);
-    if (object?.suspended) return `HeatStack ${object.name} is suspended`;
+
+  usedBy(stack, facts) {
     const other = facts.known.otherHeatStacks.find(({ stackIds }) => stackIds.includes(stack.id));
-    return other && `HeatStack ${other.name} refers to it`;
+    if (other) return used(`HeatStack ${other.name} refers to it`);
+    for (const held of stack.resources) {
+      const user = userOf(held, stack, facts);
+      if (user) return used(`it holds ${describeHeld(held)}, which ${user} uses`);
+    }
+    return undefined;
   },
+
+  keptBy(stack, facts, claim) {
+    const object = facts.subject.heatStacks.find(({ uid }) => uid === claim.heatStack);
+    if (object?.suspended) return byOwner(`HeatStack ${object.name} is suspended`);
+    for (const held of stack.resources) {
+      const wish = keptByRetain(held.id, facts) ?? keptByService(held.address ?? '', facts);
+      if (wish) return byOwner(`it holds ${describeHeld(held)}, and ${wish.reason}`);
+    }
+    return undefined;
+  },
+
+  details: ({ resources }, earlier) => ({
+    holds:
+      resources.length > 0
+        ? resources.map(({ type, id, name }) => ({ type, id, name }))
+        : earlier?.holds,
+  }),
 };

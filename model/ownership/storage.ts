@@ -2,20 +2,38 @@ import { CINDER_CLUSTER_KEY, machineOfVolume, MANILA_CLUSTER_KEY } from '../mark
 import { JANITOR } from '../names.js';
 import type { Claim } from '../record.js';
 import type { Share, Volume, VolumeCopy } from '../resources.js';
-import { hinted, proven, type Facts, type Rule } from './facts.js';
+import { refOf } from '../runs.js';
+import { ageObjection } from './age.js';
+import { claimByLink } from './cloud-name.js';
+import {
+  claimByMarker,
+  keptByRetain,
+  keptByVolumesPolicy,
+  mayGoByDefault,
+  objectionToMarker,
+  provisionerOf,
+} from './csi.js';
+import type { Facts } from './facts.js';
+import { borrowed, byOwner, byPolicy, doubted, hinted, proven, used, type Rule } from './rule.js';
 
-function claimByMarker(cloudName: string, link: string | false, facts: Facts): Claim | undefined {
-  if (link) return facts.claimByLink(cloudName, `it has the CSI marker and ${link}`);
-  if (facts.aloneGoesBy(cloudName))
-    return proven('its CSI marker names this cluster alone', { cloudName, byNameAlone: true });
-  if (facts.isContested(cloudName)) {
-    return hinted("its CSI marker names this cluster, as does one on somebody else's server", {
-      cloudName,
-    });
-  }
-  return facts.goesBy(cloudName)
-    ? hinted(`its CSI marker names the cluster ${cloudName}, which others may go by too`)
-    : undefined;
+const REPORTED = { alwaysReported: true };
+
+/** The workload cluster's word is one fact. The marker in the cloud must be the other. */
+function claimByWorkload(
+  resource: Volume | VolumeCopy<'snapshot'>,
+  name: string,
+  facts: Facts,
+): Claim | undefined {
+  const object = provisionerOf(resource, facts);
+  return (
+    object &&
+    claimByLink(name, `it has the CSI marker and was made for ${object.kind} ${object.name}`, facts)
+  );
+}
+
+function workloadLink(id: string, facts: Facts): string | false {
+  const [object] = facts.workload.storageWithId(id);
+  return object ? `${object.kind} ${object.name} has it` : false;
 }
 
 function claimMachineVolume(volume: Volume, machine: string, facts: Facts): Claim | undefined {
@@ -25,76 +43,136 @@ function claimMachineVolume(volume: Volume, machine: string, facts: Facts): Clai
     return proven("it has CAPO's name for the server that it is attached to", { machine });
   }
   const isOurMachine = facts.machineWith(`name:${machine}`) !== undefined;
-  const onlyOurs = facts.onlyWeCouldName(machine);
-  if (isOurMachine && onlyOurs && !facts.hasNamesake(volume)) {
-    return proven("it alone has CAPO's name for one of the cluster's machines", { machine });
+  const original =
+    !volume.copiedFrom && !facts.hasNamesake(volume) && !ageObjection(volume, facts.birth);
+  if (isOurMachine && original && facts.onlyWeCouldName(machine)) {
+    return proven(`it is named after machine ${machine}, and no other volume has this name`, {
+      machine,
+    });
   }
-  return isOurMachine || onlyOurs || servers.length > 0
+  return isOurMachine || facts.couldName(machine) || servers.length > 0
     ? hinted(`CAPO made it for a machine named ${machine}, and nothing else ties it`)
     : undefined;
 }
 
-const byPolicy = ({ policy }: Facts): string | undefined =>
-  policy.volumes === 'keep' ? 'the policy volumes is keep' : undefined;
+const isUnattributed = (volume: Volume, facts: Facts): boolean =>
+  mayGoByDefault(volume.metadata[CINDER_CLUSTER_KEY] ?? '', facts) &&
+  !facts.goesBy(volume.metadata[CINDER_CLUSTER_KEY] ?? '') &&
+  ageObjection(volume, facts.birth)?.borrowed === undefined;
 
 export const volume: Rule<Volume> = {
   claim(volume, facts) {
-    const attached = volume.serverIds.some((id) => facts.isOwned(id));
-    const cloudName = volume.metadata[CINDER_CLUSTER_KEY];
-    if (cloudName !== undefined) {
-      return claimByMarker(cloudName, attached && "is attached to the cluster's server", facts);
+    const attached = volume.serverIds.some((id) => facts.isNode(id));
+    const link = attached
+      ? "it is attached to the cluster's server"
+      : workloadLink(volume.id, facts);
+    const name = volume.metadata[CINDER_CLUSTER_KEY];
+    if (name === undefined) {
+      const machine = machineOfVolume(volume);
+      const claim = machine ? claimMachineVolume(volume, machine, facts) : undefined;
+      return claim ?? (link ? hinted(link, REPORTED) : undefined);
     }
+    const claim = claimByWorkload(volume, name, facts) ?? claimByMarker(name, link, facts);
+    if (claim || !isUnattributed(volume, facts)) return claim;
+    return hinted(`its CSI marker names ${name}, as any cluster's may`);
+  },
+
+  objection(volume, facts, claim) {
+    const name = volume.metadata[CINDER_CLUSTER_KEY];
+    if (name !== undefined) return objectionToMarker(volume, name, facts);
     const machine = machineOfVolume(volume);
-    if (machine) return claimMachineVolume(volume, machine, facts);
-    return attached ? hinted("it is attached to the cluster's server") : undefined;
+    if (!machine) return borrowed('it was made by somebody else, and only used');
+    if (claim.proven) return undefined;
+    const other = facts.likelierOwnerOf(machine);
+    return other && !facts.machineWith(`name:${machine}`)
+      ? borrowed(`it is named after a machine of the cluster ${refOf(other.subject)}`)
+      : ageObjection(volume, facts.birth);
   },
-  keep(volume) {
-    if (volume.metadata[JANITOR.keepVolume]?.trim().toLowerCase() === 'true') {
-      return `it has the metadata ${JANITOR.keepVolume}`;
+
+  usedBy({ id, serverIds, metadata }, facts) {
+    const forClaim = CINDER_CLUSTER_KEY in metadata;
+    // An unproven server may be ours. It holds its volumes until somebody decides.
+    const stranger = serverIds.find(
+      (each) => !facts.isOwned(each) && facts.findings.get(each)?.verdict !== 'unproven',
+    );
+    if (stranger !== undefined) {
+      return {
+        reason: `it is attached to ${stranger || 'a host'}, which is not the cluster's`,
+        takenOver: forClaim && !facts.machineWith(stranger),
+      };
     }
-    const made = CINDER_CLUSTER_KEY in volume.metadata || machineOfVolume(volume);
-    return made ? undefined : 'it was made by somebody else, and only attached';
+    const staying = facts
+      .snapshotsOf(id)
+      .find((it) => facts.findings.get(it.id)?.verdict === 'kept');
+    return forClaim && staying ? used(`the snapshot ${staying.id} stays, and needs it`) : undefined;
   },
-  veto(volume, facts) {
-    const stranger = volume.serverIds.find((id) => !facts.isOwned(id));
-    return stranger === undefined
-      ? undefined
-      : `it is attached to ${stranger || 'a host'}, which is not the cluster's`;
+
+  keptBy(volume, facts, claim) {
+    if (volume.metadata[JANITOR.keepVolume]?.trim().toLowerCase() === 'true')
+      return byOwner(`it has the metadata ${JANITOR.keepVolume}`);
+    const retained = keptByRetain(volume.id, facts);
+    if (retained || !(CINDER_CLUSTER_KEY in volume.metadata)) return retained;
+    const unlinked = !claim.proven && !claim.alwaysReported && isUnattributed(volume, facts);
+    return (
+      keptByVolumesPolicy(volume, facts, claim) ??
+      (unlinked ? byPolicy('only the workload cluster could tell whose it is') : undefined)
+    );
   },
-  retain: (volume, facts) => (CINDER_CLUSTER_KEY in volume.metadata ? byPolicy(facts) : undefined),
 };
 
 function claimCopy(copy: VolumeCopy<string>, facts: Facts): Claim | undefined {
   const source = facts.findings.get(copy.volumeId);
-  const ofOurs = source?.claim?.proven === true && source.verdict !== 'foreign';
-  const cloudName = copy.metadata[CINDER_CLUSTER_KEY];
-  if (cloudName === undefined) return ofOurs ? hinted(`it was made of ${source.name}`) : undefined;
-  const sameMarker = ofOurs && source.claim?.cloudName === cloudName;
-  const claim = claimByMarker(cloudName, sameMarker && "was made of the cluster's volume", facts);
-  if (claim && sameMarker) return { ...claim, byNameAlone: source.claim?.byNameAlone };
-  return claim ?? (ofOurs ? hinted(`it was made of ${source.name}`) : undefined);
+  const ofOurs =
+    source?.verdict !== 'foreign' &&
+    !source?.claim?.borrowed &&
+    (source?.claim?.proven === true || source?.claim?.alwaysReported === true);
+  const link = source && ofOurs ? `it was made of ${source.name}` : workloadLink(copy.id, facts);
+  const name = copy.metadata[CINDER_CLUSTER_KEY];
+  if (name === undefined) return link ? hinted(link, REPORTED) : undefined;
+  return claimByMarker(name, link, facts);
 }
 
 export const snapshot: Rule<VolumeCopy<'snapshot'>> = {
-  claim: claimCopy,
-  keep: ({ metadata }, _facts, { evidence }) =>
-    CINDER_CLUSTER_KEY in metadata ? undefined : `${evidence}, but not by the cluster`,
-  veto: ({ volumeId }, facts) =>
-    facts.findings.get(volumeId)?.verdict === 'foreign'
-      ? "its volume is somebody else's"
-      : undefined,
-  retain: (_snapshot, facts) => byPolicy(facts),
+  claim(snapshot, facts) {
+    const name = snapshot.metadata[CINDER_CLUSTER_KEY];
+    const vouchedFor = name === undefined ? undefined : claimByWorkload(snapshot, name, facts);
+    return vouchedFor ?? claimCopy(snapshot, facts);
+  },
+
+  objection(snapshot, facts, claim) {
+    const name = snapshot.metadata[CINDER_CLUSTER_KEY];
+    if (name === undefined) return borrowed('it has no CSI marker, so somebody else made it');
+    const source = facts.findings.get(snapshot.volumeId);
+    const ofOthers = claim.byNameAlone && source?.claim?.proven === false;
+    return (
+      objectionToMarker(snapshot, name, facts) ??
+      (ofOthers ? doubted(`its volume ${source.name} may be somebody else's`) : undefined)
+    );
+  },
+
+  usedBy({ volumeId }, facts) {
+    const source = facts.listedWithId(volumeId);
+    const serverIds = source?.kind === 'volume' ? source.serverIds : [];
+    return serverIds.some((id) => !facts.isNode(id)) && !facts.workload.heard
+      ? used('its volume is attached to somebody else')
+      : undefined;
+  },
+
+  keptBy: (snapshot, facts, claim) =>
+    keptByRetain(snapshot.id, facts) ?? keptByVolumesPolicy(snapshot, facts, claim),
 };
 
 export const backup: Rule<VolumeCopy<'backup'>> = {
   claim: claimCopy,
-  keep: () => 'backups are reported and never deleted',
+  keptBy: () => byOwner('backups are reported and never deleted'),
 };
 
 export const share: Rule<Share> = {
-  claim({ metadata }, facts) {
-    const cloudName = metadata[MANILA_CLUSTER_KEY];
-    return cloudName ? claimByMarker(cloudName, false, facts) : undefined;
+  claim({ id, metadata }, facts) {
+    const name = metadata[MANILA_CLUSTER_KEY];
+    const link = workloadLink(id, facts);
+    if (name) return claimByMarker(name, link, facts);
+    return link ? hinted(link, REPORTED) : undefined;
   },
-  keep: () => 'shares are reported and never deleted',
+  keptBy: () => byOwner('shares are reported and never deleted'),
 };

@@ -4,9 +4,7 @@ import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { FleetReader } from '../../clients/kubernetes/fleet.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
 import { SharedLists } from '../../clients/kubernetes/shared-lists.js';
-import { MOST_NARROW_LISTINGS } from '../../clients/kubernetes/snapshot.js';
 import { settingsSchema } from '../../model/settings.js';
-import { emptySubject, recordedIdsOf } from '../../model/subject.js';
 import { unique } from '../support/scene.js';
 import { sharedServers } from '../support/shared-servers.js';
 import { startSimulator, type Simulator } from '../support/simulator/index.js';
@@ -61,50 +59,48 @@ test('teardowns in one namespace share a listing, and each gets only its own obj
   expect(await machinesOf(late)).toEqual([late.controlPlane.name]);
 });
 
-/** Builds clusters in namespaces of their own, and reads them as the twins of one with their endpoint. */
-async function readTwins(amount: number) {
-  const host = `${unique('api')}.example.com`;
-  const twins = await Promise.all(
-    Array.from({ length: amount }, async () => {
-      const twin = await build(unique('team'), unique('twin'));
-      await twin.kube.patch(twin.cluster, { spec: { controlPlaneEndpoint: { host } } });
-      return twin;
-    }),
-  );
-  const { kube, callsTo } = watchedKube();
-  const target = { namespace: 'default', name: 'ours', uid: 'ours' };
-  const subject = { ...emptySubject(target), floatingAddresses: [host] };
-
-  const { all } = await new FleetReader(kube).neighboursOf(target, subject, SETTINGS, 0);
-
-  const servers = all.flatMap((each) => recordedIdsOf(each.subject, 'server'));
-  expect(servers.sort()).toEqual(twins.map(({ controlPlane }) => controlPlane.server.id).sort());
-  // A twin's control plane may be of a kind that we have no right to read.
-  expect(callsTo('kubeadmcontrolplanes')).toEqual([]);
-  const calls = callsTo('openstackservers');
-  const scans = calls.filter(([path]) => !path.includes('/namespaces/'));
-  return { calls: calls.length, scans: scans.length };
-}
-
-test("a few twins' machines are read without a scan of all namespaces", async () => {
-  expect(await readTwins(3)).toEqual({ calls: 3, scans: 0 });
+const query = (name: string, more = {}) => ({
+  target: { namespace: 'default', name, uid: 'ours' },
+  settings: SETTINGS,
+  notBefore: 0,
+  withMachines: false,
+  isOurs: () => false,
+  ...more,
 });
 
-test('one scan serves many twins, whatever their names', async () => {
-  expect(await readTwins(MOST_NARROW_LISTINGS + 3)).toEqual({
-    calls: MOST_NARROW_LISTINGS + 1,
-    scans: 1,
-  });
+test("the fleet's machines are read only when they are asked for, in one scan", async () => {
+  const others = [await build(unique('team'), 'a'), await build(unique('team'), 'b')];
+  const { kube, callsTo } = watchedKube();
+  const reader = new FleetReader(kube);
+
+  await reader.neighboursOf(query('ours'));
+  expect(callsTo('openstackservers')).toEqual([]);
+
+  const neighbours = await reader.neighboursOf(query('ours', { withMachines: true }));
+  for (const { controlPlane } of others) {
+    const kinds = neighbours.machinesWith(controlPlane.server.id).map(({ kind }) => kind);
+    expect(kinds).toEqual(['Machine', 'OpenStackMachine', 'OpenStackServer']);
+  }
+  expect(callsTo('openstackservers')).toHaveLength(1);
+  // Another cluster's control plane may be of a kind that we have no right to read.
+  expect(callsTo('kubeadmcontrolplanes')).toEqual([]);
+});
+
+test('they are also read when a living Cluster has our name, since it may be a restored copy', async () => {
+  const { name, controlPlane } = await build(unique('team'), unique('twin'));
+
+  const neighbours = await new FleetReader(watchedKube().kube).neighboursOf(query(name));
+
+  expect(neighbours.machinesWith(controlPlane.server.id)).not.toEqual([]);
 });
 
 test('a crowd of teardowns shares one listing of the fleet, and the next is as fresh as asked', async () => {
   const { kube, callsTo } = watchedKube();
   const reader = new FleetReader(kube);
-  const target = { namespace: 'default', name: 'ours', uid: 'ours' };
   const crowd = () => {
     const now = Date.now();
     const read = async () => {
-      const { all } = await reader.neighboursOf(target, emptySubject(target), SETTINGS, now);
+      const { all } = await reader.neighboursOf(query('ours', { notBefore: now }));
       return all.map(({ uid }) => uid);
     };
     return Promise.all(Array.from({ length: 10 }, read));

@@ -5,7 +5,7 @@ import { Sessions } from '../../clients/openstack/session.js';
 import { survey } from '../../clients/openstack/survey.js';
 import { uniqueBy } from '../../model/collections.js';
 import { describeFleet, Neighbours } from '../../model/fleet.js';
-import { CLOUD_KINDS } from '../../model/ownership/judge.js';
+import { CLOUD_KINDS, judge } from '../../model/ownership/judge.js';
 import { policyOf } from '../../model/policy.js';
 import type { Finding } from '../../model/record.js';
 import type { Kind } from '../../model/resources.js';
@@ -39,7 +39,7 @@ async function look(simulator: Simulator, target: Built, all: Built[]) {
   const records: Finding[][] = [];
   for (const kinds of LOOKS) {
     const earlier = records.at(-1) ?? [];
-    const { findings } = await survey([session], kinds, {
+    const known = {
       subject,
       policy: policyOf(SETTINGS, annotationsOf(subject)),
       neighbours: new Neighbours(fleet, true),
@@ -48,8 +48,9 @@ async function look(simulator: Simulator, target: Built, all: Built[]) {
       otherHeatStacks: [],
       earlier,
       rulings: new Map(),
-    });
-    records.push(uniqueBy([...earlier, ...findings], ({ id }) => id));
+    };
+    const { resources, gone } = await survey([session], kinds, known);
+    records.push(uniqueBy([...earlier, ...gone, ...judge(resources, known)], ({ id }) => id));
   }
   return records;
 }
@@ -92,5 +93,5 @@ test("in a shared project nobody else's is owned, and nothing with a trace goes 
     includeErrorInReport: true,
   });
   // Owning nothing would be safe as well.
-  expect(CLOUD_KINDS.filter((kind) => !ownedKinds.has(kind))).toEqual(['stack', 'backup', 'share']);
+  expect(CLOUD_KINDS.filter((kind) => !ownedKinds.has(kind))).toEqual(['backup', 'share', 'stack']);
 });

@@ -1,5 +1,5 @@
 import type { CloudResource } from '../../../model/resources.js';
-import type { Subject } from '../../../model/subject.js';
+import { emptySubject, type Subject } from '../../../model/subject.js';
 import type { Service } from '../catalog.js';
 import { CloudError, statusOf } from '../errors.js';
 import type { Session } from '../session.js';
@@ -15,7 +15,20 @@ export interface Scope {
   securityGroupIds: string[];
   /** Networks that only other clusters are on. */
   isNeighboursNetwork: (id: string) => boolean;
+  /** Whether this load balancer may be the cluster's even on such a network. */
+  mayBeOurs: (balancerId: string, markerName: string | undefined) => boolean;
 }
+
+/** With no cluster to narrow the search, an adapter lists all that it ever lists by project. */
+export const WHOLE_PROJECT: Scope = {
+  subject: emptySubject({ namespace: '', name: '' }),
+  ownNetworkIds: [],
+  networkIds: [],
+  routerIds: [],
+  securityGroupIds: [],
+  isNeighboursNetwork: () => false,
+  mayBeOurs: () => true,
+};
 
 /** All that differs between kinds of resource. */
 export interface Adapter<R> {
@@ -40,7 +53,12 @@ export interface Raw {
   status?: string | null;
   project_id?: string | null;
   tenant_id?: string | null;
+  created_at?: string | null;
 }
+
+/** OpenStack's times are UTC, and most services leave the Z out. */
+export const utc = (time: string | null | undefined): string | undefined =>
+  time?.replace(/(?<=T[\d:]+)(\.\d+)?Z?$/, 'Z');
 
 export const base = (raw: Raw, session: Session): Omit<CloudResource, 'kind'> => ({
   id: raw.id,
@@ -49,6 +67,7 @@ export const base = (raw: Raw, session: Session): Omit<CloudResource, 'kind'> =>
   status: raw.status ?? '',
   projectId: raw.project_id ?? raw.tenant_id ?? '',
   place: session.place,
+  createdAt: utc(raw.created_at),
 });
 
 export const at = (...segments: string[]): string =>

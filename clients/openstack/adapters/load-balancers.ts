@@ -1,5 +1,5 @@
 import { capo, loadBalancerMarker } from '../../../model/markers.js';
-import type { Endpoint, LoadBalancer } from '../../../model/resources.js';
+import type { LoadBalancer, Member } from '../../../model/resources.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw, type Scope } from './adapter.js';
 import { findHolders } from './neutron.js';
@@ -21,22 +21,23 @@ interface RawMember extends Raw {
 /** Members cost a call for each pool, so they are read only where they can change a verdict. */
 function membersMatter(raw: RawLoadBalancer, session: Session, scope: Scope): boolean {
   const named = base(raw, session);
+  const marker = loadBalancerMarker(named);
   const forServices =
-    loadBalancerMarker(named) !== undefined ||
-    raw.tags?.some((tag) => tag.startsWith('kube_service_')) === true;
+    marker !== undefined || raw.tags?.some((tag) => tag.startsWith('kube_service_')) === true;
   const mayBeApi = named.name === capo.loadBalancer(scope.subject.qualifiedName);
   const recorded = scope.subject.recorded.some(({ id }) => id === raw.id);
   return (
     (forServices || (mayBeApi && !recorded)) &&
     raw.provisioning_status !== 'PENDING_DELETE' &&
-    !scope.isNeighboursNetwork(raw.vip_network_id ?? '')
+    (!scope.isNeighboursNetwork(raw.vip_network_id ?? '') ||
+      scope.mayBeOurs(raw.id, marker?.cluster))
   );
 }
 
 async function membersOf(
   session: Session,
   balancers: RawLoadBalancer[],
-): Promise<Map<string, Endpoint[]>> {
+): Promise<Map<string, Member[]>> {
   const listed = await Promise.all(
     balancers.map(async ({ id, pools, vip_subnet_id }) => {
       const pages = await Promise.all(
@@ -45,6 +46,7 @@ async function membersOf(
         ),
       );
       const members = pages.flat().map((member) => ({
+        name: member.name ?? '',
         address: member.address ?? '',
         subnetId: member.subnet_id ?? vip_subnet_id ?? '',
       }));
@@ -60,7 +62,7 @@ async function membersOf(
   return new Map(
     listed.map(({ id, members }) => [
       id,
-      members.map(({ address, subnetId }) => find(address, [subnetId])),
+      members.map(({ name, address, subnetId }) => ({ name, ...find(address, [subnetId]) })),
     ]),
   );
 }

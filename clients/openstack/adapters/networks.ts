@@ -28,7 +28,7 @@ export const securityGroup: Adapter<SecurityGroup> = {
   noun: 'security group',
   async list(session) {
     // Without `fields`, every group comes with all its rules.
-    const fields = ['id', 'name', 'description', 'project_id', 'tenant_id'];
+    const fields = ['id', 'name', 'description', 'project_id', 'tenant_id', 'created_at'];
     const found = await listAll(session, 'security-groups', {
       project_id: session.projectId,
       fields,

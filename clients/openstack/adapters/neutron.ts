@@ -1,5 +1,5 @@
 // What the adapters of Neutron's kinds share.
-import ipaddr from 'ipaddr.js';
+import { isInside } from '../../../model/addresses.js';
 import { chunks, compact, indexBy } from '../../../model/collections.js';
 import { capo } from '../../../model/markers.js';
 import type { Endpoint, Resource } from '../../../model/resources.js';
@@ -71,12 +71,6 @@ export function namedByCapo<K extends 'network' | 'router'>(kind: K): Adapter<Re
   };
 }
 
-function isInside(address: string, cidr = ''): boolean {
-  if (!ipaddr.isValid(address) || !ipaddr.isValidCIDR(cidr)) return false;
-  const [ip, range] = [ipaddr.parse(address), ipaddr.parseCIDR(cidr)];
-  return ip.kind() === range[0].kind() && ip.match(range);
-}
-
 export type Locator = (address: string, subnetIds: string[]) => Endpoint;
 
 /** Finds out who holds some addresses. Many networks use the same range, so the subnet decides. */
@@ -107,7 +101,11 @@ export async function findHolders(
     return {
       address,
       subnet: subnet && { id: subnet.id, networkId: subnet.network_id ?? '' },
-      holders: holders.map((port) => ({ portId: port.id, deviceId: port.device_id ?? '' })),
+      holders: holders.map((port) => ({
+        portId: port.id,
+        portName: port.name ?? '',
+        deviceId: port.device_id ?? '',
+      })),
     };
   };
 }

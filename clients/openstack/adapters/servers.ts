@@ -1,8 +1,9 @@
 import type { Server } from '../../../model/resources.js';
 import type { Session } from '../session.js';
-import { at, base, getEach, type Adapter, type Raw } from './adapter.js';
+import { at, base, getEach, utc, type Adapter, type Raw } from './adapter.js';
 
 interface RawServer extends Raw {
+  created?: string;
   locked?: boolean;
   'OS-EXT-STS:task_state'?: string | null;
 }
@@ -14,13 +15,27 @@ const toServers = (found: RawServer[], session: Session): Server[] =>
       kind: 'server',
       ...base(raw, session),
       status: raw['OS-EXT-STS:task_state']?.endsWith('deleting') ? 'deleting' : (raw.status ?? ''),
+      createdAt: utc(raw.created),
       locked: raw.locked === true,
     }));
 
-function commonPrefix([first = '', ...others]: string[]): string {
+/** Nova reads the filter as a regular expression; a dot in a name only matches a little more. */
+function nameFilter([first = '', ...others]: string[]): string | undefined {
   let prefix = first;
   for (const name of others) while (!name.startsWith(prefix)) prefix = prefix.slice(0, -1);
-  return prefix;
+  return /^[\w.-]+$/.test(prefix) ? `^${prefix}` : undefined;
+}
+
+/** Nova remembers a project's deleted servers until an admin archives them. Living ones come too. */
+export function listDeletedServers(
+  session: Session,
+  names: string[],
+  since = '2000-01-01T00:00:00Z',
+): Promise<{ id: string; name: string }[]> {
+  return session.list('compute', '/servers', 'servers', {
+    name: nameFilter(names),
+    'changes-since': since,
+  });
 }
 
 export const server: Adapter<Server> = {
@@ -28,9 +43,8 @@ export const server: Adapter<Server> = {
   noun: 'server',
   lingers: true,
   async list(session, { subject }) {
-    // Nova reads the filter as a regular expression; a dot in a name only matches a little more.
-    const prefix = commonPrefix([subject.name, ...subject.machines.map(({ name }) => name)]);
-    const name = /^[\w.-]+$/.test(prefix) && subject.namespace ? `^${prefix}` : undefined;
+    const names = [subject.name, ...subject.machines.map(({ name }) => name)];
+    const name = subject.namespace ? nameFilter(names) : undefined;
     return toServers(
       await session.list<RawServer>('compute', '/servers/detail', 'servers', { name }),
       session,

@@ -6,6 +6,8 @@ interface RawStorage extends Raw {
   size?: number;
   metadata?: Record<string, string> | null;
   volume_id?: string;
+  snapshot_id?: string | null;
+  source_volid?: string | null;
   attachments?: { server_id?: string | null }[];
   'os-vol-tenant-attr:tenant_id'?: string;
   'os-extended-snapshot-attributes:project_id'?: string;
@@ -23,6 +25,12 @@ function storage(raw: RawStorage, session: Session): Omit<Share, 'kind'> {
     sizeGiB: raw.size ?? 0,
     metadata: raw.metadata ?? {},
   };
+}
+
+function sourceOf({ snapshot_id, source_volid, metadata }: RawStorage): string | undefined {
+  if (metadata?.src_backup_id) return `the backup ${metadata.src_backup_id}`;
+  if (snapshot_id) return `the snapshot ${snapshot_id}`;
+  return source_volid ? `the volume ${source_volid}` : undefined;
 }
 
 const listCinder = (session: Session, key: string): Promise<RawStorage[]> =>
@@ -43,6 +51,7 @@ export const volume: Adapter<Volume> = {
     (await listCinder(session, 'volumes')).map((raw) => ({
       kind: 'volume',
       ...storage(raw, session),
+      copiedFrom: sourceOf(raw),
       serverIds: (raw.attachments ?? []).map((attachment) => attachment.server_id ?? ''),
     })),
   // Never with cascade: each snapshot needs a verdict of its own.

@@ -1,6 +1,6 @@
 import { survey } from '../../../clients/openstack/survey.js';
 import { Neighbours } from '../../../model/fleet.js';
-import { CLOUD_KINDS } from '../../../model/ownership/judge.js';
+import { CLOUD_KINDS, judge } from '../../../model/ownership/judge.js';
 import { policyOf } from '../../../model/policy.js';
 import type { Finding } from '../../../model/record.js';
 import { settingsSchema } from '../../../model/settings.js';
@@ -21,18 +21,19 @@ test('a router interface does not count as gone because its network turned out t
       { kind: 'router', id: router!.id },
     ];
     const session = await open(read(fileWith(simulator.clouds.demo)));
-    const look = async (earlier: Finding[], ...others: ReturnType<typeof neighbour>[]) =>
-      (
-        await survey([session], CLOUD_KINDS, {
-          subject: { ...emptySubject({ namespace: 'team', name: 'web' }), recorded },
-          policy: policyOf(settingsSchema.parse({}), {}),
-          neighbours: new Neighbours(others, true),
-          holdsName: true,
-          otherHeatStacks: [],
-          earlier,
-          rulings: new Map(),
-        })
-      ).findings;
+    const look = async (earlier: Finding[], ...others: ReturnType<typeof neighbour>[]) => {
+      const known = {
+        subject: { ...emptySubject({ namespace: 'team', name: 'web' }), recorded },
+        policy: policyOf(settingsSchema.parse({}), {}),
+        neighbours: new Neighbours(others, true),
+        holdsName: true,
+        otherHeatStacks: [],
+        earlier,
+        rulings: new Map(),
+      };
+      const { resources, gone } = await survey([session], CLOUD_KINDS, known);
+      return [...gone, ...judge(resources, known)];
+    };
     const interfaceIn = (findings: Finding[]) =>
       findings.find(({ kind }) => kind === 'router-interface');
 

@@ -37,11 +37,11 @@ verdicts('any resource', [
   ["one fact, and an operator's --leave", 'unproven', stray, { rulings: ruling('leave') }],
   ['--delete, but nothing ties it', 'unrelated', elsewhere, { rulings: ruling('delete') }],
   ["--delete, but it is on a stranger's server", 'foreign', { ...stray, ...on('their-vm') }, { rulings: ruling('delete'), earlier: seenBefore(stray) }],
-  ['--delete, but it is kept', 'kept', stray, { rulings: ruling('delete'), neighbours: [userOf('it')] }],
+  ['--delete, but it is kept', 'kept', ours, { rulings: ruling('delete'), neighbours: [userOf('it')] }],
   ['its proof is from an earlier listing', 'owned', stray, { earlier: seenBefore(ours) }],
   ['its hint is from an earlier listing', 'unproven', elsewhere, { earlier: seenBefore(stray) }],
   ['an earlier hint has become proof', 'owned', ours, { earlier: seenBefore(stray) }],
-  ['it was proven, and a stranger has it now', 'foreign', { ...ours, ...on('their-vm') }, { earlier: seenBefore(ours) }],
+  ['it was proven, and a stranger has it now', 'kept', { ...ours, ...on('their-vm') }, { earlier: seenBefore(ours) }],
   ["it looks a little like ours, and is a stranger's", 'unrelated', { ...stray, ...on('their-vm') }],
 ]);
 

@@ -39,7 +39,7 @@ verdicts('API load balancer', [
   ["CAPO's name, on our network that another cluster is on", 'unproven', api, { holdsName: false, neighbours: [userOf('net', false)] }],
   ['the only one with the name, on a borrowed network', 'owned', api, BORROWED],
   ['the only one with the name, and our network is unknown', 'owned', api, { subject: { recorded: [] }, gone: ['net'] }],
-  ["the only one with the name, on somebody else's network", 'foreign', { ...api, vipNetworkId: 'other' }],
+  ["the only one with the name, on somebody else's network", 'kept', { ...api, vipNetworkId: 'other' }],
   ['the name of a longer cluster', 'unrelated', { ...api, name: `${NETWORK_NAME}-2-kubeapi` }],
 ]);
 
@@ -66,7 +66,7 @@ verdicts('Service load balancer', [
   ['on our own network, which no status records', 'owned', service('anything'), { subject: { recorded: [] }, neighbours: SHOP }],
   ["on our own network, under a neighbour's name", 'unproven', service('shop'), { neighbours: SHOP }],
   ['on our network that another cluster is on', 'unproven', service('anything'), { neighbours: [userOf('net', false)] }],
-  ["on our own network, with a stranger's member", 'foreign', service('web', { members: [OUR_NODE, STRANGER] })],
+  ["on our own network, with a stranger's member", 'unproven', service('web', { members: [OUR_NODE, STRANGER] })],
   ['on our own network, without a marker', 'unrelated', a('load-balancer', { name: 'shop', description: service('web').description })],
   ["an Ingress's", 'owned', a('load-balancer', { name: 'kube_ingress_web_default_shop' })],
   ['a very old name, and the description', 'owned', service('web', { name: `a${'0'.repeat(31)}` })],
@@ -85,14 +85,14 @@ verdicts('Service load balancer', [
   ['the default name as cloudClusterName', 'unproven', service('kubernetes'), { ...BORROWED, policy: { cloudClusterName: 'kubernetes' } }],
   ['the default name, on another network', 'unrelated', service('kubernetes', away), { policy: { cloudClusterName: 'kubernetes' } }],
   ['another name, on a borrowed network', 'unrelated', service('shop'), BORROWED],
-  ["cloudClusterName, on a neighbour's own network", 'foreign', service('given', away), { ...NAMED, neighbours: manager() }],
+  ["cloudClusterName, on a neighbour's own network", 'unproven', service('given', away), { ...NAMED, neighbours: manager() }],
   ['cloudClusterName, on a network that a neighbour borrows', 'owned', service('given', away), { ...NAMED, neighbours: manager({ managedNetwork: false }) }],
   ["cloudClusterName, on a neighbour's further network", 'owned', service('given', away), { ...NAMED, neighbours: manager({}, '') }],
   ["our name, on a neighbour's network that we borrow", 'owned', service('web', away), { subject: { recorded: [{ kind: 'network', id: 'other' }] }, neighbours: manager() }],
   ['two of our Services share it', 'owned', service('web', { tags: joinedBy('web'), members: [OUR_NODE] })],
   ["another cluster's Service shares it", 'kept', service('web', { tags: joinedBy('shop') })],
   ['a cluster with the same name shares it', 'kept', service('web', { tags: joinedBy('web'), members: [OUR_NODE, STRANGER] })],
-  ["two of a stranger's Services share it", 'foreign', service('web', { tags: joinedBy('web'), members: [STRANGER] })],
+  ["two of a stranger's Services share it", 'unproven', service('web', { tags: joinedBy('web'), members: [STRANGER] })],
   ["our Service has joined a user's", 'kept', a('load-balancer', { name: 'by-hand', tags: joinedBy('web') })],
   ["our Service has joined another cluster's", 'kept', service('shop', { ...away, tags: joinedBy('web') })],
 ]);
@@ -111,7 +111,7 @@ verdicts("CAPO's floating IP", [
   ["CAPO's description alone", 'unproven', capos],
   ["CAPO's description, on an unproven port", 'unproven', { ...capos, portId: 'stray' }, { beside: [a('port', { id: 'stray' })] }],
   ['the description of a longer name', 'unrelated', address({ description: byCapo('team-web-2') })],
-  ["recorded, on a stranger's port", 'foreign', { ...capos, portId: 'their-nic' }, RECORDS_ADDRESS],
+  ["recorded, on a stranger's port", 'kept', { ...capos, portId: 'their-nic' }, RECORDS_ADDRESS],
   ['recorded, but allocated by hand', 'kept', address({}), RECORDS_ADDRESS],
   ['on our port, but allocated by hand', 'kept', address({ portId: 'nic' })],
   ['the spec names it', 'kept', capos, { subject: { supplied: ['198.18.0.9'] } }],
@@ -127,7 +127,7 @@ const madeFor = (cluster: string, portId = '') =>
 // prettier-ignore
 verdicts("a Service's floating IP", [
   ['on our load balancer, with its marker', 'owned', madeFor('web', 'vip'), { beside: [balancer] }],
-  ['it was, until the load balancer went', 'owned', madeFor('web'), { earlier: seenBefore(balancer, madeFor('web', 'vip')) }],
+  ['it was, until somebody detached it', 'kept', madeFor('web'), { earlier: seenBefore(balancer, madeFor('web', 'vip')) }],
   ['the policy keeps it', 'kept', madeFor('web', 'vip'), { beside: [balancer], policy: { serviceFloatingIps: 'keep' } }],
   ["the policy is not about CAPO's", 'owned', capos, { ...RECORDS_ADDRESS, policy: { serviceFloatingIps: 'keep' } }],
   ['our Service took it over from an earlier cluster', 'kept', madeFor('earlier', 'vip'), { beside: [balancer] }],
@@ -141,7 +141,7 @@ verdicts("a Service's floating IP", [
   ['the name on an unproven load balancer', 'unrelated', madeFor('kubernetes'), { ...BORROWED, beside: [service('kubernetes', { id: 'balancer' })] }],
   ['the name on a shared load balancer', 'unrelated', madeFor('given'), { beside: [service('given', { id: 'balancer', tags: joinedBy('web') })] }],
   ['another name, and on nothing', 'unrelated', madeFor('web-2')],
-  ["our name, on a stranger's port", 'unrelated', madeFor('web', 'their-vip')],
+  ["our name, on a stranger's port", 'kept', madeFor('web', 'their-vip')],
 ]);
 
 test("a pool's floating IP is kept, and the reason names the pool", () => {

@@ -59,7 +59,7 @@ verdicts('port', [
   ["recorded, with CAPO's description", 'owned', { ...OURS.port, name: '', description }],
   ['recorded, without a server, on a borrowed network', 'owned', { ...OURS.port, deviceId: '' }, BORROWED],
   ['recorded, with neither', 'unproven', { ...OURS.port, name: 'web-a2' }],
-  ["recorded, on a stranger's server", 'foreign', { ...OURS.port, ...on('their-vm') }],
+  ["recorded, on a stranger's server", 'kept', { ...OURS.port, ...on('their-vm') }],
   ["CAPO's description, on our own network", 'owned', onOurNetwork],
   ["an older CAPO's description", 'owned', port({ description: byCapo('team-web') })],
   ['the description of a longer name', 'unproven', port({ description: byCapo('web-2') })],
@@ -80,10 +80,10 @@ verdicts('port', [
   ["somebody's virtual IP on a borrowed network", 'unrelated', port({ name: 'web-vip' }), BORROWED],
   ["a subport of the machine's trunk, on our own network", 'owned', subPort, { beside: parent() }],
   ['the same, once the server is gone', 'owned', subPort, { beside: parent({ deviceId: '' }) }],
-  ["the same, but the parent is on a stranger's server", 'foreign', subPort, { beside: parent(on('their-vm')) }],
+  ["the same, but the parent is on a stranger's server", 'kept', subPort, { beside: parent(on('their-vm')) }],
   ["a subport of the machine's trunk, on another network", 'unproven', { ...subPort, networkId: 'other' }, { beside: parent() }],
   ["a subport of a stranger's trunk", 'unrelated', subPort, { beside: parent({ id: 'their-nic', name: '', deviceId: '' }) }],
-  ["CAPO's description, as a subport of a stranger's trunk", 'foreign', { ...subPort, description }, { beside: parent({ id: 'their-nic', name: '', deviceId: '' }) }],
+  ["CAPO's description, as a subport of a stranger's trunk", 'kept', { ...subPort, description }, { beside: parent({ id: 'their-nic', name: '', deviceId: '' }) }],
   ["the DHCP agent's", 'unrelated', port({ deviceOwner: 'network:dhcp' })],
   ["a load balancer's VIP", 'unrelated', port({ deviceOwner: 'Octavia' })],
   ["an amphora's", 'unrelated', port({ name: 'octavia-lb-vrrp-1' })],
@@ -96,7 +96,7 @@ verdicts('trunk', [
   ['on our port, with another name', 'unproven', { ...trunk, name: 'vlans' }],
   ["our port's name, on a stranger's port", 'unrelated', { ...trunk, portId: 'their-nic' }],
   ['on an unproven port', 'unrelated', { ...trunk, portId: 'stray' }, { beside: [port({ id: 'stray' })] }],
-  ["on our port, which a stranger's server has taken since", 'foreign', trunk, { earlier: seenBefore(trunk), beside: [{ ...OURS.port, ...on('their-vm') }] }],
+  ["on our port, which a stranger's server has taken since", 'kept', trunk, { earlier: seenBefore(trunk), beside: [{ ...OURS.port, ...on('their-vm') }] }],
 ]);
 
 test('what a machine has goes in the step of that machine', () => {

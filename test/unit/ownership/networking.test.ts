@@ -62,7 +62,7 @@ verdicts('subnet', [
   ['another name, on our network', 'unproven', a('subnet', { name: 'extra', networkId: 'net' })],
   ['another name, on an unproven network', 'unrelated', a('subnet', { networkId: 'twin' }), { beside: [twin] }],
   ["CAPO's name, on the network of a twin that we cannot see", 'unproven', a('subnet', { name, networkId: 'twin' }), { ...unrecorded('subnet'), beside: [twin] }],
-  ["CAPO's name, on somebody else's network", 'foreign', a('subnet', { name, networkId: 'other' }), unrecorded('subnet')],
+  ["CAPO's name, on somebody else's network", 'kept', a('subnet', { name, networkId: 'other' }), unrecorded('subnet')],
   ['the spec borrows it', 'kept', OURS.subnet, { ...BORROWED, gone: ['net'] }],
   ['its network is kept', 'kept', OURS.subnet, { neighbours: [userOf('net')] }],
 ]);
@@ -113,7 +113,7 @@ verdicts('route', [
   ['nobody has its next hop, in our own subnet', 'owned', via(NOBODY)],
   ['the same, but another cluster is in that subnet', 'unrelated', via(NOBODY), { neighbours: [userOf('subnet', false)] }],
   ['nobody has its next hop, in a borrowed subnet', 'unrelated', via(NOBODY), BORROWED],
-  ['a stranger in our own subnet is its next hop', 'foreign', via(STRANGER)],
+  ['a stranger in our own subnet is its next hop', 'kept', via(STRANGER)],
 ]);
 
 test('a router interface keeps its verdict when it is listed as a port too', () => {

@@ -140,7 +140,10 @@ test.each([
   [' No ', false],
 ])('ignore: %j opts out: %s', (value, expected) => {
   const it = cluster(annotated('capo-teardown.io/ignore', value));
-  expect([isIgnored(it, false), isIgnored(it, true)]).toEqual([expected, expected]);
+  expect([false, true].map((byDefault) => isIgnored(it.metadata.annotations, byDefault))).toEqual([
+    expected,
+    expected,
+  ]);
 });
 
 test.each([

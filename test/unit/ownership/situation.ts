@@ -1,11 +1,11 @@
 // The cluster team/web with one machine, and a way to ask for the verdict on one thing near it.
-import { Neighbours, type Neighbour } from '../../../model/fleet.js';
+import { Neighbours, type FleetMachine, type Neighbour } from '../../../model/fleet.js';
 import type { MachineFacts } from '../../../model/machines.js';
 import type { Knowledge } from '../../../model/ownership/facts.js';
 import { judge } from '../../../model/ownership/judge.js';
 import type { Policy } from '../../../model/policy.js';
 import type { Decision, Finding, Verdict } from '../../../model/record.js';
-import type { CloudResource, Endpoint, Kind } from '../../../model/resources.js';
+import type { CloudResource, Kind, Member } from '../../../model/resources.js';
 import { emptySubject, type Infrastructure, type Subject } from '../../../model/subject.js';
 
 export const HOME = 'shop/north';
@@ -14,14 +14,16 @@ export const GROUP_NAME = 'k8s-cluster-team-web-secgroup-worker';
 export const byCapo = (cluster: string) =>
   `Created by cluster-api-provider-openstack cluster ${cluster}`;
 
+const BY_CSI = 'Created by OpenStack Cinder CSI driver';
+
 const BLANK = {
   port: { networkId: 'net', deviceId: '', deviceOwner: '', securityGroupIds: [], subPortIds: [] },
   'load-balancer': { vipPortId: 'vip', vipNetworkId: 'net', tags: [], members: [] },
   'floating-ip': { address: '198.18.0.9', networkId: 'public', portId: '' },
-  volume: { serverIds: [], metadata: {} },
-  snapshot: { metadata: {} },
+  volume: { description: BY_CSI, serverIds: [], metadata: {} },
+  snapshot: { description: BY_CSI, metadata: {} },
   backup: { metadata: {} },
-  stack: { tags: [] },
+  stack: { tags: [], resources: [] },
 };
 
 /** Its ID is `it`, unless the fields say otherwise. */
@@ -45,6 +47,7 @@ export const OURS = {
 export const machine = (fields: Partial<MachineFacts> = {}): MachineFacts => ({
   name: 'web-a',
   role: 'worker',
+  provider: 'CAPO',
   uids: ['machine-uid'],
   serverIds: ['vm'],
   portIds: ['nic'],
@@ -60,10 +63,11 @@ export const RECORDED: Subject['recorded'] = [
   { kind: 'security-group', id: 'group', slot: GROUP_NAME },
 ];
 
-export const endpoint = (address: string, ...holders: [string, string][]): Endpoint => ({
+export const endpoint = (address: string, ...holders: [string, string][]): Member => ({
+  name: '',
   address,
   subnet: { id: 'subnet', networkId: 'net' },
-  holders: holders.map(([portId, deviceId]) => ({ portId, deviceId })),
+  holders: holders.map(([portId, deviceId]) => ({ portId, portName: '', deviceId })),
 });
 export const OUR_NODE = endpoint('10.6.0.5', ['nic', 'vm']);
 export const STRANGER = endpoint('10.6.0.6', ['their-nic', 'their-vm']);
@@ -109,6 +113,7 @@ export interface Situation extends Partial<Omit<Knowledge, 'subject' | 'policy' 
   spec?: Partial<Infrastructure>;
   policy?: Partial<Policy>;
   neighbours?: Neighbour[];
+  otherMachines?: FleetMachine[];
   complete?: boolean;
 }
 
@@ -123,6 +128,7 @@ export function findingOn(resource: CloudResource, situation: Situation = {}) {
     policy,
     neighbours,
     complete,
+    otherMachines,
     ...rest
   } = situation;
   const all = [...Object.values(OURS).filter(({ id }) => !gone.includes(id)), resource, ...beside];
@@ -141,7 +147,7 @@ export function findingOn(resource: CloudResource, situation: Situation = {}) {
       warnings: [],
       ...policy,
     },
-    neighbours: new Neighbours(neighbours ?? [], complete ?? true),
+    neighbours: new Neighbours(neighbours ?? [], complete ?? true, otherMachines),
     holdsName: true,
     home: HOME,
     otherHeatStacks: [],

@@ -27,12 +27,17 @@ const SHOP = [neighbour('team/shop')];
 
 // prettier-ignore
 verdicts('CSI volume', [
-  ['on our server, under any name', 'owned', csi('kubernetes', ['vm'])],
-  ['it was, until the server went', 'owned', csi('kubernetes'), { earlier: seenBefore(csi('kubernetes', ['vm'])) }],
-  ["on our server, under a neighbour's name", 'unproven', csi('shop', ['vm']), { neighbours: SHOP }],
-  ["the same, when one cloudClusterName is set for all", 'unproven', csi('shop', ['vm']), { policy: { cloudClusterName: 'given' }, neighbours: [neighbour('team/shop', { cloudClusterName: 'given' })] }],
-  ["on our server and a stranger's", 'foreign', csi('web', ['vm', 'their-vm'])],
-  ['our name, attached to a host', 'foreign', csi('web', [''])],
+  ['on our server, under the default name', 'unproven', csi('kubernetes', ['vm'])],
+  ['on our server, under a name that we were not told', 'unproven', csi('production', ['vm'])],
+  ['on our server, under our name', 'owned', csi('web', ['vm']), { complete: false }],
+  ['it was, until the server went', 'owned', csi('web'), { earlier: seenBefore(csi('web', ['vm'])), complete: false }],
+  ['on our server, under a name that a neighbour has too', 'unproven', csi('web', ['vm']), { neighbours: [neighbour('other/web')] }],
+  ['the default name, and nothing shows which name is ours', 'kept', csi('kubernetes')],
+  ['the default name, beside a volume with our own', 'unrelated', csi('kubernetes'), { beside: [csi('web', ['vm'], 'ours')] }],
+  ["on our server, under a neighbour's name", 'kept', csi('shop', ['vm']), { neighbours: SHOP }],
+  ["the same, when one cloudClusterName is set for all", 'kept', csi('shop', ['vm']), { policy: { cloudClusterName: 'given' }, neighbours: [neighbour('team/shop', { cloudClusterName: 'given' })] }],
+  ["on our server and a stranger's", 'kept', csi('web', ['vm', 'their-vm'])],
+  ['our name, attached to a host', 'kept', csi('web', [''])],
   ["another name, on a stranger's server", 'unrelated', csi('shop', ['their-vm']), KEEP],
   ['our name alone', 'owned', csi('web'), { neighbours: SHOP }],
   ['cloudClusterName alone', 'owned', csi('given'), { policy: { cloudClusterName: 'given' } }],
@@ -48,12 +53,12 @@ verdicts('CSI volume', [
   ["our name, which a volume on a stranger's server has too", 'unproven', csi('web'), { beside: [THEIRS] }],
   ["our name, which a volume on a server that only looks like ours has too", 'unproven', csi('web'), { beside: [THEIRS, ...LOOK_ALIKE] }],
   ["our name alone at first, until a volume on a stranger's server turns out to have it too", 'unproven', csi('web'), { earlier: seenBefore(csi('web')), beside: [THEIRS] }],
-  ["it was on our server, before a volume on a stranger's turned out to have our name", 'owned', csi('web'), { earlier: seenBefore(csi('web', ['vm'])), beside: [THEIRS] }],
+  ["it was on our server, before a volume on a stranger's turned out to have our name", 'unproven', csi('web'), { earlier: seenBefore(csi('web', ['vm'])), beside: [THEIRS] }],
   ["our name, which a volume on a stranger's server had in an earlier listing", 'unproven', csi('web'), { earlier: seenBefore(THEIRS) }],
-  ["it was on a stranger's server, and is between two pods", 'unproven', csi('web'), { earlier: seenBefore(csi('web', ['their-vm'])) }],
+  ["it was on a stranger's server, and is between two pods", 'kept', csi('web'), { earlier: seenBefore(csi('web', ['their-vm'])) }],
   ["our name, which volumes on our server and on a host have too", 'owned', csi('web'), { beside: [csi('web', ['vm'], 'ours'), csi('web', [''], 'raw'), csi('shop', ['their-vm'], 'theirs')] }],
   ['our name, after other findings', 'owned', csi('web'), { earlier: seenBefore(csi('web', ['vm'], 'ours'), csi('given', ['vm'], 'named'), csi('given', [], 'loose'), service('web', { id: 'far', vipNetworkId: 'other' })) }],
-  ["a neighbour of our name has it on its server", 'unrelated', csi('web', ['their-vm']), { neighbours: [neighbour('other/web')] }],
+  ["a neighbour of our name has it on its server", 'kept', csi('web', ['their-vm']), { neighbours: [neighbour('other/web')] }],
   ['a name that begins with ours', 'unrelated', csi('web-2')],
   ['the policy keeps it', 'kept', csi('web', ['vm']), KEEP],
   ["the janitor's keep", 'kept', keep('true')],
@@ -69,7 +74,7 @@ const extra = (name: string) =>
 verdicts("a machine's volume", [
   ['on its server, whatever the policy', 'owned', root('web-a', ['vm']), { ...KEEP, holdsName: false }],
   ["another cluster's, attached to our server for a rescue", 'unproven', root('shop-a', ['vm'])],
-  ["on a stranger's server", 'foreign', root('web-a', ['their-vm'])],
+  ["on a stranger's server", 'kept', root('web-a', ['their-vm'])],
   ["the only one with our machine's name", 'owned', root('web-a'), { neighbours: [neighbour('team/we')] }],
   ['an additional one', 'owned', extra('web-a-etcd')],
   ['one of two with that name', 'unproven', root('web-a'), { beside: [{ ...root('web-a'), id: 'restored' }] }],
@@ -91,7 +96,8 @@ const of = (cluster: string, serverIds = ['vm']): Situation => ({
 });
 // prettier-ignore
 verdicts('snapshot', [
-  ["our volume's, with its marker", 'owned', snapshot(marker('kubernetes')), of('kubernetes')],
+  ["our volume's, with its marker", 'owned', snapshot(marker('web')), of('web')],
+  ["an attached volume's, under the default name", 'unproven', snapshot(marker('kubernetes')), of('kubernetes')],
   ["our volume's, with another marker", 'unproven', snapshot(marker('other')), of('kubernetes')],
   ["our volume's, made by hand", 'kept', snapshot(), of('web')],
   ["our volume's, which the janitor's keep spares", 'owned', snapshot(marker('web')), { beside: [{ ...keep('true'), id: 'source' }] }],
@@ -99,8 +105,8 @@ verdicts('snapshot', [
   ["of a volume with our name alone, until a stranger's turns out to have it too", 'unproven', snapshot(marker('web')), { earlier: seenBefore(snapshot(marker('web')), csi('web', [], 'source')), beside: [csi('web', [], 'source'), THEIRS] }],
   ['the policy keeps it', 'kept', snapshot(marker('web')), KEEP],
   ["an unproven volume's", 'unproven', snapshot(marker('web')), { ...of('web', []), holdsName: false }],
-  ["our name, of a volume that a host has", 'foreign', snapshot(marker('web')), of('web', [''])],
-  ["made by hand of a volume that a host has", 'unrelated', snapshot(), of('web', [''])],
+  ["our name, of a volume that a host has", 'kept', snapshot(marker('web')), of('web', [''])],
+  ["made by hand of a volume that a host has", 'kept', snapshot(), of('web', [''])],
   ['another name, of another volume', 'unrelated', snapshot(marker('shop'))],
 ]);
 

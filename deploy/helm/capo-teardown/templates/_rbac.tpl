@@ -127,7 +127,7 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
 
 {{- define "capo-teardown.rules.unguardClusters" }}
 - apiGroups: [cluster.x-k8s.io]
-  resources: [clusters]
+  resources: [clusters, machines]
   verbs: [get, list, patch]
 - apiGroups: [infrastructure.cluster.x-k8s.io]
   resources: [openstackclusters]

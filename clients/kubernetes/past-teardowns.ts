@@ -1,0 +1,75 @@
+import { batched } from '../../model/batch.js';
+import { indexBy } from '../../model/collections.js';
+import type { KubeObject } from '../../model/objects.js';
+import { leftInPlaceBy, type LeftInPlace, type PastTeardowns } from '../../model/past-teardowns.js';
+import { KINDS } from './discovery.js';
+import type { Kube } from './kube.js';
+import { decodeRecord, RECORD_LABEL, type ConfigMap } from './records.js';
+
+/** Past this many changed records, one listing of them all is cheaper than asking for each. */
+const MOST_SINGLE_READS = 50;
+
+interface Summary {
+  resourceVersion: string;
+  uid?: string;
+  left: [id: string, LeftInPlace][];
+}
+
+function summarise(object: ConfigMap): Summary {
+  const { resourceVersion } = object.metadata;
+  try {
+    const { record } = decodeRecord(object);
+    return { resourceVersion, uid: record.uid, left: leftInPlaceBy(record) };
+  } catch {
+    // One damaged record must not stop every other teardown. `list` names it.
+    return { resourceVersion, left: [] };
+  }
+}
+
+/** Reads what the records say was left in place. Records are many and large, so each version is read once. */
+export class PastTeardownReader {
+  private summaries = new Map<string, Summary>();
+  private readonly refresh = batched<undefined>(() => this.refreshNow());
+
+  constructor(
+    private readonly kube: Kube,
+    private readonly namespace: string,
+  ) {}
+
+  /** As they are now, for all teardowns but this one. */
+  async besides(uid: string): Promise<PastTeardowns> {
+    await this.refresh(undefined);
+    const left = [...this.summaries.values()].flatMap((each) =>
+      each.uid === uid ? [] : each.left,
+    );
+    const byId = indexBy(left, ([id]) => [id]);
+    return new Map([...byId].map(([id, entries]) => [id, entries.map(([, entry]) => entry)]));
+  }
+
+  private async refreshNow(): Promise<void> {
+    const { kube, namespace } = this;
+    const listed = await kube.listMetadata(KINDS.configMap, namespace, RECORD_LABEL);
+    const current = new Map<string, Summary>();
+    const changed: KubeObject[] = [];
+    for (const object of listed) {
+      const { name, resourceVersion } = object.metadata;
+      const known = this.summaries.get(name);
+      if (known?.resourceVersion === resourceVersion) current.set(name, known);
+      else changed.push(object);
+    }
+
+    const take = (object: ConfigMap | undefined): void => {
+      if (object) current.set(object.metadata.name, summarise(object));
+    };
+    if (changed.length > MOST_SINGLE_READS) {
+      for await (const { items } of kube.pages<ConfigMap>(KINDS.configMap, namespace, RECORD_LABEL))
+        items.forEach(take);
+    } else {
+      const reads = changed.map(({ metadata }) =>
+        kube.get<ConfigMap>(KINDS.configMap, namespace, metadata.name),
+      );
+      (await Promise.all(reads)).forEach(take);
+    }
+    this.summaries = current;
+  }
+}

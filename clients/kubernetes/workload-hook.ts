@@ -1,0 +1,28 @@
+import { CONTROL_PLANE_LABEL, WORKLOAD_HOOK } from '../../model/names.js';
+import { isAnnotated, type KubeObject } from '../../model/objects.js';
+import type { ClusterRef } from '../../model/runs.js';
+import type { Kube } from './kube.js';
+import type { SecretRef } from './secrets.js';
+
+export const kubeconfigSecretOf = ({ namespace, name }: ClusterRef): SecretRef => ({
+  namespace,
+  name: `${name}-kubeconfig`,
+});
+
+export const hasWorkloadHook = (machine: KubeObject): boolean =>
+  isAnnotated(machine, WORKLOAD_HOOK);
+
+export const lacksWorkloadHook = (machine: KubeObject): boolean =>
+  machine.metadata.labels?.[CONTROL_PLANE_LABEL] !== undefined && !hasWorkloadHook(machine);
+
+export async function addWorkloadHook(kube: Kube, machines: KubeObject[]): Promise<void> {
+  await Promise.all(
+    machines.map((each) => kube.annotate(each, { [WORKLOAD_HOOK]: 'capo-teardown' })),
+  );
+}
+
+export async function removeWorkloadHook(kube: Kube, machines: KubeObject[]): Promise<void> {
+  await Promise.all(
+    machines.filter(hasWorkloadHook).map((each) => kube.annotate(each, { [WORKLOAD_HOOK]: null })),
+  );
+}

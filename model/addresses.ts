@@ -1,0 +1,7 @@
+import ipaddr from 'ipaddr.js';
+
+export function isInside(address: string, cidr = ''): boolean {
+  if (!ipaddr.isValid(address) || !ipaddr.isValidCIDR(cidr)) return false;
+  const [ip, range] = [ipaddr.parse(address), ipaddr.parseCIDR(cidr)];
+  return ip.kind() === range[0].kind() && ip.match(range);
+}

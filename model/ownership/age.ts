@@ -1,0 +1,69 @@
+// What is older than the cluster was not made by it.
+import { compact } from '../collections.js';
+import { capo } from '../markers.js';
+import type { CloudResource } from '../resources.js';
+import type { Knowledge } from './facts.js';
+import { borrowed, doubted, type Objection } from './rule.js';
+
+/** In milliseconds. */
+export interface Birth {
+  /** The earliest sign of the cluster. */
+  earliest: number;
+  /**
+   * Since when it has surely existed. This is later when its network is older than all its servers
+   * and its Cluster: it may have been moved, or may have adopted the network of an earlier cluster.
+   */
+  certain: number;
+}
+
+const oldest = (times: (string | undefined)[]): number =>
+  compact(times).reduce((first, time) => Math.min(first, Date.parse(time)), Infinity);
+
+export function birthOf(
+  { subject, workload, earlier }: Knowledge,
+  listed: CloudResource[],
+): Birth | undefined {
+  const { name, qualifiedName, recorded, machines } = subject;
+  const capoNames = [
+    capo.network(qualifiedName),
+    capo.loadBalancer(qualifiedName),
+    ...capo.securityGroups(qualifiedName),
+  ];
+  const inStatus = new Set(recorded.filter(({ slot }) => slot).map(({ id }) => id));
+  // A machine that was handed over from an older cluster keeps that cluster's name.
+  const ofMachines = new Set(
+    machines
+      .filter((machine) => machine.provider !== 'other' && machine.name.startsWith(`${name}-`))
+      .flatMap(({ serverIds, portIds }) => [...serverIds, ...portIds]),
+  );
+  const seen = [...earlier, ...listed];
+  const infrastructure = oldest(
+    seen.map((it) => (inStatus.has(it.id) && capoNames.includes(it.name) ? it.createdAt : '')),
+  );
+  const servers = oldest(seen.map(({ id, createdAt }) => (ofMachines.has(id) ? createdAt : '')));
+  const running = Math.min(servers, oldest([subject.createdAt, workload?.createdAt]));
+
+  // The cloud's own clock comes first: the others count only where CAPO made nothing that lasts.
+  if (infrastructure === Infinity)
+    return running === Infinity ? undefined : { earliest: running, certain: running };
+  return {
+    earliest: Math.min(infrastructure, servers),
+    certain: running === Infinity ? infrastructure : Math.max(infrastructure, running),
+  };
+}
+
+export function olderThan(resource: { createdAt?: string }, time: number | undefined): boolean {
+  return time !== undefined && Date.parse(resource.createdAt ?? '') < time;
+}
+
+export function ageObjection(
+  resource: CloudResource,
+  birth: Birth | undefined,
+): Objection | undefined {
+  if (olderThan(resource, birth?.earliest)) return borrowed('it is older than the cluster');
+  return olderThan(resource, birth?.certain)
+    ? doubted(
+        'it is older than the Cluster and all its servers, so an earlier cluster of this name may have made it',
+      )
+    : undefined;
+}

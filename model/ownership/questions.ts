@@ -1,0 +1,101 @@
+// The three questions. Each asks the kind's own rule, and what holds for every kind.
+import { mayBeInherited } from '../past-teardowns.js';
+import type { Claim, Finding } from '../record.js';
+import type { CloudResource } from '../resources.js';
+import { refOf } from '../runs.js';
+import type { Facts } from './facts.js';
+import {
+  byPolicy,
+  doubted,
+  hinted,
+  takenOver,
+  used,
+  type Objection,
+  type Rule,
+  type Use,
+  type Wish,
+} from './rule.js';
+
+type AnyRule = Rule<CloudResource>;
+
+/** Release 0.1.0 recorded no `answers`, and proved these kinds by weaker rules. */
+function rememberedClaim(earlier: Finding | undefined): Claim | undefined {
+  if (!earlier?.claim?.proven || earlier.answers) return earlier?.claim;
+  const { evidence, machine, links } = earlier.claim;
+  const weak = ['volume', 'snapshot', 'floating-ip', 'load-balancer'].includes(earlier.kind);
+  return weak && machine === undefined
+    ? hinted(`an earlier release found that ${evidence}`, { links, alwaysReported: true })
+    : earlier.claim;
+}
+
+function strongerOf(current: Claim | undefined, earlier: Claim | undefined): Claim | undefined {
+  if (current?.proven) return earlier?.proven && !earlier.byNameAlone ? earlier : current;
+  if (earlier?.proven || earlier?.borrowed) return earlier;
+  return current && earlier?.alwaysReported
+    ? { ...current, alwaysReported: true }
+    : (current ?? earlier);
+}
+
+function nameObjection(claim: Claim, facts: Facts): Objection | undefined {
+  const sign = claim.byNameAlone && facts.nameCollision;
+  return sign
+    ? { ...doubted(`its marker proves nothing, since ${sign}`), nameCollision: true }
+    : undefined;
+}
+
+/** 1. Did this cluster make it? Undefined if nothing ties it to the cluster. */
+export function madeBy(rule: AnyRule, resource: CloudResource, facts: Facts): Claim | undefined {
+  const claim = strongerOf(rule.claim(resource, facts), rememberedClaim(facts.earlier(resource)));
+  if (!claim) return undefined;
+  const objection = rule.objection?.(resource, facts, claim) ?? nameObjection(claim, facts);
+  if (!objection) return claim;
+  const alwaysReported = claim.proven || claim.alwaysReported;
+  return { ...claim, alwaysReported, ...objection, proven: false };
+}
+
+/** 2. Does anybody else use it now? */
+export function usedBy(
+  rule: AnyRule,
+  resource: CloudResource,
+  facts: Facts,
+  claim: Claim,
+): Use | undefined {
+  const { neighbours, successor } = facts;
+  const cluster = neighbours.userOf(resource);
+  if (cluster) return used(`the living cluster ${refOf(cluster.subject)} refers to it`);
+
+  // A machine that is being deleted still explains a look-alike, but takes nothing over.
+  const machine = neighbours
+    .machinesWith(resource.id)
+    .find(({ deleting }) => !deleting || !claim.proven);
+  if (machine)
+    return takenOver(`${machine.kind} ${refOf(machine)} has it, and is not this cluster's`);
+
+  const own = rule.usedBy?.(resource, facts);
+  if (own) return own;
+  return successor && claim.cloudName !== undefined
+    ? used('a new Cluster has the same namespace and name, and may be using it')
+    : undefined;
+}
+
+function keptByPastTeardown(resource: CloudResource, facts: Facts, claim: Claim): Wish | undefined {
+  if (!mayBeInherited(resource, facts.subject) || facts.known.orphaned) return undefined;
+  const past = facts.known.pastTeardowns
+    ?.get(resource.id)
+    ?.find(({ certain }) => certain || claim.byNameAlone);
+  return past && byPolicy(`the teardown of ${past.cluster} left it in place`);
+}
+
+/** 3. Did anybody ask to keep it? */
+export function keptBy(
+  rule: AnyRule,
+  resource: CloudResource,
+  facts: Facts,
+  claim: Claim,
+): Wish | undefined {
+  const own = rule.keptBy?.(resource, facts, claim);
+  if (own) return own;
+  const settled = facts.earlier(resource)?.keptForGood;
+  if (settled) return byPolicy(`this teardown kept it earlier, because ${settled}`);
+  return keptByPastTeardown(resource, facts, claim);
+}

@@ -1,0 +1,57 @@
+// The three questions that every resource is asked, and the answers that a rule can give.
+import type { Claim, Finding } from '../record.js';
+import type { Facts } from './facts.js';
+
+/** Each text is a sentence for the operator. */
+export interface Rule<R> {
+  /** 1. Did this cluster make it? What speaks for that. A proof is remembered, since links vanish. */
+  claim(resource: R, facts: Facts): Claim | undefined;
+  /** What speaks against it. This is asked every time, and beats a remembered proof. */
+  objection?(resource: R, facts: Facts, claim: Claim): Objection | undefined;
+  /** 2. Does anybody else use it now? */
+  usedBy?(resource: R, facts: Facts): Use | undefined;
+  /** 3. Did anybody ask to keep it? */
+  keptBy?(resource: R, facts: Facts, claim: Claim): Wish | undefined;
+  /** What else the record keeps of it. */
+  details?(resource: R, earlier: Finding | undefined): Pick<Finding, 'attachedTo' | 'holds'>;
+}
+
+type Ties = Omit<Claim, 'evidence' | 'proven'>;
+
+export const proven = (evidence: string, ties?: Ties): Claim => ({
+  evidence,
+  proven: true,
+  ...ties,
+});
+
+export const hinted = (evidence: string, ties?: Ties): Claim => ({
+  evidence,
+  proven: false,
+  ...ties,
+});
+
+export type Objection = Pick<Claim, 'evidence' | 'borrowed' | 'nameCollision' | 'alwaysReported'>;
+
+/** The cluster may have made it, but so may somebody else. */
+export const doubted = (evidence: string): Objection => ({ evidence });
+
+/** Somebody else made it. */
+export const borrowed = (evidence: string): Objection => ({ evidence, borrowed: true });
+
+export interface Use {
+  reason: string;
+  /** Somebody has taken it for themselves, so it stays even if they pause in using it. */
+  takenOver?: boolean;
+}
+
+export const used = (reason: string): Use => ({ reason });
+export const takenOver = (reason: string): Use => ({ reason, takenOver: true });
+
+export interface Wish {
+  reason: string;
+  /** Its owner asked for this very resource, so `resolve --delete` does not lift it. */
+  final?: boolean;
+}
+
+export const byOwner = (reason: string): Wish => ({ reason, final: true });
+export const byPolicy = (reason: string): Wish => ({ reason });
