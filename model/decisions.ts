@@ -1,7 +1,13 @@
 // A decision that could have no effect is refused, so that nobody waits for one in vain.
 import { GUARD, KUBERNETES_OWN } from './names.js';
 import { shell } from './obstacles.js';
-import { decided, rulingsOf, type Decision, type TeardownRecord } from './record.js';
+import {
+  decided,
+  isKeptByPolicy,
+  rulingsOf,
+  type Decision,
+  type TeardownRecord,
+} from './record.js';
 import { describe } from './resources.js';
 import { didYouMean } from './text.js';
 
@@ -56,7 +62,7 @@ function refusalToRule(
   }
   if (finding.deleted) return `The ${describe(finding)} is gone already.`;
   const stays =
-    finding.verdict === 'foreign' || (finding.verdict === 'kept' && !finding.approvable);
+    finding.verdict === 'foreign' || (finding.verdict === 'kept' && !isKeptByPolicy(finding));
   if (action === 'delete' && stays) {
     return `The ${describe(finding)} is ${finding.verdict} (${finding.reason}), and only what is unproven or kept by a policy can be approved. If it must go, delete it yourself.`;
   }

@@ -7,7 +7,7 @@ import type { Workload } from './workload.js';
 
 export type ResourceEntry = Omit<
   Finding,
-  'claim' | 'place' | 'createdAt' | 'keptForGood' | 'approvable' | 'attachedTo'
+  'claim' | 'place' | 'createdAt' | 'keptForGood' | 'keptByOwner' | 'attachedTo'
 > & { step: StepName };
 
 export interface TeardownDocument extends Pick<

@@ -34,8 +34,6 @@ export function leftInPlaceBy(record: TeardownRecord): [id: string, LeftInPlace]
   // A stopped teardown's cluster may live on under a new UID, and is then entitled to what it made.
   const madeByIt = ({ claim }: Finding): boolean =>
     claim?.proven === true && record.state !== 'stopped';
-  const askedFor = ({ answers, approvable }: Finding): boolean =>
-    answers?.keptBy !== undefined && !approvable;
   return record.resources
     .filter(({ kind, deleted }) => INHERITED_KINDS.includes(kind) && !deleted)
     .filter(({ verdict }) => verdict !== 'foreign')
@@ -44,7 +42,7 @@ export function leftInPlaceBy(record: TeardownRecord): [id: string, LeftInPlace]
       {
         cluster: record.cluster,
         kept: finding.verdict === 'kept',
-        certain: madeByIt(finding) || askedFor(finding),
+        certain: madeByIt(finding) || finding.keptByOwner === true,
       },
     ]);
 }

@@ -31,8 +31,8 @@ export interface Finding {
   answers?: Answers;
   /** Why it stays kept, whatever the settings become. Only `resolve --delete` lifts that. */
   keptForGood?: string;
-  /** It is kept, but `resolve --delete` would have it deleted. */
-  approvable?: boolean;
+  /** Its owner asked to keep this very resource, as with `Retain`. No decision lifts that. */
+  keptByOwner?: boolean;
   /** The last port that a floating IP was seen on. */
   attachedTo?: string;
   /** What would go with a Heat stack. */
@@ -152,6 +152,10 @@ export const isDue = (finding: Finding): boolean =>
   finding.verdict === 'owned' && !finding.deleted && finding.left === undefined;
 
 export const isKept = ({ verdict, deleted }: Finding): boolean => verdict === 'kept' && !deleted;
+
+/** Only a policy or an earlier teardown keeps it, which `resolve --delete` can lift. */
+export const isKeptByPolicy = ({ answers, keptByOwner }: Finding): boolean =>
+  answers?.keptBy !== undefined && !keptByOwner && !answers.usedBy && answers.made.answer !== 'no';
 
 export const isLeftover = (finding: Finding): boolean =>
   !finding.deleted && (finding.verdict === 'unproven' || finding.left !== undefined);

@@ -16,9 +16,24 @@ async function noteIfAbsent(pass: Pass, kind: Kind): Promise<void> {
   pass.note = `the catalog has no ${service} service`;
 }
 
+/** A proof may rest on our name, and a port can show that another cluster goes by it too. */
+async function sweepMarked(pass: Pass, kinds: Kind[]): Promise<Obstacle[]> {
+  const listed = await pass.cloud.survey(kinds);
+  const byName = listed.some(({ id }) => {
+    const finding = pass.finding(id);
+    return finding?.claim?.byNameAlone && isDue(finding);
+  });
+  if (!byName) return sweep(pass, listed);
+  const withPorts = await pass.cloud.survey([...kinds, 'port']);
+  return sweep(
+    pass,
+    withPorts.filter(({ kind }) => kind !== 'port'),
+  );
+}
+
 export async function removeLoadBalancers(pass: Pass): Promise<Obstacle[]> {
   await noteIfAbsent(pass, 'load-balancer');
-  const obstacles = await sweep(pass, await pass.cloud.survey(KINDS_OF_STEP['load-balancers']));
+  const obstacles = await sweepMarked(pass, KINDS_OF_STEP['load-balancers']);
   // Octavia is slow, and the machines' last objects can go meanwhile.
   if (obstacles.length > 0) await helpMachineObjectsGo(pass);
   return obstacles;
@@ -26,7 +41,7 @@ export async function removeLoadBalancers(pass: Pass): Promise<Obstacle[]> {
 
 export async function removeVolumes(pass: Pass): Promise<Obstacle[]> {
   await noteIfAbsent(pass, 'volume');
-  return sweep(pass, await pass.cloud.survey(KINDS_OF_STEP.volumes));
+  return sweepMarked(pass, KINDS_OF_STEP.volumes);
 }
 
 export async function removeClusterHeatStacks(pass: Pass): Promise<Obstacle[]> {

@@ -1,5 +1,5 @@
 // What the rules for the CSI drivers' volumes, snapshots and shares have in common.
-import { CSI_DESCRIPTION, DEFAULT_CLOUD_NAME, foreignMetadataKey } from '../markers.js';
+import { CSI_DESCRIPTION, foreignMetadataKey } from '../markers.js';
 import type { Claim } from '../record.js';
 import type { Volume, VolumeCopy } from '../resources.js';
 import type { StorageObject } from '../workload.js';
@@ -50,13 +50,13 @@ export function claimByMarker(name: string, link: string | false, facts: Facts):
     : undefined;
 }
 
-/** Nothing shows which name this cluster's driver writes, and most write the default. */
-export const mayGoByDefault = (name: string, facts: Facts): boolean =>
-  name === DEFAULT_CLOUD_NAME &&
+/** Nothing shows which name this cluster's driver writes, so it may be any that is no other Cluster's. */
+export const mayGoBy = (name: string, facts: Facts): boolean =>
   !facts.workload.heard &&
   !facts.known.orphaned &&
   facts.policy.cloudClusterName === undefined &&
-  !facts.hasSeenName(toldName(facts));
+  !facts.hasProvenName(toldName(facts)) &&
+  !isNeighboursName(name, facts);
 
 /** Why a CSI marker does not show that this cluster's driver made the resource. */
 export function objectionToMarker(

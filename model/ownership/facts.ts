@@ -55,7 +55,7 @@ export class Facts {
   private readonly snapshots: Map<string, CloudResource[]>;
   private readonly names: Map<string, { id: string }[]>;
   private readonly linked = new Map<string, string>();
-  private readonly markerNames = new Set<string>();
+  private readonly markerNames = new Map<string, 'proven' | 'seen'>();
   private collision?: { sign: string | undefined };
 
   constructor(
@@ -97,9 +97,9 @@ export class Facts {
     this.findings.set(finding.id, finding);
     const { claim } = finding;
     for (const link of claim?.links ?? []) this.linked.set(link, finding.id);
-    if (claim?.cloudName && !claim.borrowed && finding.answers?.usedBy === undefined) {
-      if (claim.proven || claim.alwaysReported) this.markerNames.add(claim.cloudName);
-    }
+    if (!claim?.cloudName || claim.borrowed || this.hasProvenName(claim.cloudName)) return;
+    if (claim.proven) this.markerNames.set(claim.cloudName, 'proven');
+    else if (claim.alwaysReported) this.markerNames.set(claim.cloudName, 'seen');
   }
 
   /** What the record said of it before this listing. A router interface has its port's ID. */
@@ -220,11 +220,11 @@ export class Facts {
 
   /** The name is the one that we were told, or was seen in a marker on something of ours. */
   goesBy(name: string): boolean {
-    return name === toldName(this) || this.hasSeenName(name);
+    return name === toldName(this) || this.markerNames.has(name);
   }
 
-  hasSeenName(name: string): boolean {
-    return this.markerNames.has(name);
+  hasProvenName(name: string): boolean {
+    return this.markerNames.get(name) === 'proven';
   }
 
   /** Forgets what was concluded from the verdicts so far, before they are reached a second time. */

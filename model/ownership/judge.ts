@@ -108,7 +108,7 @@ function findingOn(resource: CloudResource, facts: Facts): Finding | undefined {
     claim,
     answers: answersTo({ claim, use, wish }),
     keptForGood: earlier?.keptForGood ?? (kept && use?.takenOver ? use.reason : undefined),
-    approvable: (kept && wish && !wish.final && !use && !claim.borrowed) || undefined,
+    keptByOwner: wish?.final,
     ...rule.details?.(resource, earlier),
     ...('sizeGiB' in resource && { sizeGiB: resource.sizeGiB }),
   };

@@ -1,3 +1,4 @@
+import { compact } from '../collections.js';
 import {
   capo,
   DEFAULT_CLOUD_NAME,
@@ -82,15 +83,33 @@ function claimByMarkerAlone(
   return lookAlike ? hintedByMarker(cluster, facts) : undefined;
 }
 
+/** A neighbour's cloud controller may pick our subnet for its VIP, so the pools must not speak against us. */
+function claimByOwnNetwork(balancer: LoadBalancer, name: string, facts: Facts): Claim | undefined {
+  if (!facts.hasToItself(balancer.vipNetworkId)) return undefined;
+  const evidence =
+    "it has the cloud controller's marker and its VIP is on the cluster's own network";
+  const claim = claimByLink(name, evidence, facts);
+  const nodeNames = compact(balancer.members.map((member) => member.name));
+  if (nodeNames.length === 0 || backendsOf(balancer, facts).includes('us')) return claim;
+  // The nodes may have gone before we looked. Then only their names say whose they were.
+  return nodeNames.every((node) => facts.couldName(node))
+    ? { ...claim, byNameAlone: true }
+    : hinted(`${evidence}, but its members are not named after the cluster`, {
+        alwaysReported: true,
+      });
+}
+
 function claimService(balancer: LoadBalancer, marker: Marker, facts: Facts): Claim | undefined {
+  const { cluster } = marker;
   const service = serviceOf(balancer, marker, facts);
-  const link = service
-    ? `${describeService(service)} has its ID`
-    : facts.hasToItself(balancer.vipNetworkId) && "its VIP is on the cluster's own network";
-  if (link)
-    return claimByLink(marker.cluster, `it has the cloud controller's marker and ${link}`, facts);
+  if (service) {
+    const evidence = `it has the cloud controller's marker and ${describeService(service)} has its ID`;
+    return claimByLink(cluster, evidence, facts);
+  }
   return (
-    claimByMembers(balancer, marker.cluster, facts) ?? claimByMarkerAlone(balancer, marker, facts)
+    claimByOwnNetwork(balancer, cluster, facts) ??
+    claimByMembers(balancer, cluster, facts) ??
+    claimByMarkerAlone(balancer, marker, facts)
   );
 }
 

@@ -71,7 +71,7 @@ export function usedBy(
   if (machine)
     return takenOver(`${machine.kind} ${refOf(machine)} has it, and is not this cluster's`);
 
-  const own = rule.usedBy?.(resource, facts);
+  const own = rule.usedBy?.(resource, facts, claim);
   if (own) return own;
   return successor && claim.cloudName !== undefined
     ? used('a new Cluster has the same namespace and name, and may be using it')

@@ -9,7 +9,7 @@ export interface Rule<R> {
   /** What speaks against it. This is asked every time, and beats a remembered proof. */
   objection?(resource: R, facts: Facts, claim: Claim): Objection | undefined;
   /** 2. Does anybody else use it now? */
-  usedBy?(resource: R, facts: Facts): Use | undefined;
+  usedBy?(resource: R, facts: Facts, claim: Claim): Use | undefined;
   /** 3. Did anybody ask to keep it? */
   keptBy?(resource: R, facts: Facts, claim: Claim): Wish | undefined;
   /** What else the record keeps of it. */

@@ -3,18 +3,28 @@ import { JANITOR } from '../names.js';
 import type { Claim } from '../record.js';
 import type { Share, Volume, VolumeCopy } from '../resources.js';
 import { refOf } from '../runs.js';
-import { ageObjection } from './age.js';
+import { ageObjection, olderThan } from './age.js';
 import { claimByLink } from './cloud-name.js';
 import {
   claimByMarker,
   keptByRetain,
   keptByVolumesPolicy,
-  mayGoByDefault,
+  mayGoBy,
   objectionToMarker,
   provisionerOf,
 } from './csi.js';
 import type { Facts } from './facts.js';
-import { borrowed, byOwner, byPolicy, doubted, hinted, proven, used, type Rule } from './rule.js';
+import {
+  borrowed,
+  byOwner,
+  byPolicy,
+  doubted,
+  hinted,
+  proven,
+  used,
+  type Rule,
+  type Wish,
+} from './rule.js';
 
 const REPORTED = { alwaysReported: true };
 
@@ -55,10 +65,37 @@ function claimMachineVolume(volume: Volume, machine: string, facts: Facts): Clai
     : undefined;
 }
 
-const isUnattributed = (volume: Volume, facts: Facts): boolean =>
-  mayGoByDefault(volume.metadata[CINDER_CLUSTER_KEY] ?? '', facts) &&
-  !facts.goesBy(volume.metadata[CINDER_CLUSTER_KEY] ?? '') &&
-  ageObjection(volume, facts.birth)?.borrowed === undefined;
+/** Its marker may be the cluster's only because nothing shows which name the cluster goes by. */
+function isUnattributed(resource: Volume | VolumeCopy<'snapshot'>, facts: Facts): boolean {
+  const name = resource.metadata[CINDER_CLUSTER_KEY];
+  return (
+    name !== undefined &&
+    mayGoBy(name, facts) &&
+    !facts.goesBy(name) &&
+    !olderThan(resource, facts.birth?.earliest)
+  );
+}
+
+const claimUnattributed = (
+  resource: Volume | VolumeCopy<'snapshot'>,
+  facts: Facts,
+): Claim | undefined =>
+  isUnattributed(resource, facts)
+    ? hinted('it has a CSI marker, with a name that any cluster may go by')
+    : undefined;
+
+/** Such a resource is reported, but is too likely a neighbour's to count as a leftover. */
+function keptAsClaim(
+  resource: Volume | VolumeCopy<'snapshot'>,
+  facts: Facts,
+  claim: Claim,
+): Wish | undefined {
+  const unlinked = !claim.proven && !claim.alwaysReported && isUnattributed(resource, facts);
+  return (
+    keptByVolumesPolicy(resource, facts, claim) ??
+    (unlinked ? byPolicy('only the workload cluster could tell whose it is') : undefined)
+  );
+}
 
 export const volume: Rule<Volume> = {
   claim(volume, facts) {
@@ -72,9 +109,11 @@ export const volume: Rule<Volume> = {
       const claim = machine ? claimMachineVolume(volume, machine, facts) : undefined;
       return claim ?? (link ? hinted(link, REPORTED) : undefined);
     }
-    const claim = claimByWorkload(volume, name, facts) ?? claimByMarker(name, link, facts);
-    if (claim || !isUnattributed(volume, facts)) return claim;
-    return hinted(`its CSI marker names ${name}, as any cluster's may`);
+    return (
+      claimByWorkload(volume, name, facts) ??
+      claimByMarker(name, link, facts) ??
+      claimUnattributed(volume, facts)
+    );
   },
 
   objection(volume, facts, claim) {
@@ -89,7 +128,7 @@ export const volume: Rule<Volume> = {
       : ageObjection(volume, facts.birth);
   },
 
-  usedBy({ id, serverIds, metadata }, facts) {
+  usedBy({ id, serverIds, metadata }, facts, claim) {
     const forClaim = CINDER_CLUSTER_KEY in metadata;
     // An unproven server may be ours. It holds its volumes until somebody decides.
     const stranger = serverIds.find(
@@ -104,19 +143,18 @@ export const volume: Rule<Volume> = {
     const staying = facts
       .snapshotsOf(id)
       .find((it) => facts.findings.get(it.id)?.verdict === 'kept');
-    return forClaim && staying ? used(`the snapshot ${staying.id} stays, and needs it`) : undefined;
+    return forClaim && claim.proven && staying
+      ? used(`the snapshot ${staying.id} stays, and needs it`)
+      : undefined;
   },
 
   keptBy(volume, facts, claim) {
     if (volume.metadata[JANITOR.keepVolume]?.trim().toLowerCase() === 'true')
       return byOwner(`it has the metadata ${JANITOR.keepVolume}`);
     const retained = keptByRetain(volume.id, facts);
-    if (retained || !(CINDER_CLUSTER_KEY in volume.metadata)) return retained;
-    const unlinked = !claim.proven && !claim.alwaysReported && isUnattributed(volume, facts);
-    return (
-      keptByVolumesPolicy(volume, facts, claim) ??
-      (unlinked ? byPolicy('only the workload cluster could tell whose it is') : undefined)
-    );
+    return CINDER_CLUSTER_KEY in volume.metadata
+      ? (retained ?? keptAsClaim(volume, facts, claim))
+      : retained;
   },
 };
 
@@ -136,7 +174,7 @@ export const snapshot: Rule<VolumeCopy<'snapshot'>> = {
   claim(snapshot, facts) {
     const name = snapshot.metadata[CINDER_CLUSTER_KEY];
     const vouchedFor = name === undefined ? undefined : claimByWorkload(snapshot, name, facts);
-    return vouchedFor ?? claimCopy(snapshot, facts);
+    return vouchedFor ?? claimCopy(snapshot, facts) ?? claimUnattributed(snapshot, facts);
   },
 
   objection(snapshot, facts, claim) {
@@ -159,7 +197,7 @@ export const snapshot: Rule<VolumeCopy<'snapshot'>> = {
   },
 
   keptBy: (snapshot, facts, claim) =>
-    keptByRetain(snapshot.id, facts) ?? keptByVolumesPolicy(snapshot, facts, claim),
+    keptByRetain(snapshot.id, facts) ?? keptAsClaim(snapshot, facts, claim),
 };
 
 export const backup: Rule<VolumeCopy<'backup'>> = {

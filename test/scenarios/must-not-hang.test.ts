@@ -256,12 +256,8 @@ scenario('20: an attached volume goes once it is free, after its snapshot', asyn
     annotations: { 'capo-teardown.io/volumes': 'delete' },
     isolated: true,
   });
-  const cloudClusterName = 'kubernetes';
-  const volume = await addCsiVolume(cluster, {
-    cloudClusterName,
-    attachTo: cluster.controlPlane.server,
-  });
-  const snapshot = await addCsiSnapshot(cluster, volume, cloudClusterName);
+  const volume = await addCsiVolume(cluster, { attachTo: cluster.controlPlane.server });
+  const snapshot = await addCsiSnapshot(cluster, volume);
   await stage.mustSurvive(await addCsiVolume(cluster, { cloudClusterName: `${cluster.name}-2` }));
 
   await cluster.delete();

@@ -1,5 +1,8 @@
 // `npm run soak`: the built product against bad clouds and crashes, before an independent judge.
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { playWithProduct } from '../histories/against-product.js';
+import { tallyHistories } from '../histories/against-rules.js';
+import { loadRules } from '../histories/rules.js';
 import { startControlPlane } from '../support/control-plane.js';
 import { startTemporal } from '../support/temporal-server.js';
 import { soakInBadClouds } from './bad-clouds.js';
@@ -13,7 +16,9 @@ function positive(text: string) {
   return Number(text);
 }
 
-const { schedules, seed, planted, killPoints, sample } = new Command('npm run soak --')
+const { schedules, seed, planted, killPoints, sample, histories, product, rulesOf } = new Command(
+  'npm run soak --',
+)
   .option('--schedules <count>', 'how many fault schedules to run (1000; with --seed, 1)', positive)
   .option('--seed <seed>', 'the first seed (1)', positive)
   .addOption(
@@ -33,10 +38,27 @@ const { schedules, seed, planted, killPoints, sample } = new Command('npm run so
       killPoints: true,
     }),
   )
+  .addOption(
+    new Option(
+      '--histories <count>',
+      'play random histories of a project against the ownership rules',
+    )
+      .argParser(positive)
+      .conflicts(['schedules', 'planted', 'killPoints']),
+  )
+  .option('--product', 'with --histories: play them through the built product')
+  .option('--rules-of <commit>', "with --histories: play them against another commit's rules")
   .parse()
   .opts();
 
+async function playHistories(rig: Rig) {
+  const { tally, faults } = await playWithProduct(rig, histories, seed ?? 1);
+  console.log(String(tally));
+  return faults.length === 0;
+}
+
 function soak(rig: Rig) {
+  if (histories) return playHistories(rig);
   if (planted) return catchPlantedBugs(rig);
   if (killPoints) return sweepKillPoints(rig, sample ? (seed ?? 1) : undefined);
   const length = schedules ?? (seed ? 1 : 1000);
@@ -47,6 +69,11 @@ function soak(rig: Rig) {
 }
 
 const startedAt = Date.now();
+if (histories && !product) {
+  const tally = await tallyHistories(await loadRules(rulesOf), histories, seed ?? 1);
+  console.log(`${tally}\nIt took ${seconds(Date.now() - startedAt)}.`);
+  process.exit(tally.offences.size + tally.ordinaryNeedPerson === 0 ? 0 : 1);
+}
 const [plane, temporal] = await Promise.all([startControlPlane(), startTemporal()]);
 const rig = await openRig(plane.kube, temporal.address);
 const passed = await soak(rig).catch(({ stack, cause }) =>

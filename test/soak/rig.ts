@@ -31,6 +31,7 @@ export async function openRig(kube: Kube, temporalAddress: string) {
 
   return {
     kube,
+    temporalAddress,
     tap,
     workflows: new Client({ connection }).workflow,
     install,

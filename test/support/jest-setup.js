@@ -1,7 +1,7 @@
 import { tsImport } from 'tsx/esm/api';
 
 /** Tests in these folders use neither Kubernetes nor Temporal, or bring their own. */
-const WITHOUT_SERVERS = /(^|\/)test\/(unit|ownership|contract|managers)(\/|$)/;
+const WITHOUT_SERVERS = /(^|\/)test\/(unit|ownership|histories|contract|managers)(\/|$)/;
 
 export default async function setUp({ testPathPatterns: { patterns } }) {
   if (patterns.length > 0 && patterns.every((pattern) => WITHOUT_SERVERS.test(pattern))) return;

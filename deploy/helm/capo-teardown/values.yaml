@@ -83,7 +83,8 @@ networkPolicy:
   enabled: true
   # Who may reach the port with the metrics and probes, as NetworkPolicy peers. Empty means anybody.
   metricsFrom: []
-  # NetworkPolicy egress rules. Empty means no limit. Allow DNS, Kubernetes, OpenStack and Temporal.
+  # NetworkPolicy egress rules. Empty means no limit. Allow DNS, Kubernetes, OpenStack, Temporal
+  # and the workload clusters' APIs.
   egress: []
 
 monitoring:

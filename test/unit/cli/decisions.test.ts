@@ -23,8 +23,8 @@ const decision = (action: Decision['action'], target: string) => ({
 const record = blockedBy('held by example.com/backup');
 
 test.each<[Decision['action'], string, string]>([
-  ['delete', 'kept', 'only what is unproven can be approved'],
-  ['delete', 'foreign', 'only what is unproven can be approved'],
+  ['delete', 'kept', 'only what is unproven or kept by a policy can be approved'],
+  ['delete', 'foreign', 'only what is unproven or kept by a policy can be approved'],
   ['delete', 'blocking-port', 'never touched'],
   ['delete', 'pvc-unproven', 'Give the ID: unproven'],
   ['leave', '', 'never touched'],

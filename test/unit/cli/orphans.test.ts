@@ -41,8 +41,8 @@ const namesakes = [
 ];
 
 function signOf(cluster: string, others: CloudResource[], existing: Neighbour[] = [], madeAt = 0) {
-  const own = network('team-a-shop');
-  const scan = { resources: [own, group, ...others], createdAt: new Map([[own.id, madeAt]]) };
+  const own = { ...network('team-a-shop'), createdAt: new Date(madeAt).toISOString() };
+  const scan = [own, group, ...others];
   const plan = newRecord({ ...parseRef(cluster), uid: 'uid' }, '', 'orphans');
   return new SignsOfLife(scan, existing, 1000).of(plan);
 }

@@ -76,7 +76,7 @@ test.each([
   [{ file: 'volume: delete' }, 'unknown setting volume. Did you mean volumes?'],
   [{ file: 'blocked-after: 5m' }, 'Did you mean blockedAfter?'],
   [{ file: 'grace: 30' }, `grace in ${config} must be a duration with a unit`],
-  [{ file: 'volumes: true' }, 'must be keep or delete'],
+  [{ file: 'volumes: true' }, 'must be keep, reclaim or delete'],
   [{ file: 'volumes: keep\nvolumes: delete' }, 'duplicate key at line 2'],
   [{ file: 'selector: {env: dev}' }, 'must be text'],
   [{ file: '- team-a' }, 'must be a map of settings'],

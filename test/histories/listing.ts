@@ -1,0 +1,44 @@
+// The world as the product's adapters would list it.
+import { EXTERNAL_NETWORK } from './objects.js';
+import type { Thing, World } from './world.js';
+
+export const PLACE = 'shop/north';
+
+function endpointOf(world: World, { name, address, networkId }: any) {
+  const holders = world
+    .all('port')
+    .filter((port) => port.address === address && port.looks.networkId === networkId)
+    .map(({ id, looks }) => ({ portId: id, portName: looks.name, deviceId: looks.deviceId }));
+  return { name, address, subnet: { id: `${networkId}-subnet`, networkId }, holders };
+}
+
+function heldResource(world: World, { id, address, looks }: Thing) {
+  const deviceId = world.things.get(looks.portId)?.looks.deviceId ?? '';
+  const users = looks.portId ? [{ portId: looks.portId, deviceId }] : [];
+  const type = 'OS::Neutron::FloatingIP';
+  return { type, kind: looks.kind, id, name: address, address, networkId: EXTERNAL_NETWORK, users };
+}
+
+export function list(world: World, kinds: string[]): any[] {
+  return [...world.things.values()]
+    .filter(({ looks }) => kinds.includes(looks.kind))
+    .map(({ id, address, createdAt, looks }) => {
+      const resource: any = {
+        id,
+        createdAt,
+        status: 'ACTIVE',
+        projectId: 'shop',
+        place: PLACE,
+        ...looks,
+      };
+      if (looks.kind === 'floating-ip')
+        Object.assign(resource, { name: address, address, networkId: EXTERNAL_NETWORK });
+      if (looks.members) resource.members = looks.members.map((it: any) => endpointOf(world, it));
+      if (looks.holds)
+        resource.resources = looks.holds
+          .map((it: string) => world.things.get(it))
+          .filter(Boolean)
+          .map((it: Thing) => heldResource(world, it));
+      return resource;
+    });
+}

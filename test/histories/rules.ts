@@ -1,0 +1,40 @@
+// The pure half of the product: today's, or that of a commit.
+import { execFileSync } from 'node:child_process';
+import { readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { buildSync } from 'esbuild';
+import { scratchFolder } from '../support/processes.js';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+export const FIRST_RELEASE = '08ae568';
+
+/** All that `model/` exports, in one object. What a commit lacks is undefined. */
+export async function loadRules(commit?: string): Promise<any> {
+  const folder = scratchFolder('rules');
+  symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
+  if (commit) {
+    const archive = execFileSync('git', ['archive', commit, 'model'], { cwd: ROOT });
+    execFileSync('tar', ['x', '-C', folder], { input: archive });
+  }
+  const model = join(commit ? folder : ROOT, 'model');
+  const files = readdirSync(model, { recursive: true, encoding: 'utf8' }).filter((it) =>
+    it.endsWith('.ts'),
+  );
+  const lines = files.map((file) => `export * from ${JSON.stringify(join(model, file))};`);
+  if (!commit)
+    lines.push(
+      `export * as schemas from ${JSON.stringify(join(ROOT, 'clients/workload/objects.ts'))};`,
+    );
+  writeFileSync(join(folder, 'all.ts'), lines.join('\n'));
+  const outfile = join(folder, 'rules.mjs');
+  buildSync({
+    entryPoints: [join(folder, 'all.ts')],
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    outfile,
+    logLevel: 'error',
+  });
+  return { ...(await import(pathToFileURL(outfile).href)) };
+}
