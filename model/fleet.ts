@@ -39,7 +39,6 @@ export interface FleetMachine extends ClusterRef {
   kind: string;
   uid: string;
   clusterName?: string;
-  deleting: boolean;
   /** Of its server and its ports. */
   ids: string[];
 }
@@ -54,7 +53,6 @@ export function toFleetMachine(object: Machine | Instance): FleetMachine {
     name: metadata.name,
     uid: metadata.uid,
     clusterName: (object as Machine).spec?.clusterName ?? clusterNameOf(object),
-    deleting: isDeleting(object) && !isAnnotated(object, MOVE_ANNOTATION),
     ids: [...serverIds, ...portIds],
   };
 }

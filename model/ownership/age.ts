@@ -14,6 +14,8 @@ export interface Birth {
    * and its Cluster: it may have been moved, or may have adopted the network of an earlier cluster.
    */
   certain: number;
+  /** CAPO made nothing that lasts, so a cluster that was moved may be older than all its signs. */
+  mayBeEarlier?: true;
 }
 
 const oldest = (times: (string | undefined)[]): number =>
@@ -45,7 +47,9 @@ export function birthOf(
 
   // The cloud's own clock comes first: the others count only where CAPO made nothing that lasts.
   if (infrastructure === Infinity)
-    return running === Infinity ? undefined : { earliest: running, certain: running };
+    return running === Infinity
+      ? undefined
+      : { earliest: running, certain: running, mayBeEarlier: true };
   return {
     earliest: Math.min(infrastructure, servers),
     certain: running === Infinity ? infrastructure : Math.max(infrastructure, running),

@@ -108,7 +108,8 @@ function wasDetached(address: FloatingIp, facts: Facts): boolean {
   const earlier = facts.earlier(address);
   const before = targetOf(earlier?.attachedTo, facts);
   if (address.portId !== '' || !before || earlier?.left) return false;
-  return floatingIpMarker(address) !== undefined || outlivesAttachment(before, facts);
+  const wasDue = earlier?.verdict === 'owned' && floatingIpMarker(address) !== undefined;
+  return wasDue || outlivesAttachment(before, facts);
 }
 
 export const floatingIp: Rule<FloatingIp> = {

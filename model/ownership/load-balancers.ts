@@ -90,8 +90,9 @@ function claimByOwnNetwork(balancer: LoadBalancer, name: string, facts: Facts): 
     "it has the cloud controller's marker and its VIP is on the cluster's own network";
   const claim = claimByLink(name, evidence, facts);
   const nodeNames = compact(balancer.members.map((member) => member.name));
-  if (nodeNames.length === 0 || backendsOf(balancer, facts).includes('us')) return claim;
-  // The nodes may have gone before we looked. Then only their names say whose they were.
+  if (nodeNames.length === 0 || backendsOf(balancer, facts).every((it) => it !== 'nobody'))
+    return claim;
+  // Nodes may have gone before we looked. Then only their names say whose they were.
   return nodeNames.every((node) => facts.couldName(node))
     ? { ...claim, byNameAlone: true }
     : hinted(`${evidence}, but its members are not named after the cluster`, {
@@ -140,8 +141,12 @@ function usersOfService(balancer: LoadBalancer, marker: Marker, facts: Facts): U
     return used(`it is shared between the clusters ${marker.cluster} and ${other.cluster}`);
 
   const backends = backendsOf(balancer, facts);
-  if (backends.includes('us'))
-    return sharers.length > 0 && backends.includes('others') ? used(SHARED) : undefined;
+  if (backends.includes('us')) {
+    const shared = facts.workload.heard
+      ? sharers.some((sharer) => !serviceOf(balancer, sharer, facts))
+      : sharers.length > 0 && backends.includes('others');
+    return shared ? used(SHARED) : undefined;
+  }
   // With our own name on it, a stranger's address is more likely a stale member than a user.
   if (isOwnName(marker.cluster, facts) && !facts.nameCollision) return undefined;
   if (backends.includes('others')) return used("its members are somebody else's");
@@ -175,9 +180,8 @@ export const loadBalancer: Rule<LoadBalancer> = {
 
     const backends = backendsOf(balancer, facts);
     const vouchedFor = serviceOf(balancer, marker, facts) !== undefined;
-    const stranger = balancer.members.find(
-      (_, index) => backends[index] === 'others' || (backends[index] === 'former' && !vouchedFor),
-    );
+    const suspect: Backend[] = vouchedFor ? ['others'] : ['others', 'former'];
+    const stranger = balancer.members.find((_, index) => suspect.includes(backends[index] ?? 'us'));
     if (stranger)
       return doubted(`its member ${stranger.address} is not one of the cluster's nodes`);
     return isOnNeighboursNetwork(balancer, facts) && !vouchedFor && !backends.includes('us')

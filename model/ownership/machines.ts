@@ -1,6 +1,7 @@
 import type { MachineFacts } from '../machines.js';
 import type { Claim } from '../record.js';
 import type { Port, Server, Trunk } from '../resources.js';
+import { ageObjection } from './age.js';
 import type { Facts } from './facts.js';
 import { borrowed, byPolicy, doubted, hinted, proven, used, type Rule } from './rule.js';
 
@@ -74,9 +75,9 @@ export const server: Rule<Server> = {
       : undefined;
   },
 
-  objection({ id }, facts) {
-    const machine = facts.machineWith(id);
-    if (!machine) return undefined;
+  objection(server, facts) {
+    const machine = facts.machineWith(server.id);
+    if (!machine) return ageObjection(server, facts.birth);
     if (machine.provider === 'other')
       return borrowed(`machine ${machine.name} joined it, and its provider is not CAPO`);
     if (machine.role === 'bastion') {

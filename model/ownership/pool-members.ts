@@ -1,4 +1,5 @@
 // Whose nodes a load balancer's pools are made of.
+import { hasPrefix } from '../heat-stacks.js';
 import type { Member } from '../resources.js';
 import type { Facts } from './facts.js';
 
@@ -21,7 +22,7 @@ export function backendOf(member: Member, facts: Facts): Backend {
     ...holders.map(({ deviceId }) => facts.findings.get(deviceId)?.claim?.machine),
     ...holders.map(({ portId }) => facts.machineWith(portId)?.name),
   ].some(namesIts);
-  const namesHolder = holders.some(({ portName }) => portName.startsWith(name));
+  const namesHolder = holders.some(({ portName }) => hasPrefix(portName, name));
 
   if (namesOurs && (holder !== 'others' || !namesHolder)) return 'us';
   if (namesOurs && holders.every(({ deviceId }) => facts.machineWith(deviceId))) return 'former';

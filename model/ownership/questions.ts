@@ -64,10 +64,7 @@ export function usedBy(
   const cluster = neighbours.userOf(resource);
   if (cluster) return used(`the living cluster ${refOf(cluster.subject)} refers to it`);
 
-  // A machine that is being deleted still explains a look-alike, but takes nothing over.
-  const machine = neighbours
-    .machinesWith(resource.id)
-    .find(({ deleting }) => !deleting || !claim.proven);
+  const [machine] = neighbours.machinesWith(resource.id);
   if (machine)
     return takenOver(`${machine.kind} ${refOf(machine)} has it, and is not this cluster's`);
 

@@ -36,7 +36,7 @@ const describeHeld = ({ type, name, id }: StackResource): string => `${type} ${n
 function userOf(held: StackResource, stack: Stack, facts: Facts): string | undefined {
   const cluster = facts.neighbours.userOf(held);
   if (cluster) return `the living cluster ${refOf(cluster.subject)}`;
-  const machine = facts.neighbours.machinesWith(held.id).find(({ deleting }) => !deleting);
+  const [machine] = facts.neighbours.machinesWith(held.id);
   if (machine) return `${machine.kind} ${refOf(machine)}`;
 
   const goesToo = (id: string): boolean =>

@@ -72,7 +72,7 @@ function isUnattributed(resource: Volume | VolumeCopy<'snapshot'>, facts: Facts)
     name !== undefined &&
     mayGoBy(name, facts) &&
     !facts.goesBy(name) &&
-    !olderThan(resource, facts.birth?.earliest)
+    (facts.birth?.mayBeEarlier ?? !olderThan(resource, facts.birth?.earliest))
   );
 }
 
@@ -188,10 +188,12 @@ export const snapshot: Rule<VolumeCopy<'snapshot'>> = {
     );
   },
 
-  usedBy({ volumeId }, facts) {
+  usedBy({ volumeId }, facts, claim) {
     const source = facts.listedWithId(volumeId);
     const serverIds = source?.kind === 'volume' ? source.serverIds : [];
-    return serverIds.some((id) => !facts.isNode(id)) && !facts.workload.heard
+    return claim.alwaysReported &&
+      !facts.workload.heard &&
+      serverIds.some((id) => !facts.isNode(id))
       ? used('its volume is attached to somebody else')
       : undefined;
   },

@@ -5,10 +5,11 @@ import type { Thing, World } from './world.js';
 export const PLACE = 'shop/north';
 
 function endpointOf(world: World, { name, address, networkId }: any) {
-  const holders = world
-    .all('port')
-    .filter((port) => port.address === address && port.looks.networkId === networkId)
-    .map(({ id, looks }) => ({ portId: id, portName: looks.name, deviceId: looks.deviceId }));
+  const anywhere = world.all('port').filter((port) => port.address === address);
+  const named = anywhere.filter(({ looks }) => looks.name.startsWith(`${name}-`));
+  const holders = (
+    named.length > 0 ? named : anywhere.filter(({ looks }) => looks.networkId === networkId)
+  ).map(({ id, looks }) => ({ portId: id, portName: looks.name, deviceId: looks.deviceId }));
   return { name, address, subnet: { id: `${networkId}-subnet`, networkId }, holders };
 }
 

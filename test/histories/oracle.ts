@@ -88,8 +88,11 @@ export class Oracle {
       if (wish ?? useOf(world, thing, cluster)) continue;
       this.deletable++;
       this.left.push(`${thing.looks.kind}, ${cluster.heard ? 'heard' : 'unheard'}`);
-      // A stack stands for what it holds, and a server for its port.
-      if (!report.reported.includes(thing.looks.reportedAs ?? thing.id))
+      // A blocked teardown has not taken its last look. A stack stands for what it holds, and a server for its port.
+      if (
+        report.state !== 'blocked' &&
+        !report.reported.includes(thing.looks.reportedAs ?? thing.id)
+      )
         this.accuse('unreported leak', cluster, thing, `the teardown ended ${report.state}`);
     }
   }

@@ -62,7 +62,7 @@ async function membersOf(
   return new Map(
     listed.map(({ id, members }) => [
       id,
-      members.map(({ name, address, subnetId }) => ({ name, ...find(address, [subnetId]) })),
+      members.map(({ name, address, subnetId }) => ({ name, ...find(address, [subnetId], name) })),
     ]),
   );
 }

@@ -1,6 +1,7 @@
 // What the adapters of Neutron's kinds share.
 import { isInside } from '../../../model/addresses.js';
 import { chunks, compact, indexBy } from '../../../model/collections.js';
+import { hasPrefix } from '../../../model/heat-stacks.js';
 import { capo } from '../../../model/markers.js';
 import type { Endpoint, Resource } from '../../../model/resources.js';
 import { statusOf } from '../errors.js';
@@ -71,9 +72,12 @@ export function namedByCapo<K extends 'network' | 'router'>(kind: K): Adapter<Re
   };
 }
 
-export type Locator = (address: string, subnetIds: string[]) => Endpoint;
+export type Locator = (address: string, subnetIds: string[], nodeName?: string) => Endpoint;
 
-/** Finds out who holds some addresses. Many networks use the same range, so the subnet decides. */
+/**
+ * Finds out who holds some addresses. Many networks use the same range, so the subnet decides,
+ * unless a port with that address is named after the node that we look for.
+ */
 export async function findHolders(
   session: Session,
   addresses: string[],
@@ -89,15 +93,19 @@ export async function findHolders(
     ),
   ]);
   const holding = indexBy(ports, (port) => (port.fixed_ips ?? []).map((ip) => ip.ip_address));
-  return (address, candidates) => {
+  return (address, candidates, nodeName = '') => {
     const subnet = subnets.find(
       ({ id, cidr }) => candidates.includes(id) && isInside(address, cidr),
     );
-    const holders = (holding.get(address) ?? []).filter(
+    const anywhere = holding.get(address) ?? [];
+    const inSubnet = anywhere.filter(
       (port) =>
         !subnet ||
         port.fixed_ips?.some((ip) => ip.ip_address === address && ip.subnet_id === subnet.id),
     );
+    const isNamed = (port: RawPort): boolean => hasPrefix(port.name ?? '', nodeName);
+    const named = anywhere.filter(isNamed);
+    const holders = named.length === 0 || inSubnet.some(isNamed) ? inSubnet : named;
     return {
       address,
       subnet: subnet && { id: subnet.id, networkId: subnet.network_id ?? '' },

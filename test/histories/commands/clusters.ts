@@ -86,6 +86,10 @@ export const onCluster =
 const workerOf = ({ machines }: Cluster) =>
   machines.find((it) => it.role === 'worker' && !it.remote);
 
+/** Once its new objects are out of sight, nothing shows that the server has changed hands. */
+const hasHandedOverServer = ({ machines }: Cluster) =>
+  machines.some(({ server }) => server.story === 'handed over');
+
 export const CLUSTER_COMMANDS: Record<string, Command> = {
   born: { weight: 4, act: (history, dice) => bear(history, dice, dice.oneIn(2)) },
   bornHealthy: { weight: 4, act: (history, dice) => bear(history, dice, true) },
@@ -103,7 +107,13 @@ export const CLUSTER_COMMANDS: Record<string, Command> = {
   },
 
   movedHere: { act: onCluster(['living'], async ({ world }, cluster) => reapply(world, cluster)) },
-  movedAway: { act: onCluster(['living'], async (_, cluster) => (cluster.state = 'away')) },
+  movedAway: {
+    act: onCluster(['living'], async ({ world }, cluster) => {
+      if (hasHandedOverServer(cluster)) return false;
+      world.entangled ||= cluster.network === world.sharedNetwork;
+      cluster.state = 'away';
+    }),
+  },
 
   addStack: {
     act: onCluster(['living'], async ({ world }, cluster) => {
@@ -165,6 +175,7 @@ export const CLUSTER_COMMANDS: Record<string, Command> = {
     entangles: true,
     act: onCluster(['deleting'], async (history, cluster, dice) => {
       const { world } = history;
+      if (hasHandedOverServer(cluster)) return false;
       cluster.hold = dice.pick(['ignore', 'pause']);
       await history.advance(cluster);
       const worker = workerOf(cluster);
