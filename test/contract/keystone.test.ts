@@ -117,3 +117,25 @@ test('a new project has roles, a default group and a catalog of its own', async 
     await admin.delete('identity', `/projects/${project.id}`);
   }
 });
+
+test('a disabled project takes no login until it is enabled again', async () => {
+  const { admin, demo } = cloud;
+  const { project } = await admin.post('identity', '/projects', {
+    project: { name: unique('project') },
+  });
+  const path = `/projects/${project.id}`;
+  const entry = withAuth({ ...cloud.clouds.demo.auth, project_name: project.name });
+  const setEnabled = async (enabled: boolean, api = admin) =>
+    (await api.request('identity', 'PATCH', path, { project: { enabled } })).status;
+
+  try {
+    const { roles } = await admin.get('identity', '/roles?name=member');
+    await admin.put('identity', `${path}/users/${demo.userId}/roles/${roles[0].id}`);
+    expect([await setEnabled(false, demo), await setEnabled(false)]).toEqual([403, 200]);
+    await expect(connect(entry)).rejects.toMatchObject({ status: 401 });
+    expect(await setEnabled(true)).toBe(200);
+    expect((await connect(entry)).projectId).toBe(project.id);
+  } finally {
+    await admin.delete('identity', path);
+  }
+});

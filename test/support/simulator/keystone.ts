@@ -1,7 +1,7 @@
 import { catalogFor, fullCatalog } from './catalog.js';
 import { hexId, type Cloud } from './cloud.js';
 import { allFilters, fieldFilter } from './listing.js';
-import { NO_CONTENT, ok, omit, refuse, routes, sent, title } from './service.js';
+import { NO_CONTENT, ok, omit, pick, refuse, routes, sent, title } from './service.js';
 import type { Refusal, Request, ServiceDefinition } from './service.js';
 import type { Row } from './table.js';
 import { DOMAIN, isValid, logIn, rolesOf, tokenBody } from './tokens.js';
@@ -57,6 +57,11 @@ function accountRoutes(kind: 'project' | 'user') {
       requireAdmin(request);
       const account = createAccount(request.cloud, kind, sent(request, kind));
       return ok({ [kind]: accountView(account) }, 201);
+    },
+    [`PATCH /${kind}s/:id`]: (request) => {
+      requireAdmin(request);
+      const account = Object.assign(find(request), pick(sent(request, kind), ['enabled']));
+      return ok({ [kind]: accountView(account) });
     },
     [`DELETE /${kind}s/:id`]: (request) => {
       requireAdmin(request);

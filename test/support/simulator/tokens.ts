@@ -32,7 +32,7 @@ function byPassword(cloud: Cloud, { identity, scope }: any) {
 
   const project = named(cloud.accounts.project, scope.project);
   const roles = rolesOf(cloud, project.id, user.id);
-  if (roles.length === 0) refuse(401, UNAUTHORIZED);
+  if (roles.length === 0 || !project.enabled || !user.enabled) refuse(401, UNAUTHORIZED);
   return { userId: user.id, projectId: project.id, roles };
 }
 
