@@ -17,14 +17,19 @@ export interface ServiceOptions {
   sharedWith?: string;
   /** False to return while it is still PENDING_CREATE. */
   wait?: boolean;
+  /** An address to take over, in place of a new one. */
+  takeOver?: Resource;
 }
 
 const nodePorts = ({ controlPlane, workers }: TestCluster) =>
   [controlPlane, ...workers].map((machine) => machine.port);
 
 /** On an isolated network a load balancer is internal, and has none. */
-async function addFloatingIp({ project, router }: TestCluster, { body }: Resource) {
-  return router && project.floatingIp(`Floating IP for ${body.description}`, body.vip_port_id);
+async function addFloatingIp({ project, router }: TestCluster, { body }: Resource, old?: Resource) {
+  await old?.update({ port_id: body.vip_port_id });
+  return (
+    old ?? (router && project.floatingIp(`Floating IP for ${body.description}`, body.vip_port_id))
+  );
 }
 
 async function addGroup(cluster: TestCluster, name: string, description: string) {
@@ -47,7 +52,7 @@ export async function addServiceLoadBalancer(cluster: TestCluster, options: Serv
     members: options.members ?? nodePorts(cluster),
     wait,
   });
-  const floatingIp = await addFloatingIp(cluster, loadBalancer);
+  const floatingIp = await addFloatingIp(cluster, loadBalancer, options.takeOver);
   const group = options.securityGroup
     ? await addGroup(
         cluster,
@@ -66,9 +71,10 @@ export async function addServiceLoadBalancer(cluster: TestCluster, options: Serv
 export async function addIngressLoadBalancer(
   cluster: TestCluster,
   cloudClusterName = cluster.name,
+  { ingress = 'shop', takeOver }: { ingress?: string; takeOver?: Resource } = {},
 ) {
-  const name = `kube_ingress_${cloudClusterName}_default_shop`;
-  const description = `Kubernetes ingress shop in namespace default from cluster ${cloudClusterName}`;
+  const name = `kube_ingress_${cloudClusterName}_default_${ingress}`;
+  const description = `Kubernetes ingress ${ingress} in namespace default from cluster ${cloudClusterName}`;
   const members = nodePorts(cluster);
   const loadBalancer = await cluster.project.loadBalancer({
     name,
@@ -76,7 +82,9 @@ export async function addIngressLoadBalancer(
     on: cluster,
     members,
   });
-  const floatingIp = await addFloatingIp(cluster, loadBalancer);
+  // Unlike the cloud controller, the ingress controller describes what it takes over as its own.
+  await takeOver?.update({ description: `Floating IP for ${description}` });
+  const floatingIp = await addFloatingIp(cluster, loadBalancer, takeOver);
   return {
     loadBalancer,
     floatingIp,
@@ -95,7 +103,7 @@ export async function addPodRoutes(cluster: TestCluster) {
   return routes;
 }
 
-const csiMarker = (cloudClusterName: string, metadata = {}) => ({
+export const csiMarker = (cloudClusterName: string, metadata = {}) => ({
   description: 'Created by OpenStack Cinder CSI driver',
   metadata: { 'cinder.csi.openstack.org/cluster': cloudClusterName, ...metadata },
 });
