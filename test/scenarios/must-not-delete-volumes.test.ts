@@ -101,12 +101,18 @@ const namesake = (stage: Stage, name: string) =>
   stage.cluster('', { ...DELETING, name, namespace: unique('other-team') });
 
 for (const born of ['after', 'before']) {
-  scenario(`29: kept volumes outlive a namesake that was born ${born} them`, async (stage) => {
+  async function succession(stage: Stage) {
     const name = unique('shop');
     const elder = born === 'before' ? await namesake(stage, name) : undefined;
     const first = await stage.cluster('', { name, isolated: true });
-    const [detached, reused] = await leaveVolumes(stage, first);
-    const second = elder ?? (await namesake(stage, name));
+    const volumes = await leaveVolumes(stage, first);
+    for (const volume of volumes) await aged(stage.project, volume);
+    return { first, second: elder ?? (await namesake(stage, name)), volumes };
+  }
+
+  scenario(`29: kept volumes outlive a namesake that was born ${born} them`, async (stage) => {
+    const { first, second, volumes } = await succession(stage);
+    const [detached, reused] = volumes;
     await stage.mustSurvive(detached);
     await lend(stage, reused, second);
     const own = await attachedVolume(second);
@@ -117,15 +123,11 @@ for (const born of ['after', 'before']) {
     await expectGone(first, second, own);
     expectReported(record, SPARED, detached, reused);
   });
-}
 
-scenario(
-  '29: a decision that names a volume lifts what an earlier teardown kept',
-  async (stage) => {
+  scenario(`29: a decision lifts one keep, for a namesake born ${born} it`, async (stage) => {
     const { product } = stage;
-    const first = await stage.cluster('shop', { isolated: true });
-    const [named, other] = await leaveVolumes(stage, first);
-    const second = await namesake(stage, first.name);
+    const { second, volumes } = await succession(stage);
+    const [named, other] = volumes;
     await stage.mustSurvive(other);
     const { hook, release } = await holdControlPlane(second);
     await second.delete();
@@ -136,8 +138,8 @@ scenario(
 
     await product.ended(second, 'clean', 'leftovers');
     await expectGone(second, named);
-  },
-);
+  });
+}
 
 /** A teardown that has ended with kept volumes and one leftover, under an installation of its own. */
 async function endWithLeftover(stage: Stage) {
