@@ -97,9 +97,11 @@ export class Facts {
     this.findings.set(finding.id, finding);
     const { claim } = finding;
     for (const link of claim?.links ?? []) this.linked.set(link, finding.id);
-    if (!claim?.cloudName || claim.borrowed || this.hasProvenName(claim.cloudName)) return;
-    if (claim.proven) this.markerNames.set(claim.cloudName, 'proven');
-    else if (claim.alwaysReported) this.markerNames.set(claim.cloudName, 'seen');
+    if (!claim?.cloudName || claim.borrowed || finding.answers?.usedBy) return;
+    if (this.hasProvenName(claim.cloudName)) return;
+    if (claim.proven && !this.known.pastTeardowns?.has(finding.id))
+      this.markerNames.set(claim.cloudName, 'proven');
+    else if (claim.proven || claim.alwaysReported) this.markerNames.set(claim.cloudName, 'seen');
   }
 
   /** What the record said of it before this listing. A router interface has its port's ID. */

@@ -100,18 +100,18 @@ async function leaveVolumes({ product }: Stage, cluster: TestCluster) {
 const namesake = (stage: Stage, name: string) =>
   stage.cluster('', { ...DELETING, name, namespace: unique('other-team') });
 
-for (const born of ['after', 'before']) {
-  async function succession(stage: Stage) {
-    const name = unique('shop');
-    const elder = born === 'before' ? await namesake(stage, name) : undefined;
-    const first = await stage.cluster('', { name, isolated: true });
-    const volumes = await leaveVolumes(stage, first);
-    for (const volume of volumes) await aged(stage.project, volume);
-    return { first, second: elder ?? (await namesake(stage, name)), volumes };
-  }
+async function succession(stage: Stage, born: string) {
+  const name = unique('shop');
+  const elder = born === 'before' ? await namesake(stage, name) : undefined;
+  const first = await stage.cluster('', { name, isolated: true });
+  const volumes = await leaveVolumes(stage, first);
+  for (const volume of volumes) await aged(stage.project, volume);
+  return { first, second: elder ?? (await namesake(stage, name)), volumes };
+}
 
+for (const born of ['after', 'before']) {
   scenario(`29: kept volumes outlive a namesake that was born ${born} them`, async (stage) => {
-    const { first, second, volumes } = await succession(stage);
+    const { first, second, volumes } = await succession(stage, born);
     const [detached, reused] = volumes;
     await stage.mustSurvive(detached);
     await lend(stage, reused, second);
@@ -123,23 +123,40 @@ for (const born of ['after', 'before']) {
     await expectGone(first, second, own);
     expectReported(record, SPARED, detached, reused);
   });
-
-  scenario(`29: a decision lifts one keep, for a namesake born ${born} it`, async (stage) => {
-    const { product } = stage;
-    const { second, volumes } = await succession(stage);
-    const [named, other] = volumes;
-    await stage.mustSurvive(other);
-    const { hook, release } = await holdControlPlane(second);
-    await second.delete();
-    await product.blocked(second, hook);
-
-    await product.resolve(second, '--delete', named.id);
-    await release();
-
-    await product.ended(second, 'clean', 'leftovers');
-    await expectGone(second, named);
-  });
 }
+
+scenario('29: a decision lifts one keep of an earlier teardown', async (stage) => {
+  const { product } = stage;
+  const { second, volumes } = await succession(stage, 'before');
+  const [named, other] = volumes;
+  await stage.mustSurvive(other);
+  const { hook, release } = await holdControlPlane(second);
+  await second.delete();
+  await product.blocked(second, hook);
+
+  await product.resolve(second, '--delete', named.id);
+  await release();
+
+  await product.ended(second, 'clean', 'leftovers');
+  await expectGone(second, named);
+});
+
+scenario('29: no decision makes a volume ours that is older than the cluster', async (stage) => {
+  const { product } = stage;
+  const { second, volumes } = await succession(stage, 'after');
+  await stage.mustSurvive(volumes);
+  const { hook, release } = await holdControlPlane(second);
+  await second.delete();
+  await product.blocked(second, hook);
+
+  await expect(product.resolve(second, '--delete', volumes[0].id)).rejects.toThrow(
+    'older than the cluster',
+  );
+  await release();
+
+  await product.ended(second, 'clean');
+  await expectGone(second);
+});
 
 /** A teardown that has ended with kept volumes and one leftover, under an installation of its own. */
 async function endWithLeftover(stage: Stage) {

@@ -14,7 +14,7 @@ import type { Resource, TestCluster } from './world/index.js';
 const DRIVER = 'cinder.csi.openstack.org';
 const SNAPSHOTS = 'snapshot.storage.k8s.io';
 
-const SNAPSHOT_CONTENT_CRD = {
+export const SNAPSHOT_CONTENT_CRD = {
   kind: 'CustomResourceDefinition',
   metadata: {
     name: `volumesnapshotcontents.${SNAPSHOTS}`,

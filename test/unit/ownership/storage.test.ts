@@ -59,7 +59,7 @@ verdicts('CSI volume', [
   ["our name, which volumes on our server and on a host have too", 'owned', csi('web'), { beside: [csi('web', ['vm'], 'ours'), csi('web', [''], 'raw'), csi('shop', ['their-vm'], 'theirs')] }],
   ['our name, after other findings', 'owned', csi('web'), { earlier: seenBefore(csi('web', ['vm'], 'ours'), csi('given', ['vm'], 'named'), csi('given', [], 'loose'), service('web', { id: 'far', vipNetworkId: 'other' })) }],
   ["a neighbour of our name has it on its server", 'kept', csi('web', ['their-vm']), { neighbours: [neighbour('other/web')] }],
-  ['a name that begins with ours', 'unrelated', csi('web-2')],
+  ['a name that begins with ours', 'unrelated', csi('web-2'), { beside: [csi('web', ['vm'], 'ours')] }],
   ['the policy keeps it', 'kept', csi('web', ['vm']), KEEP],
   ["the janitor's keep", 'kept', keep('true')],
   ["the janitor's keep, as Python writes it", 'kept', keep('True ')],
@@ -107,7 +107,7 @@ verdicts('snapshot', [
   ["an unproven volume's", 'unproven', snapshot(marker('web')), { ...of('web', []), holdsName: false }],
   ["our name, of a volume that a host has", 'kept', snapshot(marker('web')), of('web', [''])],
   ["made by hand of a volume that a host has", 'kept', snapshot(), of('web', [''])],
-  ['another name, of another volume', 'unrelated', snapshot(marker('shop'))],
+  ["a neighbour's name, of another volume", 'unrelated', snapshot(marker('shop')), { neighbours: SHOP }],
 ]);
 
 const share = (cluster: string) =>
