@@ -1,0 +1,19 @@
+// Reads `--help`, whatever its wording and layout.
+import { spawnBin } from '../support/product.js';
+
+/** `--uid <uid>` becomes `--uid <>`: what a value is called may change. */
+const unnamed = (text: string) => text.replace(/<.*?>/g, '<>').replace(/\[.*?]/g, '[]');
+
+export async function helpOf(command: string) {
+  const { stdout } = await spawnBin([command, '--help']).finished();
+  const usage = /^Usage: capo-teardown (.*)/.exec(stdout)?.[1] ?? '';
+  const entries = stdout.matchAll(/^ {2}((?:-\w, )?--[\w-]+(?: [<[]\S+)?)(.*(?:\n {3,}.*)*)/gm);
+  return {
+    usage: unnamed(usage.replace(' [options]', '')),
+    /** Each flag, and the words of its help. */
+    flags: [...entries].map(([, flag, help]) => ({
+      flag: unnamed(flag),
+      words: help.split(/[^\w-]+/),
+    })),
+  };
+}

@@ -1,0 +1,171 @@
+// A teardown as others see it: in JSON, metrics, Kubernetes and Temporal.
+// Every exit code is pinned in test/cli/installation.test.ts or start.test.ts, which import no source.
+import { createHash } from 'node:crypto';
+import { expectCopies } from '../support/guards.js';
+import { ref } from '../support/kube.js';
+import { documentFrom, giveClouds } from '../support/operator.js';
+import { freePort } from '../support/processes.js';
+import { entryFor, logOf } from '../support/product.js';
+import { useScene } from '../support/scene.js';
+import { historiesOf, temporalClient, workflowIdOf } from '../support/temporal-client.js';
+import { addCsiVolume, addServiceLoadBalancer, annotate } from '../support/world/index.js';
+import { expectFields } from './fields.js';
+import { frozen, missing } from './frozen.js';
+
+const { steps, kinds, metrics, ...shapes } = frozen('teardown');
+const httpAddress = `127.0.0.1:${await freePort()}`;
+const scenario = useScene({
+  // Only what cannot end by itself is a blocker here, so `status --wait` returns at nothing else.
+  settings: { httpAddress, grace: '0s', blockedAfter: '10m' },
+  // The embedded server, which has the search attributes.
+  env: { TEMPORAL_ADDRESS: undefined },
+});
+
+const ADD_ON = 'example.com/peering';
+
+/** Each metric that has a sample now, with each of its labels. */
+async function scrape() {
+  const text = await (await fetch(`http://${httpAddress}/metrics`)).text();
+  return [...text.matchAll(/^capo_teardown_(\w+)\{(.*)}/gm)].flatMap(([, metric, labels]) =>
+    [...labels.matchAll(/(\w+)="/g)].map(([, label]) => `${metric} ${label}`),
+  );
+}
+
+scenario.simulated('plan keeps its fields, its defaults and the annotations', {}, async (stage) => {
+  const { product, kube } = stage;
+  const cluster = await stage.cluster('planned');
+  const volume = await addCsiVolume(cluster, { attachTo: cluster.controlPlane.server });
+  const { floatingIp } = await addServiceLoadBalancer(cluster);
+  const secret = { id: `${cluster.namespace}/${cluster.secret.metadata.name}` };
+  const verdicts = (plan: any) =>
+    [volume, floatingIp!, secret].map((it) => entryFor(plan, it)?.verdict);
+
+  const plan = await documentFrom(0, product, 'plan', cluster.path);
+  expectFields(plan, shapes.document);
+  expect(plan).toMatchObject({ cluster: cluster.path, scope: 'cluster', state: 'planned' });
+  expect(
+    missing(
+      kinds,
+      plan.resources.map(({ kind }: any) => kind),
+    ),
+  ).toEqual([]);
+  expect(verdicts(plan)).toEqual(['kept', 'owned', 'kept']);
+
+  // One annotation that is not understood would keep all three.
+  await annotate(kube, cluster.cluster, {
+    'capo-teardown.io/volumes': 'delete',
+    'capo-teardown.io/service-floating-ips': 'keep',
+    'capo-teardown.io/credentials': 'delete',
+    'capo-teardown.io/cloud-cluster-name': cluster.name,
+    'capo-teardown.io/ignore': 'false',
+  });
+  const { items } = await documentFrom(0, product, 'plan', '-n', cluster.namespace);
+  expect(items.map(verdicts)).toEqual([['owned', 'kept', 'owned']]);
+});
+
+scenario.simulated('doctor and orphans keep their fields', {}, async (stage) => {
+  const product = stage.install();
+  giveClouds(product, { prod: stage.clouds.demo });
+  await stage.project.network('k8s-clusterapi-cluster-lost-shop');
+
+  const doctor = await product.run('doctor', '-n', stage.namespace, '-o', 'json');
+  const orphans = await documentFrom(0, product, 'orphans', '--os-cloud=prod', '--older-than=0s');
+
+  expectFields(JSON.parse(doctor.stdout), shapes.doctor);
+  expectFields(orphans, shapes.orphans, { items: [shapes.document] });
+});
+
+scenario.simulated('a run keeps its names, from its guard to its end', {}, async (stage) => {
+  const { product, kube, simulator } = stage;
+  const { recordNamespace } = product.settings;
+  const cluster = await stage.cluster('watched', { controlPlane: { finalizers: [ADD_ON] } });
+  const { path, namespace, name, uid } = cluster;
+  const client = temporalClient(
+    logOf(product.daemons[0]).find(({ msg }) => msg === 'ready').temporal,
+  );
+  stage.atEnd(() => client.connection.close());
+  const workflow = client.workflow.getHandle(workflowIdOf(cluster));
+  await addCsiVolume(cluster, { attachTo: cluster.controlPlane.server });
+  simulator.intercept(simulator.faults.status(403), { method: 'DELETE', kind: 'floatingIp' });
+  const samples = new Set<string>();
+  const exported = (metric: string) =>
+    product.wait(`the metric ${metric}`, name, async () => {
+      for (const sample of await scrape()) samples.add(sample);
+      return [...samples].some((it) => it.startsWith(`${metric} `));
+    });
+
+  expect((await kube.get(cluster.cluster))!.metadata).toMatchObject({
+    finalizers: expect.arrayContaining(['capo-teardown.io/guard']),
+    annotations: { 'guard.capo-teardown.io/installation': recordNamespace },
+  });
+  const guarded = await kube.get(ref('ConfigMap', recordNamespace, 'guarded-secrets'));
+  expect(Object.values(guarded!.data)).toContain(`${namespace}/${cluster.secret.metadata.name}`);
+
+  await cluster.delete();
+  const blocked = await documentFrom(3, product, 'status', path, '--wait');
+  expectFields(blocked, shapes.document, shapes.whileBlocked);
+  expect(blocked).toMatchObject({ state: 'blocked', blockers: [{ cause: 'finalizer' }] });
+  await exported('blocked');
+  await product.wait('the status annotation and its Event', name, async () => {
+    const { annotations } = (await kube.get(cluster.cluster))!.metadata;
+    const events = await kube.list('Event', namespace);
+    return (
+      annotations['capo-teardown.io/status']?.startsWith('blocked') &&
+      events.some(({ reason }) => reason === 'TeardownBlocked')
+    );
+  });
+
+  await product.resolve(cluster, '--release', ADD_ON);
+  await product.ended(cluster, 'leftovers');
+  const ended = await documentFrom(4, product, 'status', path, '--wait');
+  expectFields(ended, shapes.document, shapes.atTheEnd);
+  expect(
+    missing(
+      Object.keys(steps),
+      ended.steps.map((step: any) => step.name),
+    ),
+  ).toEqual([]);
+  expect(await documentFrom(0, product, 'list', '-n', namespace)).toMatchObject({ items: [ended] });
+
+  await exported('leftovers');
+  const labelled = Object.entries<string[]>(metrics).flatMap(([metric, labels]) =>
+    labels.map((label) => `${metric} ${label}`),
+  );
+  expect(missing(labelled, [...samples])).toEqual([]);
+  for (const probe of ['healthz', 'readyz'])
+    expect((await fetch(`http://${httpAddress}/${probe}`)).status).toBe(200);
+
+  const stored = (await kube.get(ref('ConfigMap', recordNamespace, `teardown-${uid}`)))!;
+  expect(stored.metadata.labels).toMatchObject({
+    'capo-teardown.io/record': 'cluster',
+    'capo-teardown.io/cluster-namespace': namespace,
+    'capo-teardown.io/cluster-name': name,
+    'capo-teardown.io/state': 'leftovers',
+  });
+  expectFields(JSON.parse(stored.data['record.json']), { formatVersion: 'number' });
+
+  const summary = expect.any(String);
+  expect(await workflow.result()).toMatchObject({ cluster: path, state: 'leftovers', summary });
+  expect(await workflow.describe()).toMatchObject({
+    type: 'teardownCluster',
+    searchAttributes: { CapoCluster: [path], CapoState: ['leftovers'] },
+  });
+  const events = (await historiesOf(client, workflow.workflowId)).flatMap((it) => it.events!);
+  const activities = events.map(
+    (it) => it.activityTaskScheduledEventAttributes?.activityType?.name,
+  );
+  expect(missing(Object.values(steps), activities)).toEqual([]);
+});
+
+scenario.simulated('the copy of a deleted Secret keeps its name', {}, async (stage) => {
+  const { secret, namespace } = await stage.cluster('copied', { isolated: true });
+
+  await stage.kube.delete(secret);
+
+  const [copy] = await expectCopies(stage.product, secret, 1);
+  const digest = createHash('sha256').update(`${namespace}/${secret.metadata.name}`).digest('hex');
+  expect(copy.metadata).toMatchObject({
+    name: `credentials-${digest.slice(0, 32)}`,
+    annotations: { 'capo-teardown.io/copy-of-uid': secret.metadata.uid },
+  });
+});
