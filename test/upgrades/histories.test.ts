@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { golden } from './golden.js';
 
-const bundle = readFileSync(new URL('../../dist/workflow-bundle.js', import.meta.url), 'utf8');
+const code = readFileSync(new URL('../../dist/workflow-bundle.js', import.meta.url), 'utf8');
 const histories = golden('.history.json');
 
 beforeAll(() => {
@@ -12,7 +12,7 @@ beforeAll(() => {
 });
 
 /** The errors, each with the name of its history. */
-async function replay(code: string, some = histories) {
+async function replay(some: typeof histories) {
   const errors: string[] = [];
   let replayed = 0;
   const inputs = some.map(({ content: { workflowId, events } }) => ({
@@ -29,14 +29,14 @@ async function replay(code: string, some = histories) {
 
 test('the histories of every release replay', async () => {
   expect(histories.length).toBeGreaterThanOrEqual(9);
-  expect(await replay(bundle)).toEqual([]);
+  expect(await replay(histories)).toEqual([]);
 });
 
 test('they would not if two steps changed places', async () => {
-  const swapped = bundle.replace(
-    /run\.step\('(workers|control-plane)'\)/g,
-    (_, step) => `run.step('${step === 'workers' ? 'control-plane' : 'workers'}')`,
+  const { name, content } = histories.find((it) => it.name.endsWith('/finished.history.json'))!;
+  const swapped = JSON.stringify(content).replace(/remove(Workers|ControlPlane)/g, (_, step) =>
+    step === 'Workers' ? 'removeControlPlane' : 'removeWorkers',
   );
-  const finished = histories.filter(({ name }) => name.endsWith('/finished.history.json'));
-  expect(await replay(swapped, finished)).toContainEqual(expect.stringMatching(/determinism/i));
+  const errors = await replay([{ name, content: JSON.parse(swapped) }]);
+  expect(errors).toEqual([expect.stringMatching(/determinism/i)]);
 });
