@@ -1,0 +1,112 @@
+// Plays every scenario at once: first under one 0.1.0 daemon, then under one of this build.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { remember } from '../../support/assertions.js';
+import { Installation } from '../../support/product.js';
+import { Stage, unique, type Product } from '../../support/scene.js';
+import { sharedServers } from '../../support/shared-servers.js';
+import { startSimulator, type Simulator } from '../../support/simulator/index.js';
+import { buildCluster, Project } from '../../support/world/index.js';
+import { buildReleased } from './released.js';
+
+/** Its `product` is 0.1.0. */
+export type UpgradeStage = Stage & {
+  simulator: Simulator;
+  /** Waits for the upgrade, and returns the new installation. `meanwhile` runs while neither is up. */
+  upgrade(meanwhile?: () => unknown): Promise<Product>;
+};
+
+type Body = (stage: UpgradeStage) => Promise<void>;
+
+function signal() {
+  let give!: () => void;
+  const given = new Promise<void>((resolve) => (give = resolve));
+  return { give, given };
+}
+
+interface Scenario {
+  body: Body;
+  /** It needs 0.1.0 no more. */
+  ready: ReturnType<typeof signal>;
+  meanwhile?: () => unknown;
+  outcome?: Promise<void>;
+}
+
+const scenarios: Scenario[] = [];
+const installations: Product[] = [];
+
+/** With so many waiting at once, the usual polling would take the processor from the product. */
+class Crowded extends Installation {
+  override wait<T>(what: string, name: string, check: () => Promise<T>, shown?: () => string) {
+    const slowly = async () => (await check()) || sleep(1500, undefined);
+    return super.wait(what, name, slowly as typeof check, shown);
+  }
+}
+
+/** Both have the same scope, records and task queue. Only the new one deletes volumes by default. */
+function install(bin: string) {
+  const { kube, temporal } = sharedServers();
+  const labels = { scene: unique('upgrade') };
+  const common = { kube, temporalAddress: temporal.address };
+  // No controller runs here, so a grace would only add passes.
+  const settings = { selector: `scene=${labels.scene}`, grace: '0s' };
+  const old = new Crowded({ ...common, bin, settings });
+  const current = new Crowded({
+    ...common,
+    settings: { ...old.settings, volumes: 'delete', blockedAfter: '10m' },
+  });
+  return [old, current].map((it) => Object.assign(it, { labels }));
+}
+
+async function upgradeOnceAllAreReady(old: Product, current: Product) {
+  await Promise.all(scenarios.map(({ ready }) => ready.given));
+  await old.daemons[0].kill('SIGTERM');
+  await Promise.all(scenarios.map(({ meanwhile }) => meanwhile?.()));
+  await current.start();
+  return current;
+}
+
+/** Each scenario has a cloud of its own to spoil, with a living neighbour in it. */
+async function play(scenario: Scenario, old: Product, upgraded: Promise<Product>) {
+  const simulator = await startSimulator();
+  const project = await Project.open(simulator.clouds.demo);
+  const neighbour = await buildCluster(old.kube, project, {
+    namespace: unique('neighbours'),
+    name: unique('neighbour'),
+    isolated: true,
+  });
+  const stage = new Stage(old, {
+    cloud: { clouds: simulator.clouds, simulator, close: simulator.close },
+    project,
+    neighbour,
+    expectNeighbourIntact: await remember(neighbour),
+  });
+  stage.atEnd(simulator.close);
+  const upgrade = (meanwhile?: () => unknown) => {
+    scenario.meanwhile = meanwhile;
+    scenario.ready.give();
+    return upgraded;
+  };
+  await Object.assign(stage, { simulator, upgrade }).play(scenario.body);
+}
+
+// They start here and not in their tests, since jest would run only a few of those at a time.
+beforeAll(async () => {
+  const [old, current] = install(await buildReleased());
+  installations.push(old, current);
+  await old.start();
+  const upgraded = upgradeOnceAllAreReady(old, current);
+  upgraded.catch(() => {});
+  for (const scenario of scenarios) {
+    // One that fails early must not hold up the others.
+    scenario.outcome = play(scenario, old, upgraded).finally(scenario.ready.give);
+    scenario.outcome.catch(() => {});
+  }
+});
+
+afterAll(() => Promise.all(installations.map((it) => it.stop())));
+
+export function acrossUpgrade(title: string, body: Body) {
+  const scenario: Scenario = { body, ready: signal() };
+  scenarios.push(scenario);
+  test(title, () => scenario.outcome);
+}
