@@ -1,6 +1,6 @@
 // Release 0.1.0, built from the repository's history.
 import { execFile } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -22,6 +22,9 @@ export async function buildReleased() {
   });
   await run('tar', ['-xf', archive], { cwd: folder });
   symlinkSync(join(CHECKOUT, 'node_modules'), join(folder, 'node_modules'));
+  // Type declarations are most of the build's time, and nothing here reads them.
+  const config = join(folder, 'tsconfig.json');
+  writeFileSync(config, readFileSync(config, 'utf8').replace('"declaration": true,', ''));
   await run(process.execPath, ['scripts/build.mjs'], { cwd: folder });
   return join(folder, 'dist/cli/main.js');
 }
