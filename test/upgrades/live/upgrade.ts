@@ -1,10 +1,12 @@
 // Plays every scenario at once: first under one 0.1.0 daemon, then under one of this build.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { WorkflowNotFoundError } from '@temporalio/client';
 import { remember } from '../../support/assertions.js';
 import { Installation } from '../../support/product.js';
 import { Stage, unique, type Product } from '../../support/scene.js';
 import { sharedServers } from '../../support/shared-servers.js';
 import { startSimulator, type Simulator } from '../../support/simulator/index.js';
+import { temporalClient } from '../../support/temporal-client.js';
 import { buildCluster, Project } from '../../support/world/index.js';
 import { buildReleased } from './released.js';
 
@@ -30,6 +32,9 @@ interface Scenario {
   meanwhile?: () => unknown;
   outcome?: Promise<void>;
 }
+
+// One wait may span the work of all the scenarios.
+process.env.TEST_WAIT_SECONDS ??= '600';
 
 const scenarios: Scenario[] = [];
 const installations: Product[] = [];
@@ -57,11 +62,27 @@ function install(bin: string) {
   return [old, current].map((it) => Object.assign(it, { labels }));
 }
 
+/** A run backs off for longer the longer it was blocked, which here is until the slowest was ready. */
+async function wakeRuns({ settings }: Product) {
+  const client = temporalClient();
+  const query = `TaskQueue = "${settings.taskQueue}" AND ExecutionStatus = "Running"`;
+  for await (const { workflowId } of client.workflow.list({ query })) {
+    await client.workflow
+      .getHandle(workflowId)
+      .signal('wake')
+      .catch((error) => {
+        if (!(error instanceof WorkflowNotFoundError)) throw error;
+      });
+  }
+  await client.connection.close();
+}
+
 async function upgradeOnceAllAreReady(old: Product, current: Product) {
   await Promise.all(scenarios.map(({ ready }) => ready.given));
   await old.daemons[0].kill('SIGTERM');
   await Promise.all(scenarios.map(({ meanwhile }) => meanwhile?.()));
   await current.start();
+  await wakeRuns(current);
   return current;
 }
 

@@ -159,19 +159,13 @@ for (const [when, hold] of Object.entries(HOLDS)) {
       const [server] = wronglyOwned;
       const port = stage.project.made.find(({ name }) => name === 'database')!;
 
-      const { record } = await product.blocked(cluster, /^network /, port.id);
+      // Once its Machine is gone, the record cannot tell who made the VM, so a person is asked.
+      const { blocker } = await product.blocked(cluster, new RegExp(`${server.id}|${port.id}`));
+      await product.resolve(cluster, '--leave', blocker.id!);
 
-      await expectSpared(record, [server, port]);
+      await expectSpared(await product.ended(cluster, 'leftovers'), [server, port]);
       expect(await port.read()).toMatchObject({ device_id: server.id });
-      const { network, subnet, router } = cluster;
-      const machines = allBut(cluster, network, subnet, router!, ...Object.values(cluster.groups));
-      await expectGone(machines.owned);
-
-      // Its owner moves it away.
-      await server.remove();
-      await port.remove();
-      await product.ended(cluster, 'clean');
-      await expectGone(cluster);
+      await expectGone(allBut(cluster, cluster.network, cluster.subnet, cluster.router!));
     },
   );
 }
