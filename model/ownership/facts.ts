@@ -77,7 +77,8 @@ export class Facts {
     this.byId = new Map(listed.map((resource) => [resource.id, resource]));
     this.recordedIds = new Set(known.subject.recorded.map(({ id }) => id));
     this.machines = indexBy(known.subject.machines, (machine) => [
-      `name:${machine.name}`,
+      // What is named after another provider's machine was not named by CAPO.
+      ...(machine.provider === 'other' ? [] : [`name:${machine.name}`]),
       ...machine.serverIds,
       ...machine.portIds,
       ...machine.portNames.map((name) => `port:${name}`),

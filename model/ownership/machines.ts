@@ -59,7 +59,7 @@ export const server: Rule<Server> = {
 
     const named = facts.machineWith(`name:${server.name}`);
     // Beside a recorded ID, a name alone is somebody else's coincidence.
-    if (named?.serverIds.length === 0 && named.provider !== 'other')
+    if (named?.serverIds.length === 0)
       return claimNamedServer(server, named, facts);
 
     const ports = facts

@@ -149,6 +149,12 @@ verdicts('a recorded server', [
   ['its Machine vanished during a pause', 'kept', OURS.server, { vanishedWhilePaused: ['machine-uid'] }],
 ]);
 
+// prettier-ignore
+verdicts("what is named after another provider's machine", [
+  ['a port', 'unproven', a('port', { name: 'web-a-1' }), { subject: { machines: [machine({ provider: 'other' })] } }],
+  ['a volume', 'unproven', a('volume', { name: 'web-a-root', description: 'Root volume for web-a' }), { subject: { machines: [machine({ provider: 'other' })] } }],
+]);
+
 function leftBy(state: string, situation: Situation): Situation {
   const record = newRecord({ namespace: 'old', name: 'web', uid: 'old' }, '');
   const resources = [findingOn(csi('web'), situation)!];
