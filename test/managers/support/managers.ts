@@ -13,7 +13,7 @@ type Provider = 'capi' | 'capo';
 /** Tells Cluster API which version of CAPO's kinds to read. */
 const CONTRACT_LABEL = { 'cluster.x-k8s.io/v1beta1': 'v1beta1' };
 
-function inManagersDir(...path: string[]) {
+export function inManagersDir(...path: string[]) {
   const folder = process.env.MANAGERS_DIR;
   if (!folder) throw new Error('Set MANAGERS_DIR. test/lab/README.md says what it must hold.');
   return join(folder, ...path);

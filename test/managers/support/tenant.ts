@@ -1,0 +1,97 @@
+// What a tenant asks of a workload cluster, and what its controllers make of that in the cloud.
+import { randomUUID } from 'node:crypto';
+import type { KubeObject } from '../../support/kube.js';
+import { Resource } from '../../support/world/index.js';
+import { KINDS, type ResourceKind } from '../../support/world/resources.js';
+import type { WorkloadCluster } from './workload-cluster.js';
+
+type ReclaimPolicy = 'Retain' | 'Delete';
+
+/** One namespace. The controllers write its name on all that they make, so it must be unique. */
+export class Tenant {
+  constructor(
+    private readonly workload: WorkloadCluster,
+    readonly namespace: string,
+  ) {}
+
+  private get project() {
+    return this.workload.cluster.project;
+  }
+
+  /** A Service of type LoadBalancer. */
+  async service(name: string, annotations: Record<string, string> = {}) {
+    const spec = { type: 'LoadBalancer', ports: [{ port: 80 }] };
+    const read = await this.create('services', { metadata: { name, annotations }, spec });
+    const { metadata, status } = await this.workload.wait(`${name} to get an address`, async () => {
+      const service = await read();
+      return service.status.loadBalancer.ingress && service;
+    });
+    const id = metadata.annotations['loadbalancer.openstack.org/load-balancer-id'];
+    const [{ ip }] = status.loadBalancer.ingress;
+    const [loadBalancer] = await this.find('load-balancer', (it) => it.id === id);
+    const [address] = await this.find('floating-ip', (it) => it.floating_ip_address === ip);
+    return { loadBalancer, address };
+  }
+
+  /** A bound claim's volume. With no attacher, the test asks Nova to attach it, as the driver would. */
+  async claim(name: string, reclaimPolicy: ReclaimPolicy, attachTo?: Resource) {
+    const { kube } = this.workload;
+    const storageClassName = reclaimPolicy.toLowerCase();
+    await kube.request(
+      'POST',
+      '/apis/storage.k8s.io/v1/storageclasses',
+      {
+        metadata: { name: storageClassName },
+        provisioner: 'cinder.csi.openstack.org',
+        reclaimPolicy,
+      },
+      [409],
+    );
+    const resources = { requests: { storage: '1Gi' } };
+    const spec = { storageClassName, accessModes: ['ReadWriteOnce'], resources };
+    const read = await this.create('persistentvolumeclaims', { metadata: { name }, spec });
+    const volumeName = await this.workload.wait(`${name} to be bound`, async () => {
+      const claim = await read();
+      return claim.status.phase === 'Bound' && claim.spec.volumeName;
+    });
+    const { csi } = (await kube.request('GET', `/api/v1/persistentvolumes/${volumeName}`)).spec;
+    const volume = new Resource(this.project.api, 'volume', csi.volumeHandle, volumeName);
+    await volume.reaches('available');
+    if (attachTo) await this.project.attach(volume, attachTo);
+    return volume;
+  }
+
+  /** What the same claim would get in another cluster: only its name and ID differ. */
+  async decoyOf(volume: Resource) {
+    const { description, metadata } = await volume.read();
+    const name = `pvc-${randomUUID()}`;
+    const marker = { ...metadata, 'csi.storage.k8s.io/pv/name': name };
+    return this.project.volume(name, { description, metadata: marker });
+  }
+
+  /** All that bears the namespace's name in the cloud now, so also whatever a controller rebuilt. */
+  async inCloud() {
+    const bearsName = ({ description, metadata }: any) =>
+      JSON.stringify([description, metadata]).includes(this.namespace);
+    const kinds = ['floating-ip', 'load-balancer', 'volume'] as const;
+    return (await Promise.all(kinds.map((kind) => this.find(kind, bearsName)))).flat();
+  }
+
+  private async create(plural: string, object: Omit<KubeObject, 'kind'>) {
+    const { kube } = this.workload;
+    const path = `/api/v1/namespaces/${this.namespace}/${plural}`;
+    await kube.ensureNamespace(this.namespace);
+    await kube.request('POST', path, object);
+    return () => kube.request('GET', `${path}/${object.metadata.name}`);
+  }
+
+  private async find(kind: ResourceKind, test: (item: any) => boolean) {
+    const { api } = this.project;
+    const [service, path, key] = KINDS[kind];
+    // Cinder's plain listing has no metadata.
+    const items = await api.list(service, kind === 'volume' ? `${path}/detail` : path, `${key}s`);
+    return items
+      .filter(test)
+      .map((item) => new Resource(api, kind, item.id, item.name ?? item.floating_ip_address, item));
+  }
+}
