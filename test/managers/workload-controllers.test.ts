@@ -1,5 +1,5 @@
 // Teardowns of clusters whose load balancers and volumes the real cloud controller and Cinder CSI
-// driver made. The clusters share one project and the cloud name `kubernetes`.
+// driver made. One at a time: on a busy machine, Octavia gives up on six amphorae at once.
 import { expectGone, expectObjectsGone, remember } from '../support/assertions.js';
 import { cloudUnderTest } from '../support/cloud-under-test.js';
 import type { Installation } from '../support/product.js';
@@ -23,13 +23,15 @@ let management: Management;
 
 beforeAll(async () => {
   project = await Project.open((await cloudUnderTest()).clouds.demo);
-  running.push((temporal = await startTemporal()));
-  running.push((management = await startManagement()));
+  temporal = await startTemporal();
+  management = await startManagement();
 });
 
+afterEach(() => Promise.all(running.splice(0).map((it) => it.stop())));
+
 afterAll(async () => {
-  // The controllers go first, or they would rebuild what is removed here.
-  for (const it of running.toReversed()) await it.stop();
+  // The managers go first, or they would rebuild what is removed here.
+  await Promise.all([management?.stop(), temporal?.stop()]);
   for (const search of searches) project.made.push(...(await search()));
   await project.cleanUp();
 });
@@ -79,7 +81,7 @@ async function endsCleanAndHeard(product: Installation, workload: WorkloadCluste
 
 const sorted = (resources: Resource[]) => resources.map(String).sort();
 
-test.concurrent.each([
+test.each([
   { volumes: 'keep', stay: 'all four volumes', keepsDelete: true },
   { volumes: 'reclaim', stay: 'the Retain volumes', keepsDelete: false },
   { volumes: 'delete', stay: 'the Retain volumes', keepsDelete: false },
