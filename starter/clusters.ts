@@ -133,9 +133,9 @@ async function tendDeleting(
   const record = await parts.teardowns.begin(cluster.metadata.uid, () =>
     clusterRecord(parts.cache, cluster),
   );
-  await holdControlPlane(parts, record, objects);
   if (record.handsOff) await parts.guards.drop(objects.infrastructure, cluster);
   else await relayIntent(parts, record, objects, isPaused(objects));
+  await holdControlPlane(parts, record, objects);
 }
 
 /** A guarded OpenStackCluster whose Cluster is gone. Nobody saw why, so a person has to say. */

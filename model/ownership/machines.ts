@@ -59,8 +59,7 @@ export const server: Rule<Server> = {
 
     const named = facts.machineWith(`name:${server.name}`);
     // Beside a recorded ID, a name alone is somebody else's coincidence.
-    if (named?.serverIds.length === 0)
-      return claimNamedServer(server, named, facts);
+    if (named?.serverIds.length === 0) return claimNamedServer(server, named, facts);
 
     const ports = facts
       .portsLinkedTo(server.id)

@@ -68,6 +68,8 @@ export const securityGroup: Rule<SecurityGroup> = {
     if (isSupplied(group, facts) && !managed) return borrowed("a machine's spec names it");
     if (securityGroupMarker(group)) return ageObjection(group, facts.birth);
     const inStatus = facts.subject.recorded.some(({ id, slot }) => id === group.id && slot);
+    if (named && !inStatus && facts.subject.infrastructure?.managedSecurityGroups === false)
+      return borrowed("it has CAPO's name, but the spec asks for no security groups");
     return named || inStatus ? undefined : borrowed('the cluster only used it');
   },
 

@@ -24,10 +24,17 @@ export async function assertHistories(rules: unknown, numRuns: number, seed: num
 }
 
 /** Plays them all, whatever goes wrong. */
-export async function tallyHistories(rules: unknown, numRuns: number, seed: number) {
+export async function tallyHistories(
+  rules: unknown,
+  numRuns: number,
+  seed: number,
+  onFault?: (fault: string) => void,
+) {
   const tally = new Tally();
   const property = fc.asyncProperty(histories, async (script) => {
-    tally.add(await playWithRules(script, rules));
+    const faults = tally.add(await playWithRules(script, rules));
+    if (faults.length > 0)
+      onFault?.(`History ${tally.histories - 1}: ${faults[0]}\n${String(script)}`);
   });
   await fc.assert(property, { numRuns, seed, endOnFailure: true, includeErrorInReport: true });
   return tally;

@@ -70,7 +70,9 @@ function soak(rig: Rig) {
 
 const startedAt = Date.now();
 if (histories && !product) {
-  const tally = await tallyHistories(await loadRules(rulesOf), histories, seed ?? 1);
+  // An earlier commit's faults are too many to show one by one.
+  const onFault = rulesOf ? undefined : console.error;
+  const tally = await tallyHistories(await loadRules(rulesOf), histories, seed ?? 1, onFault);
   console.log(`${tally}\nIt took ${seconds(Date.now() - startedAt)}.`);
   process.exit(tally.offences.size + tally.ordinaryNeedPerson === 0 ? 0 : 1);
 }

@@ -50,7 +50,7 @@ export const STORAGE_COMMANDS: Record<string, Command> = {
   deleteRetainedVolumesObject: {
     act: onCluster(['living'], async ({ world }, cluster, dice) => {
       const claim = dice.pick(volumeClaims(world, cluster).filter(({ retain }) => retain));
-      if (!claim) return false;
+      if (claim?.thing.maker !== cluster) return false;
       cluster.claims = cluster.claims.filter((it) => it !== claim);
       if (cluster.heard) claim.thing.wish = 'it had Retain when its PersistentVolume was deleted';
     }),

@@ -27,6 +27,7 @@ verdicts("CAPO's security group", [
   ["recorded, and a stranger's server has borrowed it", 'owned', OURS.group, { beside: [member(on('their-vm'), 'group')] }],
   ['in the status, but renamed', 'unproven', usersOwn, recording(bastion.name)],
   ["the only one with CAPO's name and description", 'owned', bastion],
+  ['the same, but the spec asks for no groups', 'kept', bastion, { spec: { managedSecurityGroups: false } }],
   ['the same, but the Cluster is gone', 'unproven', bastion, GONE],
   ["CAPO's name, on our server", 'owned', bastion, { ...GONE, beside: [member(on('vm'))] }],
   ["CAPO's name, on a machine's port without a server", 'owned', bastion, { ...GONE, beside: [member({ id: 'nic' })] }],
