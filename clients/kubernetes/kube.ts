@@ -17,6 +17,9 @@ export interface Page<T> {
   metadata: { continue?: string; resourceVersion: string };
 }
 
+/** An empty list of metadata has `null` for its items. */
+type SentPage<T> = Omit<Page<T>, 'items'> & { items: T[] | null };
+
 export function pathTo(
   { group, apiVersion, plural }: Served,
   namespace?: string,
@@ -102,9 +105,9 @@ export class Kube {
     let next: string | undefined;
     do {
       const query = { labelSelector, limit: PAGE_SIZE, continue: next };
-      const page = await this.send<Page<T>>(pathTo(served, namespace), { query, headers });
+      const page = await this.send<SentPage<T>>(pathTo(served, namespace), { query, headers });
       const type = { apiVersion: served.apiVersion, kind: served.kind };
-      yield { ...page, items: page.items.map((item) => ({ ...item, ...type })) };
+      yield { ...page, items: (page.items ?? []).map((item) => ({ ...item, ...type })) };
       next = page.metadata.continue;
     } while (next);
   }

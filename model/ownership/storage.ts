@@ -109,11 +109,13 @@ export const volume: Rule<Volume> = {
       const claim = machine ? claimMachineVolume(volume, machine, facts) : undefined;
       return claim ?? (link ? hinted(link, REPORTED) : undefined);
     }
-    return (
+    const claim =
       claimByWorkload(volume, name, facts) ??
       claimByMarker(name, link, facts) ??
-      claimUnattributed(volume, facts)
-    );
+      claimUnattributed(volume, facts);
+    // It stays with a server that the cluster made and that stays, and is reported with it.
+    const onOwnServer = volume.serverIds.some((id) => facts.findings.get(id)?.claim?.proven);
+    return claim && onOwnServer ? { ...claim, ...REPORTED } : claim;
   },
 
   objection(volume, facts, claim) {

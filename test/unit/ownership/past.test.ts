@@ -150,6 +150,11 @@ verdicts('a recorded server', [
 ]);
 
 // prettier-ignore
+verdicts("a claim's volume on a server that stays", [
+  ['it is reported with the server', 'kept', csi('kubernetes', { serverIds: ['vm'] }), { vanishedWhilePaused: ['machine-uid'] }],
+]);
+
+// prettier-ignore
 verdicts("what is named after another provider's machine", [
   ['a port', 'unproven', a('port', { name: 'web-a-1' }), { subject: { machines: [machine({ provider: 'other' })] } }],
   ['a volume', 'unproven', a('volume', { name: 'web-a-root', description: 'Root volume for web-a' }), { subject: { machines: [machine({ provider: 'other' })] } }],
