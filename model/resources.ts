@@ -19,6 +19,8 @@ export interface Endpoint {
   /** Set when the address lies in the subnet that it was given for; otherwise it is routed. */
   subnet?: { id: string; networkId: string };
   holders: (Attachment & { portName: string })[];
+  /** The holders are in other subnets, and were found by the node's name. */
+  foundByName?: boolean;
 }
 
 /** A port, and the server or other device that it is on. Either may be empty. */

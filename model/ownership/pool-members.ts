@@ -24,7 +24,9 @@ export function backendOf(member: Member, facts: Facts): Backend {
   ].some(namesIts);
   const namesHolder = holders.some(({ portName }) => hasPrefix(portName, name));
 
-  if (namesOurs && (holder !== 'others' || !namesHolder)) return 'us';
+  // Our node is gone, and a cluster with our name has one with the same name and address.
+  const isTwins = member.foundByName && facts.hasToItself(member.subnet?.networkId);
+  if (namesOurs && (holder !== 'others' || !namesHolder || isTwins)) return 'us';
   if (namesOurs && holders.every(({ deviceId }) => facts.machineWith(deviceId))) return 'former';
   if (facts.likelierOwnerOf(name)) return 'others';
   if (holder !== 'others') return 'nobody';

@@ -114,6 +114,7 @@ export async function findHolders(
         portName: port.name ?? '',
         deviceId: port.device_id ?? '',
       })),
+      foundByName: holders === named,
     };
   };
 }
