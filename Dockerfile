@@ -7,7 +7,7 @@ RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 RUN node scripts/build.mjs \
   && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
-# The product's own installer knows the version that it was tested with, and checks the checksum.
+# The product's own installer knows the version that it was tested with, and its SHA-256.
 RUN cp "$(node --input-type=module --eval \
   "import { ensureProgram, TEMPORAL_CLI } from './dist/clients/programs/index.js'; console.log(await ensureProgram(TEMPORAL_CLI))")" temporal
 

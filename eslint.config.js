@@ -15,7 +15,10 @@ const LAYERS = {
 /** Imports that are allowed for their types alone. */
 const TYPES_ONLY = { workflows: ['activities'], starter: ['workflows'] };
 /** The only packages that the two layers without I/O may import. */
-const PURE_PACKAGES = { model: 'zod|ipaddr\\.js', workflows: '@temporalio/(workflow|common)' };
+const PURE_PACKAGES = {
+  model: 'zod|ipaddr\\.js|es-toolkit/\\w+|fastest-levenshtein',
+  workflows: '@temporalio/(workflow|common)',
+};
 
 function importRules(layer) {
   const forbidden = [...Object.keys(LAYERS), 'test'].filter(

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
-import { UsageError, UserError } from '../model/errors.js';
-import { plain } from '../model/text.js';
+import { UsageError, UserError } from '../model/util/errors.js';
+import { plain } from '../model/util/text.js';
 import { Interrupted } from './exit-codes.js';
 
 /** Returns only if the operator types the word. */

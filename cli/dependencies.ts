@@ -7,7 +7,7 @@ import { SharedLists } from '../clients/kubernetes/shared-lists.js';
 import { localAccess } from '../clients/openstack/local-clouds.js';
 import { Sessions } from '../clients/openstack/session.js';
 import { createLogger } from '../clients/telemetry/log.js';
-import { compact } from '../model/collections.js';
+import { compact } from '../model/util/collections.js';
 import type { Flags } from './flags.js';
 import type { Management } from './management.js';
 import { liveSettings } from './settings.js';
@@ -21,11 +21,11 @@ export function dependenciesOf(
   return {
     kube,
     log,
-    objects: new SharedLists(kube),
+    objectSource: new SharedLists(kube),
     fleet: new FleetReader(kube),
     pastTeardowns: new PastTeardownReader(kube, settings.recordNamespace),
     sessions: new Sessions(),
-    settings: liveSettings(flags, (message) => log.error(message)),
+    currentSettings: liveSettings(flags, (message) => log.error(message)),
     localAccess: osCloud === undefined ? undefined : localAccess(osCloud),
   };
 }

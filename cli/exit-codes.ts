@@ -1,4 +1,4 @@
-import type { State } from '../model/runs.js';
+import type { State } from '../model/teardown/workflow.js';
 
 export const EXIT = {
   success: 0,

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { SETTING_NAMES, settingsSchema, type SettingName } from '../model/settings.js';
-import { kebabCase, parseDuration } from '../model/text.js';
+import { SETTING_NAMES, settingsSchema, type SettingName } from '../model/settings/settings.js';
+import { kebabCase, parseDuration } from '../model/util/text.js';
 
 export type Format = 'text' | 'json' | 'yaml' | 'markdown';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasStatus } from '../clients/kubernetes/errors.js';
 import type { Records } from '../clients/kubernetes/records.js';
-import { messageOf, UserError } from '../model/errors.js';
-import type { TeardownRecord } from '../model/record.js';
+import type { TeardownRecord } from '../model/teardown/record.js';
+import { messageOf, UserError } from '../model/util/errors.js';
 import { painter, warn, write } from './output/terminal.js';
 import { blockerLines, stepLine } from './output/text.js';
 

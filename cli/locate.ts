@@ -1,11 +1,12 @@
 import { readCandidates } from '../clients/kubernetes/cluster-objects.js';
-import { UserError } from '../model/errors.js';
-import { targetOf, vanishedUid } from '../model/membership.js';
-import { isDeleting, isOpenStack, membersOf, type Cluster } from '../model/objects.js';
-import { shell } from '../model/obstacles.js';
-import { newRecord } from '../model/progress.js';
-import type { TeardownRecord } from '../model/record.js';
-import { refOf } from '../model/runs.js';
+import { targetOf, vanishedUid } from '../model/kube/membership.js';
+import { isDeleting, isOpenStack, membersOf, type Cluster } from '../model/kube/objects.js';
+import { newRecord } from '../model/teardown/progress.js';
+import type { TeardownRecord } from '../model/teardown/record.js';
+import { refOf } from '../model/teardown/workflow.js';
+import { UserError } from '../model/util/errors.js';
+import { ourCommand } from '../model/util/text.js';
+import { timestamp } from '../model/util/time.js';
 import { unlessHidden, type Management } from './management.js';
 
 export interface Located {
@@ -19,7 +20,7 @@ export async function recordFor(management: Management, cluster: Cluster): Promi
   const stored = isDeleting(cluster)
     ? await management.records.get(target.uid).catch(unlessHidden)
     : undefined;
-  return stored?.record ?? newRecord(target, new Date().toISOString());
+  return stored?.record ?? newRecord(target, timestamp());
 }
 
 /** Finds the cluster that a name stands for, even if only some of its objects or only its record is left. */
@@ -48,11 +49,11 @@ export async function locate(
   const uid = ownerUid ?? remains.find(isDeleting)?.metadata.uid;
   if (stored && (stored.record.uid === uid || stored.record.state !== 'clean' || !uid))
     return { record: stored.record };
-  if (uid) return { record: newRecord({ ...ref, uid }, new Date().toISOString()) };
+  if (uid) return { record: newRecord({ ...ref, uid }, timestamp()) };
 
   const hint =
     (await management.suggestion(ref)) ||
-    ` For what a cluster left in the cloud, see ${shell('capo-teardown', 'orphans', '--help')}.`;
+    ` For what a cluster left in the cloud, see ${ourCommand('orphans', '--help')}.`;
   throw new UserError(
     `There is no Cluster ${refOf(ref)}, and nothing of one is being deleted.${hint}`,
   );

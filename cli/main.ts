@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { messageOf, UsageError, UserError } from '../model/errors.js';
-import { plain } from '../model/text.js';
+import { messageOf, UsageError, UserError } from '../model/util/errors.js';
+import { plain } from '../model/util/text.js';
 import { EXIT, Interrupted } from './exit-codes.js';
 import { createProgram } from './program.js';
 

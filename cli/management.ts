@@ -1,21 +1,22 @@
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { hasStatus } from '../clients/kubernetes/errors.js';
 import { Kube } from '../clients/kubernetes/kube.js';
+import { hasRunningStarter } from '../clients/kubernetes/lease.js';
 import { Records, type StoredRecord } from '../clients/kubernetes/records.js';
-import { compact } from '../model/collections.js';
-import { messageOf, UsageError, UserError } from '../model/errors.js';
-import { isDeleting, isOpenStack, pathOf, type Cluster } from '../model/objects.js';
-import { shell } from '../model/obstacles.js';
-import type { Decision } from '../model/record.js';
-import { isFinal, parseRef, refOf, type ClusterRef } from '../model/runs.js';
-import { selects } from '../model/selector.js';
-import type { Settings } from '../model/settings.js';
-import { didYouMean } from '../model/text.js';
+import { isDeleting, isOpenStack, pathOf, type Cluster } from '../model/kube/objects.js';
+import { selects } from '../model/kube/selector.js';
+import type { Settings } from '../model/settings/settings.js';
+import type { Decision, TeardownRecord } from '../model/teardown/record.js';
+import { isFinal, parseRef, refOf, type ClusterRef } from '../model/teardown/workflow.js';
+import { compact } from '../model/util/collections.js';
+import { messageOf, UsageError, UserError } from '../model/util/errors.js';
+import { didYouMean, ourCommand } from '../model/util/text.js';
+import { timestamp } from '../model/util/time.js';
 import type { Flags } from './flags.js';
 import { warn } from './output/terminal.js';
 import { loadSettings } from './settings.js';
 
-/** What we may not see, we do without. */
+/** For reads that a command can do without, if the user lacks the right. */
 export function unlessHidden(error: unknown): undefined {
   if (!hasStatus(error, 403, 404)) throw error;
 }
@@ -68,6 +69,10 @@ export class Management {
       .filter((cluster) => isOpenStack(cluster) && selects(selector, cluster.metadata.labels));
   }
 
+  hasRunningStarter(record: TeardownRecord): Promise<boolean | undefined> {
+    return hasRunningStarter(this.kube, this.records.namespace, record);
+  }
+
   listRecords(filter?: Parameters<Records['list']>[0]): Promise<StoredRecord[]> {
     return this.records.list(filter, (error) => warn(messageOf(error)));
   }
@@ -81,7 +86,7 @@ export class Management {
     const { uid } = this.flags;
     // Orphans may have lost their namespace.
     const isNamed = ({ record }: StoredRecord): boolean =>
-      refOf(record.subject) === refOf(ref) || record.cluster === argument;
+      refOf(record.inventory) === refOf(ref) || record.cluster === argument;
     if (uid) return compact([await this.records.get(uid)]).filter(isNamed);
 
     const [cluster, named] = await Promise.all([
@@ -110,7 +115,7 @@ export class Management {
       action,
       ...about,
       by: await this.kube.whoAmI(),
-      at: new Date().toISOString(),
+      at: timestamp(),
       reason: this.flags.reason,
     };
   }
@@ -133,7 +138,7 @@ export class Management {
     const elsewhere = `If records are kept elsewhere than in ${this.records.namespace}, give --record-namespace.`;
     if (this.flags.uid)
       return new UserError(
-        `${name} has no record with the UID ${this.flags.uid}. See ${shell('capo-teardown', 'list')}.`,
+        `${name} has no record with the UID ${this.flags.uid}. See ${ourCommand('list')}.`,
       );
     if (!cluster)
       return new UserError(
@@ -141,12 +146,12 @@ export class Management {
       );
     if (isDeleting(cluster))
       return new UserError(
-        `No teardown of ${name} has begun. Begin one with ${shell('capo-teardown', 'start', name)}. ${elsewhere}`,
+        `No teardown of ${name} has begun. Begin one with ${ourCommand('start', name)}. ${elsewhere}`,
       );
     const earlier = (await this.listRecords(ref)).at(-1)?.record.uid;
     const hint = earlier
       ? `For an earlier teardown under that name, add --uid ${earlier}.`
-      : `To see what a teardown would do: ${shell('capo-teardown', 'plan', name)}.`;
+      : `To see what a teardown would do: ${ourCommand('plan', name)}.`;
     return new UserError(`The Cluster ${name} is not being deleted. ${hint}`);
   }
 }

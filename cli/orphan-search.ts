@@ -1,19 +1,21 @@
 import type { Dependencies } from '../activities/dependencies.js';
-import { planTeardown } from '../activities/plan.js';
-import { LOCAL_CLOUD } from '../activities/substitutes.js';
+import { planTeardown } from '../activities/plan/plan.js';
 import { FleetReader, readFleet } from '../clients/kubernetes/fleet.js';
 import { Kube } from '../clients/kubernetes/kube.js';
 import { Records } from '../clients/kubernetes/records.js';
 import { localAccess } from '../clients/openstack/local-clouds.js';
 import { scanProject } from '../clients/openstack/project-scan.js';
-import { unique } from '../model/collections.js';
-import { UserError } from '../model/errors.js';
-import { Neighbours, type Neighbour } from '../model/fleet.js';
-import { SignsOfLife, vanishedClusters } from '../model/orphans.js';
-import { newRecord } from '../model/progress.js';
-import type { Decision, TeardownRecord } from '../model/record.js';
-import type { CloudResource } from '../model/resources.js';
-import { isFinal, refOf, type ClusterRef } from '../model/runs.js';
+import type { CloudResource } from '../model/cloud/resources.js';
+import { Neighbours, type Neighbour } from '../model/ownership/neighbours.js';
+import { SignsOfLife, vanishedClusters } from '../model/ownership/orphans.js';
+import { LOCAL_CLOUD } from '../model/teardown/blockers.js';
+import { newRecord } from '../model/teardown/progress.js';
+import type { Decision, TeardownRecord } from '../model/teardown/record.js';
+import { isForCluster } from '../model/teardown/scope.js';
+import { isFinal, refOf, type ClusterRef } from '../model/teardown/workflow.js';
+import { unique } from '../model/util/collections.js';
+import { UserError } from '../model/util/errors.js';
+import { timestamp } from '../model/util/time.js';
 import { dependenciesOf } from './dependencies.js';
 import type { Management } from './management.js';
 
@@ -86,7 +88,7 @@ export class OrphanSearch {
     const spokenFor = stored
       .flat()
       .map(({ record }) => record)
-      .filter(({ scope, state, handsOff }) => scope === 'cluster' && (!isFinal(state) || handsOff));
+      .filter((record) => isForCluster(record) && (!isFinal(record.state) || record.handsOff));
 
     const credentials = await management.decision('credentials', {
       target: LOCAL_CLOUD + osCloud,
@@ -101,7 +103,7 @@ export class OrphanSearch {
       scan,
       existing,
       new SignsOfLife(scan, existing, madeBefore),
-      new Map(spokenFor.map((record) => [record.subject.qualifiedName, record])),
+      new Map(spokenFor.map((record) => [record.inventory.qualifiedName, record])),
     );
   }
 
@@ -132,14 +134,14 @@ export class OrphanSearch {
   }
 
   private claimOn({
-    subject: { qualifiedName, name, namespace },
+    inventory: { qualifiedName, name, namespace },
   }: TeardownRecord): string | undefined {
     const other = this.existing.find(
-      ({ subject, cloudClusterName }) =>
-        subject.qualifiedName === qualifiedName ||
-        (!namespace && [subject.name, cloudClusterName].includes(name)),
+      ({ inventory, cloudClusterName }) =>
+        inventory.qualifiedName === qualifiedName ||
+        (!namespace && [inventory.name, cloudClusterName].includes(name)),
     );
-    if (other) return `the Cluster ${refOf(other.subject)} exists`;
+    if (other) return `the Cluster ${refOf(other.inventory)} exists`;
     const record = this.spokenFor.get(qualifiedName);
     return (
       record &&
@@ -151,4 +153,4 @@ export class OrphanSearch {
 }
 
 export const orphanRecord = (ref: ClusterRef, uid: string): TeardownRecord =>
-  newRecord({ ...ref, uid }, new Date().toISOString(), 'orphans');
+  newRecord({ ...ref, uid }, timestamp(), 'orphans');

@@ -1,7 +1,7 @@
 // The commands and their help. Each loads its code only when it runs, which keeps the quick ones quick.
 import { Command, Option } from 'commander';
 import { VERSION } from '../clients/version.js';
-import { SETTING_NAMES, type SettingName } from '../model/settings.js';
+import { SETTING_NAMES, type SettingName } from '../model/settings/settings.js';
 import { collect, duration, output, settingOptions, time } from './flags.js';
 
 type Handler = (flags: never, cluster: string | undefined) => Promise<number>;
@@ -36,7 +36,7 @@ const substitutes = (): Option[] => [
   confirmProject(),
 ];
 
-const rulings = (): Option[] => [
+const overrides = (): Option[] => [
   option(
     '--release <finalizer>',
     'remove this finalizer or hook, once what it guards is gone',
@@ -70,7 +70,7 @@ const COMMANDS: Spec[] = [
       option('-y, --yes', 'do not ask'),
       option('--detach', 'leave the run to the installation, and return'),
       ...substitutes(),
-      ...rulings(),
+      ...overrides(),
       option(
         '--from <plan>',
         'remove what this reviewed output of `orphans -o json` lists',
@@ -117,7 +117,7 @@ const COMMANDS: Spec[] = [
     summary: 'Record a decision that lets a teardown go on',
     options: [
       option('--retry', 'try again now'),
-      ...rulings(),
+      ...overrides(),
       credentials(),
       confirmProject(),
       everyNamespace(),

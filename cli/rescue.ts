@@ -5,12 +5,12 @@ import {
   connectClient,
   type TemporalAccess,
 } from '../clients/temporal/connection.js';
-import { isIgnored } from '../model/policy.js';
-import { decide, isAtRest, isPastCredentials } from '../model/progress.js';
-import type { Decision, TeardownRecord } from '../model/record.js';
-import { isFinal } from '../model/runs.js';
-import { Runs } from '../starter/runs.js';
-import { SecretGuards } from '../starter/secret-guards.js';
+import { isIgnored } from '../model/settings/policy.js';
+import { decide, isEndedOrBlocked, isPastCredentials } from '../model/teardown/progress.js';
+import type { Decision, TeardownRecord } from '../model/teardown/record.js';
+import { isFinal } from '../model/teardown/workflow.js';
+import { SecretGuards } from '../starter/secrets/guards.js';
+import { Workflows } from '../starter/workflows.js';
 import { DatabaseInUse } from '../worker/database-lock.js';
 import { startEmbeddedTemporal } from '../worker/embedded.js';
 import { databasePath } from './dependencies.js';
@@ -18,7 +18,7 @@ import { follow, progressPrinter } from './follow.js';
 import type { Lifetime } from './lifetime.js';
 import type { Management } from './management.js';
 import { say } from './output/terminal.js';
-import { refuseUnlessFitting } from './rulings.js';
+import { checkDecisions } from './overrides.js';
 
 /** Opens the record unless there is one, and sets it going. The decisions were checked against a plan. */
 export async function recordStart(
@@ -31,8 +31,8 @@ export async function recordStart(
   const started = await records.update(await records.open(draft), (record) => {
     record.reviewed = draft.reviewed;
     record.workload ??= draft.workload;
-    record.ignoreOverridden = isIgnored(draft.subject.annotations);
-    refuseUnlessFitting(record, [start]);
+    record.ignoreOverridden = isIgnored(draft.inventory.annotations);
+    checkDecisions(record, [start]);
     // They were made when the operator said yes.
     for (const decision of [...decisions, start]) decide(record, { ...decision, at: start.at });
   });
@@ -51,21 +51,21 @@ async function ownTemporal(
 }
 
 /** Undefined if another `start` on this machine is at it already. */
-export async function bringWorker(
+export async function startOwnWorker(
   management: Management,
   dependencies: Dependencies,
   records: TeardownRecord[],
   lifetime: Lifetime,
-): Promise<Runs | undefined> {
+): Promise<Workflows | undefined> {
   const onlyUids = records.map(({ uid }) => uid);
   try {
     const [temporal, { startWorker }] = await Promise.all([
       configuredTemporal() ?? ownTemporal(management, onlyUids[0] ?? '', lifetime),
       import('../worker/worker.js'),
     ]);
-    const runs = new Runs(await connectClient(temporal), management.settings.taskQueue);
+    const workflows = new Workflows(await connectClient(temporal), management.settings.taskQueue);
     lifetime.own(await startWorker({ ...dependencies, onlyUids }, temporal));
-    return runs;
+    return workflows;
   } catch (error) {
     if (!(error instanceof DatabaseInUse)) throw error;
     say('Another `start` on this machine is at work on it, so that run is followed.');
@@ -73,11 +73,11 @@ export async function bringWorker(
   }
 }
 
-/** Shows progress until the teardown ends or needs a person. With `runs`, it also plays the starter's part. */
-export async function seeThrough(
+/** Shows progress until the teardown ends or needs a person. With `workflows`, it also plays the starter's part. */
+export async function followToEnd(
   management: Management,
   first: TeardownRecord,
-  runs: Runs | undefined,
+  workflows: Workflows | undefined,
   { signal }: Lifetime,
 ): Promise<TeardownRecord> {
   const show = progressPrinter();
@@ -85,25 +85,25 @@ export async function seeThrough(
   let released = false;
   async function each(record: TeardownRecord): Promise<void> {
     show(record);
-    if (runs && !released && isPastCredentials(record)) {
+    if (workflows && !released && isPastCredentials(record)) {
       released = true;
       await releaseSecrets(management, record);
     }
-    if (!runs || heard === record.decisions.length) return;
+    if (!workflows || heard === record.decisions.length) return;
     heard = record.decisions.length;
-    if (!isFinal(record.state)) await runs.ensure(record);
-    await runs.wake(record);
+    if (!isFinal(record.state)) await workflows.ensure(record);
+    await workflows.wake(record);
   }
-  const last = await follow(management.records, first, { until: isAtRest, signal, each });
-  if (runs && isFinal(last.state)) await runs.settled(last);
+  const last = await follow(management.records, first, { until: isEndedOrBlocked, signal, each });
+  if (workflows && isFinal(last.state)) await workflows.settled(last);
   return last;
 }
 
 /** With no starter at work, nobody else would take the guard off the cluster's Secrets. */
 export async function releaseSecrets(
   { kube, records }: Management,
-  { subject }: TeardownRecord,
+  { inventory }: TeardownRecord,
 ): Promise<void> {
   const secrets = new SecretGuards(kube, records.namespace);
-  for (const ref of await secrets.unneeded(subject.identities)) await secrets.release(ref);
+  for (const ref of await secrets.unneeded(inventory.identities)) await secrets.release(ref);
 }

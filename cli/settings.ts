@@ -1,15 +1,15 @@
 // Settings come from the file, then the environment, then flags; the later wins.
 import { existsSync, readFileSync } from 'node:fs';
 import { parseYaml } from '../clients/yaml.js';
-import { messageOf, UsageError } from '../model/errors.js';
-import { JANITOR } from '../model/names.js';
+import { JANITOR } from '../model/kube/names.js';
 import {
   SETTING_NAMES,
   settingsSchema,
   type SettingName,
   type Settings,
-} from '../model/settings.js';
-import { didYouMean, kebabCase } from '../model/text.js';
+} from '../model/settings/settings.js';
+import { messageOf, UsageError } from '../model/util/errors.js';
+import { didYouMean, kebabCase } from '../model/util/text.js';
 import type { Flags } from './flags.js';
 
 const POD_NAMESPACE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';

@@ -1,11 +1,11 @@
 // Credentials that an operator gives in place of the cluster's own.
-import type { Dependencies } from '../activities/dependencies.js';
-import { identitiesToOpen } from '../activities/logins.js';
-import { LOCAL_CLOUD, trySubstitute } from '../activities/substitutes.js';
-import { Obstructed, UsageError, UserError } from '../model/errors.js';
-import { toProblem } from '../model/obstacles.js';
-import type { Decision, TeardownRecord } from '../model/record.js';
-import { refOf } from '../model/runs.js';
+import { identitiesToOpen, trySubstitute } from '../activities/credentials/logins.js';
+import { environmentOf, type Dependencies } from '../activities/dependencies.js';
+import { LOCAL_CLOUD } from '../model/teardown/blockers.js';
+import type { Decision, TeardownRecord } from '../model/teardown/record.js';
+import { WaitError, type Wait } from '../model/teardown/waits.js';
+import { refOf } from '../model/teardown/workflow.js';
+import { UsageError, UserError } from '../model/util/errors.js';
 import type { Flags } from './flags.js';
 import { Management } from './management.js';
 
@@ -39,17 +39,12 @@ export function withSubstitute(flags: SubstituteFlags): {
 }
 
 export class SubstituteRefused extends UserError {
-  constructor(
-    readonly obstructed: Obstructed,
-    cluster: string,
-  ) {
-    const { cause, reason } = obstructed.obstacle;
-    const { remedy } = toProblem(obstructed.obstacle, cluster);
-    const cure =
-      cause === 'wrong-project' && remedy.includes('--confirm-project')
-        ? remedy
-        : "Give working credentials for the cluster's project and region.";
-    super(`Refused: ${reason}. ${cure}`);
+  constructor(readonly wait: Wait) {
+    const project = wait.remedies.find(({ decision }) => decision?.confirmProject)?.decision;
+    const cure = project
+      ? `If this is the cluster's project, add --confirm-project ${project.confirmProject ?? ''}.`
+      : "Give working credentials for the cluster's project and region.";
+    super(`Refused: ${wait.reason}. ${cure}`);
   }
 }
 
@@ -59,17 +54,12 @@ export async function checkSubstitute(
   record: TeardownRecord,
   decision: Decision,
 ): Promise<void> {
-  const context = {
-    dependencies,
-    settings: dependencies.settings(),
-    signal: new AbortController().signal,
-  };
   const tried = await Promise.all(
-    identitiesToOpen(record.subject).map((identity) =>
-      trySubstitute(context, record, decision, identity),
+    identitiesToOpen(record.inventory).map((identity) =>
+      trySubstitute(environmentOf(dependencies), record, decision, identity),
     ),
   );
   const [first] = tried;
-  if (first instanceof Obstructed && tried.every((each) => each instanceof Obstructed))
-    throw new SubstituteRefused(first, record.cluster);
+  if (first instanceof WaitError && tried.every((each) => each instanceof WaitError))
+    throw new SubstituteRefused(first.wait);
 }

@@ -1,6 +1,6 @@
 import { isScalar, parseDocument, visit, type Document } from 'yaml';
-import { UserError } from '../model/errors.js';
-import { LIMITS } from '../model/limits.js';
+import { LIMITS } from '../model/settings/limits.js';
+import { UserError } from '../model/util/errors.js';
 
 /** Windows editors write UTF-16 and byte order marks. */
 export function decodeText(bytes: Uint8Array): string {

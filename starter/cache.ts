@@ -1,14 +1,14 @@
 import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
+import { Indexer } from '../clients/kubernetes/indexer.js';
 import { Informer } from '../clients/kubernetes/informer.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
-import { Shelves } from '../clients/kubernetes/shelves.js';
 import type { Logger } from '../clients/telemetry/log.js';
-import { uniqueBy } from '../model/collections.js';
-import { messageOf } from '../model/errors.js';
-import { clusterNameOf } from '../model/membership.js';
-import { namespaceOf, type Cluster, type KubeObject } from '../model/objects.js';
-import { refOf, type ClusterRef } from '../model/runs.js';
+import { clusterNameOf } from '../model/kube/membership.js';
+import { namespaceOf, type Cluster, type KubeObject } from '../model/kube/objects.js';
+import { refOf, type ClusterRef } from '../model/teardown/workflow.js';
+import { uniqueBy } from '../model/util/collections.js';
+import { messageOf } from '../model/util/errors.js';
 import { slim } from './slim.js';
 
 const WATCHED = [
@@ -30,7 +30,7 @@ export interface CacheListener {
 
 /** The management cluster's objects, kept current by watches. */
 export class Cache {
-  readonly objects = new Shelves();
+  readonly objects = new Indexer();
   readonly informers: Informer<KubeObject>[];
   /** By Cluster UID, the objects that went a moment ago. */
   private readonly departed = new Map<string, Set<KubeObject>>();
@@ -88,7 +88,7 @@ export class Cache {
 
   /** The objects as they would be if this Cluster, and what it lost a moment ago, were still there. */
   withDeparted(cluster: Cluster): ObjectSource {
-    const departed = new Shelves([...(this.departed.get(cluster.metadata.uid) ?? []), cluster]);
+    const departed = new Indexer([...(this.departed.get(cluster.metadata.uid) ?? []), cluster]);
     return {
       get: async (...args) => (await departed.get(...args)) ?? this.objects.get(...args),
       list: async <T extends KubeObject>(...args: Parameters<ObjectSource['list']>) => [

@@ -1,15 +1,14 @@
 // What the starter does about one cluster, decided from its current state alone.
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { announce } from '../clients/kubernetes/events.js';
+import { publishStatus } from '../clients/kubernetes/events.js';
 import {
   addWorkloadHook,
   kubeconfigSecretOf,
   lacksWorkloadHook,
   removeWorkloadHook,
 } from '../clients/kubernetes/workload-hook.js';
-import { isGuarded } from '../model/guard.js';
-import { intentOf, isPaused, optsOut, VANISHED_WHILE_PAUSED } from '../model/intent.js';
-import { MOVE_ANNOTATION, STATUS_ANNOTATION } from '../model/names.js';
+import { isGuarded } from '../model/kube/guard.js';
+import { MOVE_ANNOTATION, STATUS_ANNOTATION } from '../model/kube/names.js';
 import {
   isAnnotated,
   isDeleting,
@@ -19,34 +18,35 @@ import {
   type ClusterObjects,
   type KubeObject,
   type OpenStackCluster,
-} from '../model/objects.js';
-import { shell } from '../model/obstacles.js';
-import { wasPaused } from '../model/paused-objects.js';
-import { inScope } from '../model/policy.js';
-import { handsOff } from '../model/progress.js';
-import type { TeardownRecord } from '../model/record.js';
-import { isFinal, refOf, type ClusterRef } from '../model/runs.js';
-import { declareNeeds } from './needs.js';
-import { clusterRecord, currentObjects, deletingMachines } from './openings.js';
-import type { Parts } from './parts.js';
+} from '../model/kube/objects.js';
+import { inScope } from '../model/settings/policy.js';
+import { intentOf, isPaused, optsOut, VANISHED_WHILE_PAUSED } from '../model/teardown/intent.js';
+import { wasPaused } from '../model/teardown/paused-objects.js';
+import { stopForGood } from '../model/teardown/progress.js';
+import type { TeardownRecord } from '../model/teardown/record.js';
+import { isFinal, refOf, type ClusterRef } from '../model/teardown/workflow.js';
+import { ourCommand } from '../model/util/text.js';
+import type { StarterContext } from './context.js';
+import { clusterRecord, currentObjects, deletingMachines } from './new-records.js';
+import { declareNeeds } from './secrets/needs.js';
 
-const isOurs = ({ settings, guards }: Parts, cluster: Cluster): boolean =>
+const isOurs = ({ settings, guards }: StarterContext, cluster: Cluster): boolean =>
   inScope(cluster, settings) || guards.holds(cluster);
 
 async function warn(
-  { kube, log }: Parts,
+  { kube, log }: StarterContext,
   ref: ClusterRef,
   object: KubeObject,
   note: string,
 ): Promise<void> {
   if (object.metadata.annotations?.[STATUS_ANNOTATION] !== note)
     log.warn({ cluster: refOf(ref) }, note);
-  await announce(kube, object, { type: 'Warning', reason: 'DeletionHeld', note });
+  await publishStatus(kube, object, { type: 'Warning', reason: 'DeletionHeld', note });
 }
 
 /** Passes on what a run that is backing off would not notice in time: a pause, its end, or a move. */
 async function relayIntent(
-  { teardowns }: Parts,
+  { teardowns }: StarterContext,
   record: TeardownRecord,
   objects: ClusterObjects,
   paused: boolean,
@@ -59,13 +59,13 @@ async function relayIntent(
   if (intent.act !== 'stop' && !began && !ended) return;
   await teardowns.amend(record.uid, (draft) => {
     if (began) draft.clusterPaused = true;
-    if (intent.act === 'stop') handsOff(draft, intent.reason, new Date().toISOString());
+    if (intent.act === 'stop') stopForGood(draft, intent.reason);
   });
 }
 
 /** Cluster API would delete the control plane before a worker has asked the workload cluster. */
 async function holdControlPlane(
-  { kube, settings }: Parts,
+  { kube, settings }: StarterContext,
   record: TeardownRecord,
   objects: ClusterObjects,
 ): Promise<void> {
@@ -74,21 +74,21 @@ async function holdControlPlane(
   if (!waitsForAnswer || intentOf(record, objects).act !== 'proceed')
     return removeWorkloadHook(kube, machines);
   const unheld = machines.filter(lacksWorkloadHook);
-  const { namespace, name } = kubeconfigSecretOf(record.subject);
+  const { namespace, name } = kubeconfigSecretOf(record.inventory);
   if (unheld.length > 0 && (await kube.getMetadata(KINDS.secret, namespace, name)))
     await addWorkloadHook(kube, unheld);
 }
 
-async function tendLiving(
-  parts: Parts,
+async function reconcileLiving(
+  context: StarterContext,
   ref: ClusterRef,
   cluster: Cluster,
   objects: ClusterObjects,
 ): Promise<number | undefined> {
-  const { settings, guards, keeper, teardowns, log } = parts;
+  const { settings, guards, secretController, teardowns, log } = context;
   const { infrastructure } = objects;
   // A backup that was taken in mid-deletion brings our hook back with it.
-  if (!isPaused(objects)) await removeWorkloadHook(parts.kube, objects.machines);
+  if (!isPaused(objects)) await removeWorkloadHook(context.kube, objects.machines);
   if (!inScope(cluster, settings)) {
     if (await guards.drop(infrastructure, cluster)) log.info({ cluster: refOf(ref) }, 'unguarded');
     return;
@@ -98,13 +98,15 @@ async function tendLiving(
 
   // The Cluster comes last, so that its guard vouches for the others.
   if (!isGuarded(cluster))
-    await Promise.all((await declareNeeds(parts, ref)).refs.map((secret) => keeper.guard(secret)));
+    await Promise.all(
+      (await declareNeeds(context, ref)).refs.map((secret) => secretController.guard(secret)),
+    );
   await guards.add(infrastructure);
   if (await guards.add(cluster)) log.info({ cluster: refOf(ref) }, 'guarded');
 
   if (isDeleting(infrastructure) && isGuarded(infrastructure)) {
     await warn(
-      parts,
+      context,
       ref,
       cluster,
       'The OpenStackCluster was deleted while its Cluster lives. It is held until the Cluster is deleted too.',
@@ -125,37 +127,35 @@ async function tendLiving(
     .sort((a, b) => a - b)[0];
 }
 
-async function tendDeleting(
-  parts: Parts,
+async function reconcileDeleting(
+  context: StarterContext,
   cluster: Cluster,
   objects: ClusterObjects,
 ): Promise<void> {
-  const record = await parts.teardowns.begin(cluster.metadata.uid, () =>
-    clusterRecord(parts.cache, cluster),
+  const record = await context.teardowns.begin(cluster.metadata.uid, () =>
+    clusterRecord(context.cache, cluster),
   );
-  if (record.handsOff) await parts.guards.drop(objects.infrastructure, cluster);
-  else await relayIntent(parts, record, objects, isPaused(objects));
-  await holdControlPlane(parts, record, objects);
+  if (record.handsOff) await context.guards.drop(objects.infrastructure, cluster);
+  else await relayIntent(context, record, objects, isPaused(objects));
+  await holdControlPlane(context, record, objects);
 }
 
 /** A guarded OpenStackCluster whose Cluster is gone. Nobody saw why, so a person has to say. */
-async function tendRemains(
-  parts: Parts,
+async function reconcileWithoutCluster(
+  context: StarterContext,
   ref: ClusterRef,
   infrastructure: OpenStackCluster,
 ): Promise<void> {
-  const record = parts.teardowns
+  const record = context.teardowns
     .of(ref)
-    .find(({ subject }) => subject.infrastructure?.uid === infrastructure.metadata.uid);
+    .find(({ inventory }) => inventory.infrastructure?.uid === infrastructure.metadata.uid);
   const orphaned = !isDeleting(infrastructure) && ownerUids(infrastructure).length === 0 && !record;
   if (record?.handsOff || orphaned || isAnnotated(infrastructure, MOVE_ANNOTATION)) {
-    await parts.guards.drop(infrastructure);
+    await context.guards.drop(infrastructure);
   } else if (!record && isDeleting(infrastructure)) {
-    const [start, unguard] = ['start', 'unguard'].map((verb) =>
-      shell('capo-teardown', verb, refOf(ref)),
-    );
+    const [start, unguard] = ['start', 'unguard'].map((verb) => ourCommand(verb, refOf(ref)));
     await warn(
-      parts,
+      context,
       ref,
       infrastructure,
       `Its Cluster went unseen. Tear down what is left with ${start ?? ''}, or keep that with ${unguard ?? ''}.`,
@@ -164,42 +164,45 @@ async function tendRemains(
 }
 
 /** The Cluster object is gone. It may have been quicker than its record, or may have been moved. */
-export async function seeOff(parts: Parts, cluster: Cluster): Promise<void> {
-  const { cache, teardowns } = parts;
+export async function reconcileVanished(context: StarterContext, cluster: Cluster): Promise<void> {
+  const { cache, teardowns } = context;
   const { uid } = cluster.metadata;
   const leaving =
     isPaused({ cluster }) ||
     isAnnotated(cluster, MOVE_ANNOTATION) ||
     optsOut(cluster, teardowns.known.get(uid));
-  if (!teardowns.known.has(uid) && !(isOurs(parts, cluster) && (isDeleting(cluster) || leaving)))
+  if (!teardowns.known.has(uid) && !(isOurs(context, cluster) && (isDeleting(cluster) || leaving)))
     return;
 
   const record = await teardowns.begin(uid, async () => {
     const draft = await clusterRecord(cache, cluster);
-    if (leaving) handsOff(draft, VANISHED_WHILE_PAUSED, draft.startedAt);
+    if (leaving) stopForGood(draft, VANISHED_WHILE_PAUSED, draft.startedAt);
     return draft;
   });
-  await relayIntent(parts, record, NO_MEMBERS, leaving);
+  await relayIntent(context, record, NO_MEMBERS, leaving);
 }
 
-async function tend(parts: Parts, ref: ClusterRef): Promise<number | undefined> {
-  const objects = await currentObjects(parts.cache, ref);
+async function reconcile(context: StarterContext, ref: ClusterRef): Promise<number | undefined> {
+  const objects = await currentObjects(context.cache, ref);
   const { cluster, infrastructure } = objects;
-  if (cluster && !isDeleting(cluster)) return tendLiving(parts, ref, cluster, objects);
-  if (cluster && isOurs(parts, cluster)) await tendDeleting(parts, cluster, objects);
-  else if (!cluster && parts.guards.holds(infrastructure))
-    await tendRemains(parts, ref, infrastructure);
+  if (cluster && !isDeleting(cluster)) return reconcileLiving(context, ref, cluster, objects);
+  if (cluster && isOurs(context, cluster)) await reconcileDeleting(context, cluster, objects);
+  else if (!cluster && context.guards.holds(infrastructure))
+    await reconcileWithoutCluster(context, ref, infrastructure);
   return undefined;
 }
 
 /** Answers in how many milliseconds to look again, if no change will tell. */
-export async function tendCluster(parts: Parts, ref: ClusterRef): Promise<number | undefined> {
-  const wait = await tend(parts, ref).catch(async (error: unknown) => {
-    await declareNeeds(parts, ref);
+export async function reconcileCluster(
+  context: StarterContext,
+  ref: ClusterRef,
+): Promise<number | undefined> {
+  const wait = await reconcile(context, ref).catch(async (error: unknown) => {
+    await declareNeeds(context, ref);
     throw error;
   });
-  const { identities } = await declareNeeds(parts, ref);
+  const { identities } = await declareNeeds(context, ref);
   if (!identities.some(({ type }) => type === 'ClusterIdentity')) return wait;
   // No watch tells when a ClusterIdentity comes to lead to another Secret.
-  return Math.min(wait ?? Infinity, Math.max(1000, 10 * parts.settings.grace));
+  return Math.min(wait ?? Infinity, Math.max(1000, 10 * context.settings.grace));
 }

@@ -1,12 +1,12 @@
 // The metrics that page. They come from the starter, since there may be no worker.
 import { Gauge } from 'prom-client';
 import { registry } from '../clients/telemetry/metrics.js';
-import { unique } from '../model/collections.js';
-import { isGuarded } from '../model/guard.js';
-import { inScope } from '../model/policy.js';
-import type { TeardownRecord } from '../model/record.js';
-import { isFinal } from '../model/runs.js';
-import type { Parts } from './parts.js';
+import { isGuarded } from '../model/kube/guard.js';
+import { inScope } from '../model/settings/policy.js';
+import type { TeardownRecord } from '../model/teardown/record.js';
+import { isFinal } from '../model/teardown/workflow.js';
+import { unique } from '../model/util/collections.js';
+import type { StarterContext } from './context.js';
 
 /** So that an alert on leftovers ends by itself. `list --state leftovers` never forgets. */
 const LEFTOVERS_SHOWN_MS = 7 * 86_400_000;
@@ -30,19 +30,19 @@ function gauge(name: string, help: string, labelNames: string[], samples: () => 
 
 // Prometheus set-ups commonly claim `cluster` and `namespace` for themselves.
 const CLUSTER = ['cluster_namespace', 'cluster_name'];
-const clusterOf = ({ subject }: TeardownRecord): Sample[0] => ({
-  cluster_namespace: subject.namespace,
-  cluster_name: subject.name,
+const clusterOf = ({ inventory }: TeardownRecord): Sample[0] => ({
+  cluster_namespace: inventory.namespace,
+  cluster_name: inventory.name,
 });
 const ageOf = (time: string | null): number => Date.now() - Date.parse(time ?? '');
 
-export function registerGauges({ cache, teardowns, settings }: Parts): void {
+export function registerGauges({ cache, teardowns, settings }: StarterContext): void {
   const records = (): TeardownRecord[] => [...teardowns.known.values()];
   const open = (): TeardownRecord[] => records().filter(({ state }) => !isFinal(state));
 
   // A cancelled teardown is over, but its guard holds the Cluster until somebody acts.
-  const stillHolds = ({ state, subject, uid }: TeardownRecord): boolean => {
-    const cluster = cache.cluster(subject);
+  const stillHolds = ({ state, inventory, uid }: TeardownRecord): boolean => {
+    const cluster = cache.cluster(inventory);
     return state === 'stopped' && cluster?.metadata.uid === uid && isGuarded(cluster);
   };
 

@@ -1,9 +1,9 @@
 // The guard finalizer on Clusters, OpenStackClusters and Secrets.
 import type { Kube } from '../clients/kubernetes/kube.js';
-import { compact } from '../model/collections.js';
-import { isGuarded, isGuardedBy } from '../model/guard.js';
-import { GUARD, GUARDED_BY_ANNOTATION } from '../model/names.js';
-import { finalizersOf, isDeleting, type KubeObject } from '../model/objects.js';
+import { isGuarded, isGuardedBy } from '../model/kube/guard.js';
+import { GUARD, GUARDED_BY_ANNOTATION } from '../model/kube/names.js';
+import { finalizersOf, isDeleting, type KubeObject } from '../model/kube/objects.js';
+import { compact } from '../model/util/collections.js';
 
 export class Guards {
   constructor(

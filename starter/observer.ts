@@ -1,18 +1,18 @@
 import type { Dependencies } from '../activities/dependencies.js';
-import { planTeardown } from '../activities/plan.js';
-import { documentOf } from '../model/document.js';
-import { isDeleting } from '../model/objects.js';
-import { inScope } from '../model/policy.js';
-import { parseRef, refOf } from '../model/runs.js';
+import { planTeardown } from '../activities/plan/plan.js';
+import { isDeleting } from '../model/kube/objects.js';
+import { inScope } from '../model/settings/policy.js';
+import { documentOf } from '../model/teardown/document.js';
+import { parseRef, refOf } from '../model/teardown/workflow.js';
 import { Cache } from './cache.js';
-import { clusterRecord } from './openings.js';
+import { clusterRecord } from './new-records.js';
 import { WorkQueue } from './queue.js';
 import type { Running } from './starter.js';
 
 /** The starter under `observe`: it logs the plan for each deletion, and writes nothing. */
 export async function startObserver(dependencies: Dependencies): Promise<Running> {
   const { kube, log } = dependencies;
-  const settings = dependencies.settings();
+  const settings = dependencies.currentSettings();
   const cache = new Cache(kube, log, settings.namespaces);
   await cache.fill();
 

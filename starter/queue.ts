@@ -1,11 +1,11 @@
 import pLimit from 'p-limit';
 import { hasStatus } from '../clients/kubernetes/errors.js';
 import type { Logger } from '../clients/telemetry/log.js';
-import { messageOf } from '../model/errors.js';
+import { messageOf } from '../model/util/errors.js';
 
 const CONCURRENCY = 16;
 const FIRST_RETRY_MS = 100;
-const LONGEST_RETRY_MS = 15_000;
+const MAX_RETRY_MS = 15_000;
 /** A thousand machines change at once, and one look serves for many of them. */
 const REST_MS = 100;
 
@@ -51,7 +51,7 @@ export class WorkQueue {
     } catch (error) {
       const failures = this.failures.get(key) ?? 0;
       this.failures.set(key, failures + 1);
-      againInMs = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS);
+      againInMs = Math.min(FIRST_RETRY_MS * 2 ** failures, MAX_RETRY_MS);
       // A conflict only means that our cache was behind.
       if (!hasStatus(error, 409))
         this.log.warn({ [this.noun]: key, error: messageOf(error) }, 'will try again');

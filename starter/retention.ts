@@ -1,13 +1,18 @@
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { decodeRecord, RECORD_LABEL, type ConfigMap } from '../clients/kubernetes/records.js';
-import { messageOf } from '../model/errors.js';
-import { isFinal } from '../model/runs.js';
-import type { Parts } from './parts.js';
+import { isFinal } from '../model/teardown/workflow.js';
+import { messageOf } from '../model/util/errors.js';
+import type { StarterContext } from './context.js';
 
 const EVERY_MS = 6 * 3_600_000;
 
 /** Deletes the records that ended more than `recordRetention` ago. Returns when to look again. */
-export async function expireRecords({ kube, cache, settings, log }: Parts): Promise<number> {
+export async function expireRecords({
+  kube,
+  cache,
+  settings,
+  log,
+}: StarterContext): Promise<number> {
   for await (const { items } of kube.pages<ConfigMap>(
     KINDS.configMap,
     settings.recordNamespace,
@@ -15,13 +20,13 @@ export async function expireRecords({ kube, cache, settings, log }: Parts): Prom
   )) {
     for (const object of items) {
       try {
-        const { state, finishedAt, subject, uid, machine, cluster } = decodeRecord(object).record;
+        const { state, finishedAt, inventory, uid, machine, cluster } = decodeRecord(object).record;
         const expired =
           isFinal(state) && Date.now() - Date.parse(finishedAt ?? '') > settings.recordRetention;
         // Only its record keeps a cancelled teardown from starting again.
         const needed =
           state === 'stopped' &&
-          cache.cluster(subject)?.metadata.uid === (machine?.clusterUid ?? uid);
+          cache.cluster(inventory)?.metadata.uid === (machine?.clusterUid ?? uid);
         if (!expired || needed) continue;
         await kube.delete(object);
         log.info({ cluster, uid }, 'record expired');

@@ -1,22 +1,23 @@
 import type { Dependencies } from '../activities/dependencies.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
+import { renewLease } from '../clients/kubernetes/lease.js';
 import { listWidely } from '../clients/kubernetes/listings.js';
-import { compact } from '../model/collections.js';
-import { targetOf } from '../model/membership.js';
-import { namespaceOf, type Cluster } from '../model/objects.js';
-import { parseRef, refOf } from '../model/runs.js';
+import { targetOf } from '../model/kube/membership.js';
+import { namespaceOf, type Cluster } from '../model/kube/objects.js';
+import { parseRef, refOf } from '../model/teardown/workflow.js';
+import { compact } from '../model/util/collections.js';
 import { Cache } from './cache.js';
-import { seeOff, tendCluster } from './clusters.js';
+import { reconcileCluster, reconcileVanished } from './clusters.js';
+import type { StarterContext } from './context.js';
 import { registerGauges } from './gauges.js';
 import { Guards } from './guards.js';
-import { declareNeeds } from './needs.js';
-import type { Parts } from './parts.js';
 import { WorkQueue } from './queue.js';
+import { RecordController } from './records.js';
 import { expireRecords } from './retention.js';
-import type { Runs } from './runs.js';
-import { SecretGuards } from './secret-guards.js';
-import { SecretKeeper } from './secret-keeper.js';
-import { Teardowns } from './teardowns.js';
+import { SecretController } from './secrets/controller.js';
+import { SecretGuards } from './secrets/guards.js';
+import { declareNeeds } from './secrets/needs.js';
+import type { Workflows } from './workflows.js';
 
 export interface Running {
   stop(): void;
@@ -24,10 +25,10 @@ export interface Running {
 
 /** A namespace that has left the scope is watched for as long as it has guards to lose. */
 async function namespacesToWatch(
-  { kube, settings }: Dependencies,
+  { kube, currentSettings }: Dependencies,
   guards: Guards,
 ): Promise<string[]> {
-  const { namespaces } = settings();
+  const { namespaces } = currentSettings();
   if (namespaces.length === 0) return [];
   const { items } = await listWidely(kube, KINDS.cluster, namespaces);
   return compact([
@@ -37,23 +38,35 @@ async function namespacesToWatch(
 }
 
 /** Guards the clusters in scope, and starts a teardown for each that is deleted. */
-export async function startStarter(dependencies: Dependencies, runs: Runs): Promise<Running> {
+export async function startStarter(
+  dependencies: Dependencies,
+  workflows: Workflows,
+): Promise<Running> {
   const { kube, log } = dependencies;
-  const settings = dependencies.settings();
+  const settings = dependencies.currentSettings();
   const guards = new Guards(kube, settings.recordNamespace);
   const secrets = new SecretGuards(kube, settings.recordNamespace);
-  const keeper = new SecretKeeper(secrets, settings.grace, log);
+  const secretController = new SecretController(secrets, settings.grace, log);
   const cache = new Cache(kube, log, await namespacesToWatch(dependencies, guards));
-  const teardowns = new Teardowns(kube, settings.recordNamespace, runs, log);
-  const parts: Parts = { kube, log, settings, cache, guards, secrets, keeper, teardowns };
+  const teardowns = new RecordController(kube, settings.recordNamespace, workflows, log);
+  const context: StarterContext = {
+    kube,
+    log,
+    settings,
+    cache,
+    guards,
+    secrets,
+    secretController,
+    teardowns,
+  };
   await Promise.all([cache.fill(), teardowns.informer.start()]);
 
   const vanished = new Map<string, Cluster[]>();
   const clusters = new WorkQueue('cluster', log, async (key) => {
     for (let gone; (gone = vanished.get(key)?.[0]); vanished.get(key)?.shift())
-      await seeOff(parts, gone);
+      await reconcileVanished(context, gone);
     vanished.delete(key);
-    return tendCluster(parts, parseRef(key));
+    return reconcileCluster(context, parseRef(key));
   });
   teardowns.onChange = (ref) => clusters.add(refOf(ref));
   const known = cache.listen({
@@ -65,19 +78,24 @@ export async function startStarter(dependencies: Dependencies, runs: Runs): Prom
   });
 
   const chores = new WorkQueue('chore', log, async (chore) => {
-    if (chore === 'expire records') return expireRecords(parts);
-    for (const ref of [...known, ...[...teardowns.known.values()].map(({ subject }) => subject)])
-      await declareNeeds(parts, ref);
-    await keeper.beginReleasing();
+    if (chore === 'renew the Lease') return renewLease(kube, settings.recordNamespace);
+    if (chore === 'expire records') return expireRecords(context);
+    for (const ref of [
+      ...known,
+      ...[...teardowns.known.values()].map(({ inventory }) => inventory),
+    ])
+      await declareNeeds(context, ref);
+    await secretController.beginReleasing();
     return undefined;
   });
+  chores.add('renew the Lease');
   chores.add('expire records');
   chores.add('release Secrets');
-  registerGauges(parts);
+  registerGauges(context);
 
   return {
     stop() {
-      for (const part of [cache, teardowns, clusters, chores, keeper]) part.stop();
+      for (const part of [cache, teardowns, clusters, chores, secretController]) part.stop();
     },
   };
 }

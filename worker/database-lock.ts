@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { messageOf, UserError } from '../model/errors.js';
+import { messageOf, UserError } from '../model/util/errors.js';
 
 export class DatabaseInUse extends UserError {}
 

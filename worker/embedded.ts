@@ -5,8 +5,8 @@ import { createServer, type AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ensureProgram, TEMPORAL_CLI } from '../clients/programs/index.js';
 import { connectClient, type TemporalAccess } from '../clients/temporal/connection.js';
-import { UserError } from '../model/errors.js';
-import { CLUSTER_ATTRIBUTE, STATE_ATTRIBUTE } from '../model/runs.js';
+import { CLUSTER_ATTRIBUTE, STATE_ATTRIBUTE } from '../model/teardown/workflow.js';
+import { UserError } from '../model/util/errors.js';
 import { lockDatabase } from './database-lock.js';
 
 const HOST = '127.0.0.1';

@@ -11,7 +11,7 @@ import type { Dependencies } from '../activities/dependencies.js';
 import { createActivities } from '../activities/index.js';
 import type { Logger } from '../clients/telemetry/log.js';
 import { unreachable, type TemporalAccess } from '../clients/temporal/connection.js';
-import { messageOf } from '../model/errors.js';
+import { messageOf } from '../model/util/errors.js';
 
 const BUNDLE = fileURLToPath(new URL('../workflow-bundle.js', import.meta.url));
 
@@ -59,7 +59,7 @@ export async function startWorker(
   const worker = await Worker.create({
     connection,
     namespace: temporal.namespace,
-    taskQueue: dependencies.settings().taskQueue,
+    taskQueue: dependencies.currentSettings().taskQueue,
     workflowBundle: { codePath: BUNDLE },
     activities: createActivities(dependencies),
     interceptors: {

@@ -1,23 +1,28 @@
 // What the Temporal UI shows. Its tables have no padding, so this keeps to lists.
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import { problemsMarkdown, type Problem } from '../model/obstacles.js';
-import { refOf, STATE_ATTRIBUTE, type StepOutcome, type Target } from '../model/runs.js';
-import { STEP_TITLES, type StepName } from '../model/steps.js';
-import { markdownText, plain, truncate } from '../model/text.js';
+import { blockersMarkdown, type Blocker } from '../model/teardown/blockers.js';
+import { STEPS, type StepName } from '../model/teardown/steps.js';
+import {
+  refOf,
+  STATE_ATTRIBUTE,
+  type StepOutcome,
+  type Target,
+} from '../model/teardown/workflow.js';
+import { markdownText, plain, truncate } from '../model/util/text.js';
 
 const stateKey = defineSearchAttributeKey(STATE_ATTRIBUTE, 'KEYWORD');
 /** The server allows 20,000 bytes of details and 400 of summary. */
 const DETAILS_LENGTH = 6000;
 const SUMMARY_LENGTH = 120;
 
-export const summaryLine = ({ state, problems }: { state: string; problems: Problem[] }): string =>
+export const summaryLine = ({ state, problems }: { state: string; problems: Blocker[] }): string =>
   truncate(plain(`${state}: ${problems[0]?.reason ?? 'trying again'}`), SUMMARY_LENGTH);
 
 function stepLine(name: StepName, outcome: StepOutcome | undefined): string {
   const state = outcome?.state === 'over' ? outcome.result.state : (outcome?.state ?? 'running');
   const detail = outcome?.state === 'waiting' ? outcome.problems[0]?.reason : outcome?.note;
-  return `1. ${STEP_TITLES[name]}: **${state}**${detail ? ` (${markdownText(detail)})` : ''}`;
+  return `1. ${STEPS[name].title}: **${state}**${detail ? ` (${markdownText(detail)})` : ''}`;
 }
 
 export class Display {
@@ -35,7 +40,7 @@ export class Display {
     const lines = [
       `### ${markdownText(refOf(this.target))}: ${state}`,
       ...(outcome?.state === 'over' ? [markdownText(outcome.result.summary)] : []),
-      ...problemsMarkdown(stuck.flatMap(({ problems }) => problems)),
+      ...blockersMarkdown(stuck.flatMap(({ problems }) => problems)),
       '#### Steps so far',
       ...[...this.steps].map(([step, its]) => stepLine(step, its)),
     ];

@@ -1,3 +1,3 @@
 export { teardownCluster, teardownMachine } from './teardown.js';
-export { wake } from './run.js';
-export type { TeardownInput, TeardownResult } from '../model/runs.js';
+export { wake } from './step-runner.js';
+export type { TeardownInput, TeardownResult } from '../model/teardown/workflow.js';

@@ -1,43 +1,46 @@
-import { ApplicationFailure } from '@temporalio/workflow';
-import type { Target, TeardownInput, TeardownResult } from '../model/runs.js';
-import { isTheRunOf, join } from './join.js';
-import { drive } from './run.js';
+// Running workflows replay this code after an upgrade. Change it only behind `patched()`.
+import {
+  ApplicationFailure,
+  CancellationScope,
+  continueAsNew,
+  isCancellation,
+} from '@temporalio/workflow';
+import { CLUSTER_STEPS, type StepName } from '../model/teardown/steps.js';
+import type { Target, TeardownInput, TeardownResult } from '../model/teardown/workflow.js';
+import { activities } from './activities.js';
+import { hasOwnWorkflowId, startAndFollow } from './follow.js';
+import { StepRunner, StopSteps } from './step-runner.js';
 
 /**
- * Finishes the deletion of one cluster. Each step repeats until it is over, however long that takes.
- * When `verify` finds that something came back, the workflow continues as new, from the top.
- *
- * Runs that are under way replay this code: change it only behind `patched()`.
+ * Finishes the deletion of one cluster. The step table, model/teardown/steps.ts, gives the order.
+ * Each step repeats until it has finished, however long that takes.
  */
 export async function teardownCluster(input: TeardownInput): Promise<TeardownResult> {
-  if (!isTheRunOf(input)) return join(input);
-
-  return drive(input, async (run) => {
-    await run.step('inventory');
-    await run.step('hooks');
-
-    // Nothing passes a machine that is still there.
-    await run.step('workers');
-    await run.step('control-plane');
-    await run.step('bastion');
-
-    // From here on, a blocker holds back only what depends on it.
-    await Promise.all([
-      run.step('volumes'),
-      run
-        .inTurn('load-balancers', 'heat-stacks')
-        .then(() => run.inTurn('security-groups', 'network')),
-    ]);
-
-    await run.step('verify');
-    await run.step('credentials');
-    await run.step('release');
-  });
+  return hasOwnWorkflowId(input) ? runSteps(input, CLUSTER_STEPS) : startAndFollow(input);
 }
 
 /** Frees one machine of a living cluster from its HeatStacks and listed finalizers. */
 export async function teardownMachine(target: Target): Promise<TeardownResult> {
-  if (!isTheRunOf(target))
+  if (!hasOwnWorkflowId(target))
     throw ApplicationFailure.nonRetryable('Only the starter starts this workflow.', 'Refused');
-  return drive(target, (run) => run.step('machine'));
+  return runSteps(target, ['machine']);
+}
+
+async function runSteps(target: Target, steps: StepName[]): Promise<TeardownResult> {
+  try {
+    await new StepRunner(target).runAll(steps);
+  } catch (error) {
+    if (isCancellation(error)) await recordCancellation(target);
+    if (!(error instanceof StopSteps)) throw error;
+    if (error.result) return error.result;
+  }
+  // The history has grown long, or an earlier step must run again. The record says which are finished.
+  return continueAsNew(target);
+}
+
+function recordCancellation(target: Target): Promise<void> {
+  const summary = 'Record the cancellation';
+  return CancellationScope.nonCancellable(() =>
+    activities.recordCancellation.executeWithOptions({ summary }, [target]),
+  );
 }

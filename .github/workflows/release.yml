@@ -28,9 +28,16 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
-      - uses: azure/setup-helm@v4
       - uses: docker/setup-qemu-action@v3
       - uses: docker/setup-buildx-action@v3
+
+      - name: Install Helm
+        working-directory: ${{ runner.temp }}
+        run: |
+          curl -fsSL --output helm.tar.gz https://get.helm.sh/helm-v4.2.0-linux-amd64.tar.gz
+          sha256sum --check <<< '97dbeb971be4ac4b27e3839976d9564c0fb35c6f3b1da89dd1e292d236af4096  helm.tar.gz'
+          tar -xzf helm.tar.gz
+          echo "$PWD/linux-amd64" >> "$GITHUB_PATH"
 
       - name: Check that the tag is the package's version
         run: |

@@ -1,15 +1,15 @@
-import { CLUSTER_FINALIZER, OK_TO_DELETE_ANNOTATION } from '../../model/names.js';
+import { CLUSTER_FINALIZER, OK_TO_DELETE_ANNOTATION } from '../../model/kube/names.js';
 import {
   finalizersOf,
   isAnnotated,
   kubectlArgs,
   pathOf,
   type Cluster,
-} from '../../model/objects.js';
-import { resolveWith, shell, type Obstacle } from '../../model/obstacles.js';
-import { decided } from '../../model/record.js';
-import { nudge } from '../holds.js';
-import type { Pass } from '../pass.js';
+} from '../../model/kube/objects.js';
+import { decided } from '../../model/teardown/record.js';
+import { byCommand, byDecision, type Wait } from '../../model/teardown/waits.js';
+import { nudge } from '../deletion/objects.js';
+import { skipped, type Step } from '../step-context.js';
 
 const HOOK = 'BeforeClusterDelete';
 
@@ -27,31 +27,29 @@ function awaitsHook(cluster: Cluster): boolean {
     ({ type }) => type === 'Deleting',
   );
   return (
-    Boolean(cluster.spec?.topology) &&
     finalizersOf(cluster).includes(CLUSTER_FINALIZER) &&
     !isAnnotated(cluster, OK_TO_DELETE_ANNOTATION) &&
     !PAST_THE_HOOK.includes(deleting?.reason ?? '')
   );
 }
 
-export async function awaitDeleteHooks(pass: Pass): Promise<Obstacle[]> {
-  const { cluster } = pass.objects;
-  if (!cluster?.spec?.topology) {
-    pass.skipped = true;
-    pass.note = 'no ClusterClass';
-    return [];
-  }
-  if (!awaitsHook(cluster) || decided(pass.record, 'release').has(HOOK)) return [];
+export const awaitDeleteHooks: Step = async (context) => {
+  const { cluster } = context.objects;
+  if (!cluster?.spec?.topology) return skipped('no ClusterClass');
+  const released = decided(context.store.record, 'release').has(HOOK);
+  if (released || !awaitsHook(cluster)) return { state: 'done' };
 
-  await nudge(pass, cluster);
-  return [
-    {
-      cause: 'hook',
-      ends: 'maybe',
-      kind: cluster.kind,
-      id: pathOf(cluster),
-      reason: `Cluster API has not passed the ${HOOK} hook; a backup may be running`,
-      remedy: `See ${shell('kubectl', 'describe', ...kubectlArgs(cluster))}. To go on without the hook: ${resolveWith('--release', HOOK)}`,
-    },
-  ];
-}
+  const wait: Wait = {
+    cause: 'hook',
+    ends: 'maybe',
+    kind: cluster.kind,
+    id: pathOf(cluster),
+    reason: `Cluster API has not passed the ${HOOK} hook; a backup may be running`,
+    remedies: [
+      byCommand('See what it waits for:', 'kubectl', 'describe', ...kubectlArgs(cluster)),
+      byDecision('Or go on without the hook:', 'release', HOOK),
+    ],
+    justChanged: (await nudge(context, cluster)) && 'kubernetes',
+  };
+  return { state: 'waiting', waits: [wait] };
+};

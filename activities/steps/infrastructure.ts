@@ -1,84 +1,80 @@
-import { adapterFor } from '../../clients/openstack/adapters/index.js';
-import type { Obstacle } from '../../model/obstacles.js';
-import { KINDS_OF_STEP } from '../../model/order.js';
-import { decided, isDue } from '../../model/record.js';
-import { ofKind, type Kind } from '../../model/resources.js';
-import { comebacksOf, keepsComingBack, MOST_COMEBACKS, removeHeatStacks } from '../heat.js';
-import type { Pass } from '../pass.js';
-import { sweep } from '../sweep.js';
-import { helpMachineObjectsGo, nudgeFreedMachines } from './machine-groups.js';
+import type { Service } from '../../clients/openstack/catalog.js';
+import { ofKind } from '../../model/cloud/resources.js';
+import { decided, isToDelete } from '../../model/teardown/record.js';
+import { kindsRemovedBy, type Kind } from '../../model/teardown/steps.js';
+import { compact } from '../../model/util/collections.js';
+import {
+  MAX_RECREATIONS,
+  recreatedWait,
+  recreationsOf,
+  removeHeatStacks,
+} from '../deletion/heat-stacks.js';
+import { deleteResources } from '../deletion/resources.js';
+import {
+  doneUnless,
+  skipped,
+  type Step,
+  type StepContext,
+  type StepResult,
+} from '../step-context.js';
 
-async function noteIfAbsent(pass: Pass, kind: Kind): Promise<void> {
-  const { service } = adapterFor(kind);
-  if (pass.cloud.isUnknown || (await pass.cloud.sessions()).some((session) => session.has(service)))
-    return;
-  pass.skipped = true;
-  pass.note = `the catalog has no ${service} service`;
+/** Deletes what the cloud controller or a CSI driver made, and marked with the cluster's name. */
+async function removeMarked(
+  context: StepContext,
+  kinds: Kind[],
+  service: Service,
+): Promise<StepResult> {
+  const { cloud, store } = context;
+  let listed = await cloud.list(kinds);
+  // If that name is the only proof, list the ports too. They show if another cluster uses the name.
+  const findings = compact(listed.map(({ id }) => store.finding(id)));
+  if (findings.some((finding) => finding.claim?.byNameAlone && isToDelete(finding)))
+    listed = (await cloud.list([...kinds, 'port'])).filter(({ kind }) => kind !== 'port');
+
+  const waits = await deleteResources(context, listed);
+  const offered = cloud.isUnknown || (await cloud.sessions()).some((it) => it.has(service));
+  return offered || waits.length > 0
+    ? doneUnless(waits)
+    : skipped(`the catalog has no ${service} service`);
 }
 
-/** A proof may rest on our name, and a port can show that another cluster goes by it too. */
-async function sweepMarked(pass: Pass, kinds: Kind[]): Promise<Obstacle[]> {
-  const listed = await pass.cloud.survey(kinds);
-  const byName = listed.some(({ id }) => {
-    const finding = pass.finding(id);
-    return finding?.claim?.byNameAlone && isDue(finding);
-  });
-  if (!byName) return sweep(pass, listed);
-  const withPorts = await pass.cloud.survey([...kinds, 'port']);
-  return sweep(
-    pass,
-    withPorts.filter(({ kind }) => kind !== 'port'),
-  );
-}
+export const removeLoadBalancers: Step = (context) =>
+  removeMarked(context, kindsRemovedBy('load-balancers'), 'load-balancer');
 
-export async function removeLoadBalancers(pass: Pass): Promise<Obstacle[]> {
-  await noteIfAbsent(pass, 'load-balancer');
-  const obstacles = await sweepMarked(pass, KINDS_OF_STEP['load-balancers']);
-  // Octavia is slow, and the machines' last objects can go meanwhile.
-  if (obstacles.length > 0) await helpMachineObjectsGo(pass);
-  return obstacles;
-}
+export const removeVolumes: Step = (context) =>
+  removeMarked(context, kindsRemovedBy('volumes'), 'volume');
 
-export async function removeVolumes(pass: Pass): Promise<Obstacle[]> {
-  await noteIfAbsent(pass, 'volume');
-  return sweepMarked(pass, KINDS_OF_STEP.volumes);
-}
+export const removeClusterHeatStacks: Step = async (context) => {
+  const { inventory } = context.store;
+  const recreated = context.heatStacks
+    .filter(({ finding }) => isToDelete(finding))
+    .filter(({ object }) => recreationsOf(inventory, object) >= MAX_RECREATIONS)
+    .map(({ object }) => recreatedWait(object));
+  // Every machine is gone by now, so this also removes a machine's HeatStack that appeared late.
+  const waits = [...recreated, ...(await removeHeatStacks(context))];
+  return inventory.heatStacks.length > 0 ? doneUnless(waits) : skipped('the cluster has none');
+};
 
-export async function removeClusterHeatStacks(pass: Pass): Promise<Obstacle[]> {
-  if (pass.subject.heatStacks.length === 0) {
-    pass.skipped = true;
-    pass.note = 'the cluster has none';
-  }
-  const recreated = pass.heatStacks
-    .filter(({ object, finding }) => isDue(finding) && comebacksOf(pass, object) >= MOST_COMEBACKS)
-    .map(({ object }) => keepsComingBack(object));
-  // Every machine is gone by now, so a HeatStack of theirs that came late goes here too.
-  return [...recreated, ...(await removeHeatStacks(pass, () => true))];
-}
-
-/** Sweeps some kinds, with whatever of an earlier step has turned up since and now holds them. */
-async function sweepWithLatecomers(pass: Pass, kinds: Kind[]): Promise<Obstacle[]> {
-  const listed = await pass.cloud.survey([...kinds, 'port']);
-  const approved = decided(pass.record, 'delete');
-  const hasDue = (kind: Kind): boolean =>
-    pass.record.resources.some(
-      (each) => each.kind === kind && !each.deleted && (isDue(each) || approved.has(each.id)),
+/** Also deletes a port, server or load balancer that appeared after its own step and is now in the way. */
+async function removeWithDependents(context: StepContext, kinds: Kind[]): Promise<StepResult> {
+  const { cloud, store } = context;
+  const listed = await cloud.list([...kinds, 'port']);
+  const approved = decided(store.record, 'delete');
+  const hasAny = (kind: Kind): boolean =>
+    store.record.resources.some(
+      (each) => each.kind === kind && !each.deleted && (isToDelete(each) || approved.has(each.id)),
     );
   const hasBalancer = ofKind(listed, 'port').some(({ deviceOwner }) => deviceOwner === 'Octavia');
   const more: Kind[] = [
-    ...(hasDue('port') || hasDue('server') ? (['server', 'trunk'] as const) : []),
-    ...(hasBalancer || hasDue('floating-ip') ? KINDS_OF_STEP['load-balancers'] : []),
+    ...(hasAny('port') || hasAny('server') ? (['server', 'trunk'] as const) : []),
+    ...(hasBalancer || hasAny('floating-ip') ? kindsRemovedBy('load-balancers') : []),
   ];
-  return sweep(
-    pass,
-    more.length > 0 ? await pass.cloud.survey([...kinds, 'port', ...more]) : listed,
-  );
+  const all = more.length > 0 ? await cloud.list([...kinds, 'port', ...more]) : listed;
+  return doneUnless(await deleteResources(context, all));
 }
 
-export const removeSecurityGroups = (pass: Pass): Promise<Obstacle[]> =>
-  sweepWithLatecomers(pass, KINDS_OF_STEP['security-groups']);
+export const removeSecurityGroups: Step = (context) =>
+  removeWithDependents(context, kindsRemovedBy('security-groups'));
 
-export async function removeNetwork(pass: Pass): Promise<Obstacle[]> {
-  await nudgeFreedMachines(pass);
-  return sweepWithLatecomers(pass, KINDS_OF_STEP.network);
-}
+export const removeNetwork: Step = (context) =>
+  removeWithDependents(context, kindsRemovedBy('network'));

@@ -1,25 +1,22 @@
-import { finalizerHolds } from '../../model/finalizers.js';
-import { isGuarded } from '../../model/guard.js';
-import { CLUSTER_FINALIZER, GUARD } from '../../model/names.js';
-import { finalizersOf, type KubeObject } from '../../model/objects.js';
-import type { Obstacle } from '../../model/obstacles.js';
-import { releaseHolds, stillThere, unlessChanged } from '../holds.js';
-import type { Pass } from '../pass.js';
+import { ignoreConflict } from '../../clients/kubernetes/errors.js';
+import { isGuarded } from '../../model/kube/guard.js';
+import { CLUSTER_FINALIZER, GUARD } from '../../model/kube/names.js';
+import { finalizersOf, type KubeObject } from '../../model/kube/objects.js';
+import { awaitOrRemove } from '../deletion/finalizers.js';
+import { stillThere } from '../deletion/objects.js';
+import { doneUnless, type Step, type StepContext, type StepResult } from '../step-context.js';
 
-async function dropGuard(pass: Pass, object: KubeObject): Promise<Obstacle[]> {
-  if (isGuarded(object)) {
-    await unlessChanged(pass, pass.attempt.dependencies.kube.removeFinalizers(object, GUARD));
-  }
-  return [stillThere(object)];
+async function removeGuard({ kube }: StepContext, object: KubeObject): Promise<StepResult> {
+  if (isGuarded(object)) await kube.removeFinalizers(object, GUARD).catch(ignoreConflict);
+  return { state: 'waiting', waits: [stillThere(object, isGuarded(object))] };
 }
 
-export async function releaseCluster(pass: Pass): Promise<Obstacle[]> {
-  const { cluster, infrastructure } = pass.objects;
-  // Cluster API keeps its finalizer until the OpenStackCluster is gone: the other order deadlocks.
-  if (infrastructure) return dropGuard(pass, infrastructure);
-  if (!cluster) return [];
-
+export const releaseCluster: Step = async (context) => {
+  const { cluster, infrastructure } = context.objects;
+  // The OpenStackCluster goes first, because Cluster API keeps its finalizer until that is gone.
+  if (infrastructure) return removeGuard(context, infrastructure);
+  if (!cluster) return { state: 'done' };
   if (isGuarded(cluster) && !finalizersOf(cluster).includes(CLUSTER_FINALIZER))
-    return dropGuard(pass, cluster);
-  return releaseHolds(pass, finalizerHolds(cluster));
-}
+    return removeGuard(context, cluster);
+  return doneUnless(await awaitOrRemove(context, cluster));
+};

@@ -1,29 +1,30 @@
-import { finalizerHolds, stockController } from '../../model/finalizers.js';
-import type { Obstacle } from '../../model/obstacles.js';
-import { describe } from '../../model/resources.js';
-import { removeHeatStacks } from '../heat.js';
-import { releaseHolds, stillThere } from '../holds.js';
-import type { Pass } from '../pass.js';
-import { machinesOf, removeFirstHeatStacks } from './machines.js';
+import { describe } from '../../model/cloud/resources.js';
+import { otherFinalizersOn, stockController } from '../../model/kube/finalizers.js';
+import { awaitOrRemove } from '../deletion/finalizers.js';
+import { removeHeatStacks } from '../deletion/heat-stacks.js';
+import { machinesOf, removeFirstHeatStacks } from '../deletion/machines.js';
+import { stillThere } from '../deletion/objects.js';
+import { doneUnless, mustWait, type Step } from '../step-context.js';
 
-/** The cluster lives, so the server and the stock finalizers stay the stock controllers' business. */
-export async function freeStuckMachine(pass: Pass): Promise<Obstacle[]> {
-  const machines = machinesOf(pass).filter(({ name }) => name === pass.record.machine?.name);
+/** The cluster lives. So we never delete the server, and never remove a stock finalizer. */
+export const freeStuckMachine: Step = async (context) => {
+  const { store, cloud } = context;
+  const machines = machinesOf(context).filter(({ name }) => name === store.record.machine?.name);
   const [{ machine, openStackMachine, server } = {}] = machines;
+  const innermost = server ?? openStackMachine ?? machine;
 
-  const listed = await pass.cloud.survey(['server']);
-  const running = listed.find(
-    ({ id, status }) => status !== 'SOFT_DELETED' && pass.finding(id)?.claim?.machine,
+  const running = (await cloud.list(['server'])).find(
+    ({ id, status }) => status !== 'SOFT_DELETED' && store.finding(id)?.claim?.machine,
   );
-  const waiting = server ?? openStackMachine ?? machine;
-  if (running && waiting)
-    return [
-      { ...stillThere(waiting), reason: `${describe(running)} has not been deleted by CAPO` },
-    ];
+  if (!innermost) return doneUnless(await removeHeatStacks(context));
+  if (running) {
+    const reason = `${describe(running)} has not been deleted by CAPO`;
+    return { state: 'waiting', waits: [{ ...stillThere(innermost), reason }] };
+  }
 
-  if (!waiting) return removeHeatStacks(pass, () => true);
-  const stacks = await removeFirstHeatStacks(pass, machines);
-  if (stacks.length > 0) return stacks;
-  const holds = finalizerHolds(waiting).filter((hold) => !stockController(hold));
-  return holds.length > 0 ? releaseHolds(pass, holds) : [stillThere(waiting)];
-}
+  const waits = await removeFirstHeatStacks(context, machines);
+  if (mustWait(waits)) return { state: 'waiting', waits };
+  const finalizers = otherFinalizersOn(innermost).filter((each) => !stockController(each));
+  const held = await awaitOrRemove(context, innermost, finalizers);
+  return doneUnless([...waits, ...(held.length > 0 ? held : [stillThere(innermost)])]);
+};

@@ -1,82 +1,75 @@
 import { adapterFor } from '../../clients/openstack/adapters/index.js';
-import { OPTIONAL_SERVICES } from '../../clients/openstack/errors.js';
-import { labelOf, membersOf, pathOf } from '../../model/objects.js';
-import { resolveWith, type Obstacle } from '../../model/obstacles.js';
+import { servicesLeftBy } from '../../clients/openstack/errors.js';
+import { describe } from '../../model/cloud/resources.js';
+import { labelOf, membersOf, pathOf } from '../../model/kube/objects.js';
 import { CLOUD_KINDS } from '../../model/ownership/judge.js';
-import { addNotes, goRoundAgain, summaryOf } from '../../model/progress.js';
-import { isDue, rulingsOf, type Finding } from '../../model/record.js';
-import { describe, type Kind } from '../../model/resources.js';
-import { keepsComingBack, MOST_COMEBACKS, removeHeatStacks } from '../heat.js';
-import type { Pass } from '../pass.js';
-import { sweep } from '../sweep.js';
-import { seeMachineObjectsGo } from './machine-groups.js';
+import { addNotes, repeatSteps, summaryOf } from '../../model/teardown/progress.js';
+import { isToDelete, type Finding } from '../../model/teardown/record.js';
+import type { Kind } from '../../model/teardown/steps.js';
+import { byDecision, type Wait } from '../../model/teardown/waits.js';
+import { MAX_RECREATIONS, recreatedWait, removeHeatStacks } from '../deletion/heat-stacks.js';
+import { removeMachineObjects } from '../deletion/machine-objects.js';
+import { deleteResources } from '../deletion/resources.js';
+import { mustWait, type Step, type StepContext } from '../step-context.js';
 
-const isCloud = ({ kind }: Finding): boolean => CLOUD_KINDS.includes(kind as Kind);
+const isInCloud = ({ kind }: Finding): boolean => CLOUD_KINDS.includes(kind as Kind);
 
-/** "Clean" needs a complete listing, so whatever was not listed is a leftover. */
-function unlisted(pass: Pass): Finding[] {
-  const rulings = rulingsOf(pass.record);
-  const service = (id: string, left: string): Finding => ({
-    kind: 'service',
-    id,
-    name: id,
-    verdict: 'unproven',
-    reason: 'it was not listed',
-    deleted: false,
-    left,
-  });
-  if (pass.cloud.isUnknown)
-    return [service('openstack', "none of the cluster's objects named its credentials")];
-  return OPTIONAL_SERVICES.flatMap((id) => {
-    const ruling = rulings.get(id);
-    if (ruling?.action !== 'leave') return [];
-    const left = `${ruling.by} chose to finish without the ${id} service`;
-    const within = pass.record.resources.filter(
-      (each) => isCloud(each) && isDue(each) && adapterFor(each.kind as Kind).service === id,
+function unlistedService(id: string, left: string): Finding {
+  const reason = 'it was not listed';
+  return { kind: 'service', id, name: id, verdict: 'unproven', reason, deleted: false, left };
+}
+
+/** `clean` needs a complete listing. So a service that was not listed is a leftover. */
+function unlisted({ cloud, store: { record } }: StepContext): Finding[] {
+  if (cloud.isUnknown)
+    return [unlistedService('openstack', "none of the cluster's objects named its credentials")];
+  return [...servicesLeftBy(record)].flatMap(([service, { by }]) => {
+    const left = `${by} chose to finish without the ${service} service`;
+    const within = record.resources.filter(
+      (it) => isInCloud(it) && isToDelete(it) && adapterFor(it.kind as Kind).service === service,
     );
-    return [service(id, left), ...within.map((finding) => ({ ...finding, left }))];
+    return [unlistedService(service, left), ...within.map((finding) => ({ ...finding, left }))];
   });
 }
 
-function cameBack(kind: string, id: string, label: string): Obstacle {
-  const reason = `${label} is there again after ${MOST_COMEBACKS} more rounds`;
-  const remedy = `Stop whatever creates it, then ${resolveWith('--retry')}`;
-  return { cause: 'comes-back', ends: 'never', kind, id, reason, remedy };
+function cameBack(kind: string, id: string, label: string): Wait {
+  const reason = `${label} is there again, after the steps were repeated ${MAX_RECREATIONS} times`;
+  const remedies = [byDecision('Stop whatever creates it, then try again:', 'retry')];
+  return { cause: 'comes-back', ends: 'never', kind, id, reason, remedies };
 }
 
-export async function verifyNothingIsLeft(pass: Pass): Promise<Obstacle[]> {
-  const lingering = await seeMachineObjectsGo(pass);
-  if (lingering.length > 0) return lingering;
+export const verifyNothingIsLeft: Step = async (context) => {
+  const { store, cloud, heatStacks } = context;
+  const machineObjects = await removeMachineObjects(context);
+  if (mustWait(machineObjects.waits)) return { state: 'waiting', ...machineObjects };
 
-  const listed = await pass.cloud.survey(CLOUD_KINDS);
-  await pass.report(...unlisted(pass));
+  const listed = await cloud.list(CLOUD_KINDS);
+  await store.report(...unlisted(context));
 
-  const heatStacks = pass.heatStacks.filter(({ finding }) => isDue(finding));
-  const objects = membersOf({ ...pass.objects, infrastructure: undefined });
-  const resources = pass.record.resources.filter((finding) => isCloud(finding) && isDue(finding));
-  const back = [
-    ...heatStacks.map(({ object }) => keepsComingBack(object)),
+  const objects = membersOf({ ...context.objects, infrastructure: undefined });
+  const resources = store.record.resources.filter((it) => isInCloud(it) && isToDelete(it));
+  const waits = [
+    ...heatStacks.filter((it) => isToDelete(it.finding)).map((it) => recreatedWait(it.object)),
     ...objects.map((object) => cameBack(object.kind, pathOf(object), labelOf(object))),
     ...resources.map((finding) => cameBack(finding.kind, finding.id, describe(finding))),
   ];
-  if (back.length === 0) {
-    pass.note = summaryOf(pass.record);
-    return [];
-  }
+  const [example] = waits;
+  if (!example) return { state: 'done', note: summaryOf(store.record) };
 
-  if (pass.record.rounds < MOST_COMEBACKS) {
-    await pass.ledger.update((draft) => {
+  if (store.record.rounds < MAX_RECREATIONS) {
+    await store.update((draft) => {
       draft.rounds += 1;
-      addNotes(
-        draft,
-        `Round ${draft.rounds}: ${back.length} still there at the end, such as ${back[0]?.kind ?? ''} ${back[0]?.id ?? ''}.`,
-      );
-      goRoundAgain(draft);
+      const found = `${waits.length} still there at the end, such as ${example.kind} ${example.id}`;
+      addNotes(draft, `Round ${draft.rounds}: ${found}.`);
+      repeatSteps(draft);
     });
   } else if (objects.length === 0) {
-    // Only by trying again can we find out that whatever creates them has stopped.
-    await removeHeatStacks(pass, () => true);
-    await sweep(pass, listed, ({ kind }) => kind !== 'stack');
+    // We stay blocked, but go on deleting. Only that shows when nothing creates them any more.
+    const tried = [
+      ...(await removeHeatStacks(context)),
+      ...(await deleteResources(context, listed, ({ kind }) => kind !== 'stack')),
+    ];
+    waits.push(...tried.map((wait) => ({ ...wait, optional: true })));
   }
-  return back;
-}
+  return { state: 'waiting', waits };
+};

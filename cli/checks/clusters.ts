@@ -1,16 +1,22 @@
 import pLimit from 'p-limit';
-import { ownSession, type CloudContext } from '../../activities/cloud-access.js';
+import { ownSession } from '../../activities/credentials/sessions.js';
+import { environmentOf, type Environment } from '../../activities/dependencies.js';
 import { readClusterObjects } from '../../clients/kubernetes/cluster-objects.js';
 import type { Service } from '../../clients/openstack/catalog.js';
-import { compact } from '../../model/collections.js';
-import { messageOf } from '../../model/errors.js';
-import { isGuarded } from '../../model/guard.js';
-import type { Identity } from '../../model/identity.js';
-import { targetOf } from '../../model/membership.js';
-import { isDeleting, pathOf, type Cluster } from '../../model/objects.js';
-import { shell } from '../../model/obstacles.js';
-import { isIgnored, policyOf } from '../../model/policy.js';
-import { annotationsOf, emptySubject, identitiesInUse, observe } from '../../model/subject.js';
+import { isGuarded } from '../../model/kube/guard.js';
+import type { Identity } from '../../model/kube/identity.js';
+import { targetOf } from '../../model/kube/membership.js';
+import { isDeleting, pathOf, type Cluster } from '../../model/kube/objects.js';
+import { isIgnored, policyOf } from '../../model/settings/policy.js';
+import {
+  annotationsOf,
+  emptyInventory,
+  identitiesInUse,
+  observe,
+} from '../../model/teardown/inventory.js';
+import { compact } from '../../model/util/collections.js';
+import { messageOf } from '../../model/util/errors.js';
+import { ourCommand } from '../../model/util/text.js';
 import { dependenciesOf } from '../dependencies.js';
 import type { Management } from '../management.js';
 import { checksOf, type Check } from './check.js';
@@ -26,14 +32,10 @@ const PROBES: [Service, string][] = [
   ['orchestration', '/stacks'],
 ];
 
-async function checkCloud(
-  context: CloudContext,
-  cluster: string,
-  identity: Identity,
-): Promise<Check> {
+async function checkCloud(env: Environment, cluster: string, identity: Identity): Promise<Check> {
   const check = checksOf('cloud');
   try {
-    const session = await ownSession(context, identity);
+    const session = await ownSession(env, identity);
     // Compute and network are always asked, so that their absence fails.
     const probes = PROBES.filter(([service], index) => index < 2 || session.has(service));
     await Promise.all(
@@ -58,7 +60,7 @@ async function checkGuard({ settings, records }: Management, cluster: Cluster): 
     return check(
       name,
       'warning',
-      `is being deleted with no teardown. If it is stuck: ${shell('capo-teardown', 'start', name)}`,
+      `is being deleted with no teardown. If it is stuck: ${ourCommand('start', name)}`,
     );
   }
   if (isGuarded(cluster)) return check(name, 'ok', 'guarded');
@@ -74,27 +76,21 @@ async function checkGuard({ settings, records }: Management, cluster: Cluster): 
 
 export async function checkClusters(management: Management): Promise<Check[]> {
   const { kube, settings } = management;
-  const context = {
-    dependencies: dependenciesOf(management),
-    settings,
-    signal: new AbortController().signal,
-  };
+  const env = environmentOf(dependenciesOf(management));
   const checks = await pLimit(CLUSTERS_AT_ONCE).map(
     await management.clusters(),
     async (cluster) => {
       const target = targetOf(cluster);
-      const subject = observe(
-        emptySubject(target),
+      const inventory = observe(
+        emptyInventory(target),
         await readClusterObjects(kube, target, new Set()),
       );
-      const { warnings } = policyOf(settings, annotationsOf(subject));
+      const { warnings } = policyOf(settings, annotationsOf(inventory));
       return compact([
         await checkGuard(management, cluster),
         ...warnings.map((warning) => checksOf('guard')(pathOf(cluster), 'warning', warning)),
         ...(await Promise.all(
-          identitiesInUse(subject).map((identity) =>
-            checkCloud(context, pathOf(cluster), identity),
-          ),
+          identitiesInUse(inventory).map((identity) => checkCloud(env, pathOf(cluster), identity)),
         )),
       ]);
     },

@@ -1,8 +1,8 @@
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { listWidely } from '../../clients/kubernetes/listings.js';
-import { JANITOR } from '../../model/names.js';
-import { finalizersOf, pathOf, type KubeObject } from '../../model/objects.js';
-import { count } from '../../model/text.js';
+import { JANITOR } from '../../model/kube/names.js';
+import { finalizersOf, pathOf, type KubeObject } from '../../model/kube/objects.js';
+import { count } from '../../model/util/text.js';
 import { unlessHidden, type Management } from '../management.js';
 import { checksOf, type Check } from './check.js';
 

@@ -1,5 +1,5 @@
 import { KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
-import { compact, indexBy } from '../../model/collections.js';
+import { compact, indexBy } from '../../model/util/collections.js';
 import type { Management } from '../management.js';
 import { checksOf, type Check } from './check.js';
 

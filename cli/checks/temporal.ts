@@ -1,6 +1,6 @@
 import { configuredTemporal, connectClient } from '../../clients/temporal/connection.js';
-import { CLUSTER_ATTRIBUTE, STATE_ATTRIBUTE } from '../../model/runs.js';
-import { count } from '../../model/text.js';
+import { CLUSTER_ATTRIBUTE, STATE_ATTRIBUTE } from '../../model/teardown/workflow.js';
+import { count } from '../../model/util/text.js';
 import type { Management } from '../management.js';
 import { checksOf, type Check } from './check.js';
 

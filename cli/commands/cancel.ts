@@ -1,11 +1,11 @@
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { removeWorkloadHook } from '../../clients/kubernetes/workload-hook.js';
-import { UserError } from '../../model/errors.js';
-import { CLUSTER_NAME_LABEL } from '../../model/names.js';
-import { shell } from '../../model/obstacles.js';
-import { decide } from '../../model/progress.js';
-import { isFinal, type ClusterRef } from '../../model/runs.js';
+import { CLUSTER_NAME_LABEL } from '../../model/kube/names.js';
+import { decide } from '../../model/teardown/progress.js';
+import { isFinal, type ClusterRef } from '../../model/teardown/workflow.js';
+import { UserError } from '../../model/util/errors.js';
+import { ourCommand } from '../../model/util/text.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
 import { Management, unlessHidden } from '../management.js';
@@ -30,7 +30,7 @@ export async function cancelTeardown(
     if (!isFinal(draft.state)) decide(draft, decision);
   });
   // An operator's role may not reach Machines. The starter takes the hook off too.
-  await releaseControlPlane(management, cancelled.record.subject).catch(unlessHidden);
+  await releaseControlPlane(management, cancelled.record.inventory).catch(unlessHidden);
   return cancelled;
 }
 
@@ -46,7 +46,7 @@ export async function cancel(flags: Flags, argument: string | undefined): Promis
       `The teardown of ${cluster} is stopped. Cluster API and CAPO go on with their own deletion.`,
     );
     say(
-      `Take it up again with ${shell('capo-teardown', 'start', cluster)}, or take our finalizers off with ${shell('capo-teardown', 'unguard', cluster)}.`,
+      `Take it up again with ${ourCommand('start', cluster)}, or take our finalizers off with ${ourCommand('unguard', cluster)}.`,
     );
   }
   return EXIT.success;

@@ -2,11 +2,11 @@ import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { serveEndpoints } from '../../clients/telemetry/endpoints.js';
 import { configuredTemporal, connectClient } from '../../clients/temporal/connection.js';
 import { VERSION } from '../../clients/version.js';
-import { UsageError } from '../../model/errors.js';
-import { hasScope } from '../../model/settings.js';
+import { hasScope } from '../../model/settings/settings.js';
+import { UsageError } from '../../model/util/errors.js';
 import { startObserver } from '../../starter/observer.js';
-import { Runs } from '../../starter/runs.js';
 import { startStarter } from '../../starter/starter.js';
+import { Workflows } from '../../starter/workflows.js';
 import { startEmbeddedTemporal } from '../../worker/embedded.js';
 import { databasePath, dependenciesOf } from '../dependencies.js';
 import { EXIT } from '../exit-codes.js';
@@ -62,7 +62,7 @@ async function serve(
       lifetime.own(await startWorker(dependencies, temporal, flags.exitWhenIdle));
     }
     if (role !== 'worker')
-      lifetime.own(await startStarter(dependencies, new Runs(client, settings.taskQueue)));
+      lifetime.own(await startStarter(dependencies, new Workflows(client, settings.taskQueue)));
   }
 
   ready = true;

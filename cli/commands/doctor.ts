@@ -1,5 +1,5 @@
-import { UserError } from '../../model/errors.js';
-import { count } from '../../model/text.js';
+import { UserError } from '../../model/util/errors.js';
+import { count } from '../../model/util/text.js';
 import type { Check } from '../checks/check.js';
 import { checkClusters } from '../checks/clusters.js';
 import { checkJanitor } from '../checks/janitor.js';

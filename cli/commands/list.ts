@@ -1,7 +1,7 @@
-import { documentOf } from '../../model/document.js';
-import { UsageError } from '../../model/errors.js';
-import { STATES } from '../../model/runs.js';
-import { didYouMean } from '../../model/text.js';
+import { documentOf } from '../../model/teardown/document.js';
+import { STATES } from '../../model/teardown/workflow.js';
+import { UsageError } from '../../model/util/errors.js';
+import { didYouMean } from '../../model/util/text.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
 import { Management } from '../management.js';

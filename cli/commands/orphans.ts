@@ -1,13 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { documentOf, type TeardownDocument } from '../../model/document.js';
-import { count } from '../../model/text.js';
+import {
+  documentOf,
+  withStartRemedies,
+  type TeardownDocument,
+} from '../../model/teardown/document.js';
+import { count } from '../../model/util/text.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
 import { Management } from '../management.js';
 import { orphanRecord, OrphanSearch } from '../orphan-search.js';
 import { print, report } from '../output/print.js';
 import { say, warn } from '../output/terminal.js';
-import { withStartRemedies } from '../remedies.js';
 
 interface OrphansFlags extends Flags {
   osCloud: string;

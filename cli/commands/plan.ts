@@ -1,17 +1,19 @@
 import pLimit from 'p-limit';
-import { planTeardown } from '../../activities/plan.js';
-import { documentOf, type TeardownDocument } from '../../model/document.js';
-import { UsageError } from '../../model/errors.js';
-import { shell } from '../../model/obstacles.js';
-import type { TeardownRecord } from '../../model/record.js';
-import { count } from '../../model/text.js';
+import { planTeardown } from '../../activities/plan/plan.js';
+import {
+  documentOf,
+  withStartRemedies,
+  type TeardownDocument,
+} from '../../model/teardown/document.js';
+import type { TeardownRecord } from '../../model/teardown/record.js';
+import { UsageError } from '../../model/util/errors.js';
+import { count, ourCommand } from '../../model/util/text.js';
 import { dependenciesOf } from '../dependencies.js';
 import { EXIT } from '../exit-codes.js';
 import { locate, recordFor } from '../locate.js';
 import type { Management } from '../management.js';
 import { printMany, printOne } from '../output/print.js';
 import { say } from '../output/terminal.js';
-import { withStartRemedies } from '../remedies.js';
 import { checkSubstitute, withSubstitute, type SubstituteFlags } from '../substitute.js';
 
 const PLANS_AT_ONCE = 4;
@@ -29,7 +31,7 @@ async function planFleet(management: Management): Promise<void> {
   );
   printMany(management.flags.output, plans.map(planDocument));
   const example = plans.find(({ blockers }) => blockers.length > 0) ?? plans[0];
-  if (example) say(`For the details of one: ${shell('capo-teardown', 'plan', example.cluster)}`);
+  if (example) say(`For the details of one: ${ourCommand('plan', example.cluster)}`);
 }
 
 export async function plan(flags: SubstituteFlags, argument: string | undefined): Promise<number> {

@@ -1,20 +1,20 @@
 import { hasStatus } from '../../clients/kubernetes/errors.js';
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
-import { refusalOf } from '../../model/decisions.js';
-import { messageOf, UsageError } from '../../model/errors.js';
-import { PREFIX } from '../../model/names.js';
-import { shell } from '../../model/obstacles.js';
-import { decide } from '../../model/progress.js';
-import type { Decision, TeardownRecord } from '../../model/record.js';
-import { isFinal } from '../../model/runs.js';
-import { kebabCase } from '../../model/text.js';
+import { PREFIX } from '../../model/kube/names.js';
+import { refusalOf } from '../../model/teardown/decisions.js';
+import { decide } from '../../model/teardown/progress.js';
+import type { Decision, TeardownRecord } from '../../model/teardown/record.js';
+import { clusterUidOf, isForOrphans } from '../../model/teardown/scope.js';
+import { isFinal } from '../../model/teardown/workflow.js';
+import { messageOf, UsageError } from '../../model/util/errors.js';
+import { kebabCase, ourCommand } from '../../model/util/text.js';
 import { dependenciesOf } from '../dependencies.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
 import { installationAnswers } from '../follow.js';
 import type { Management } from '../management.js';
 import { say, warn } from '../output/terminal.js';
-import { askedIn, refuseUnlessFitting, signed, type RulingFlags } from '../rulings.js';
+import { askedIn, checkDecisions, signed, type OverrideFlags } from '../overrides.js';
 import {
   checkSubstitute,
   SubstituteRefused,
@@ -22,7 +22,7 @@ import {
   type SubstituteFlags,
 } from '../substitute.js';
 
-interface ResolveFlags extends SubstituteFlags, RulingFlags {
+interface ResolveFlags extends SubstituteFlags, OverrideFlags {
   retry?: boolean;
 }
 
@@ -36,7 +36,7 @@ async function selected(management: Management): Promise<StoredRecord[]> {
   ).filter(({ record }) => !isFinal(record.state));
   if (flags.selector === undefined) return open;
   const uids = new Set((await management.clusters()).map(({ metadata }) => metadata.uid));
-  return open.filter(({ record }) => uids.has(record.machine?.clusterUid ?? record.uid));
+  return open.filter(({ record }) => uids.has(clusterUidOf(record)));
 }
 
 async function vetCredentials(
@@ -48,8 +48,7 @@ async function vetCredentials(
     await checkSubstitute(dependenciesOf(management), record, decision);
   } catch (error) {
     // The operator may not read the Secret, or reach the cloud, where the worker can.
-    const unreachable =
-      error instanceof SubstituteRefused && error.obstructed.obstacle.ends !== 'never';
+    const unreachable = error instanceof SubstituteRefused && error.wait.ends !== 'never';
     if (!unreachable && !hasStatus(error, 403)) throw error;
     warn(
       `the credentials cannot be checked from here, so the worker will check them: ${messageOf(error).replace(/^Refused: /, '')}`,
@@ -66,7 +65,7 @@ async function record(
   const written = (
     await records.update(stored, (draft) => {
       for (const decision of decisions) {
-        refuseUnlessFitting(draft, [decision]);
+        checkDecisions(draft, [decision]);
         decide(draft, decision);
       }
     })
@@ -78,9 +77,9 @@ async function record(
 
   if (written.state === 'leftovers') return;
   if (written.state !== 'stopped' && (await installationAnswers(records, written))) return;
-  const again = written.scope === 'orphans' ? ['--from', 'PLAN'] : [written.cluster];
+  const again = isForOrphans(written) ? ['--from', 'PLAN'] : [written.cluster];
   say(
-    `No installation is at work on it. Unless \`start\` is still running, go on with ${shell('capo-teardown', 'start', ...again)}.`,
+    `No installation is at work on it. Unless \`start\` is still running, go on with ${ourCommand('start', ...again)}.`,
   );
 }
 

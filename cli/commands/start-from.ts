@@ -2,11 +2,12 @@ import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { decodeText } from '../../clients/yaml.js';
-import { documentOf } from '../../model/document.js';
-import { UsageError, UserError } from '../../model/errors.js';
-import { isAtRest } from '../../model/progress.js';
-import type { Decision, TeardownRecord } from '../../model/record.js';
-import { parseRef } from '../../model/runs.js';
+import { documentOf, withStartRemedies } from '../../model/teardown/document.js';
+import { isEndedOrBlocked } from '../../model/teardown/progress.js';
+import type { Decision, TeardownRecord } from '../../model/teardown/record.js';
+import { isForOrphans } from '../../model/teardown/scope.js';
+import { parseRef } from '../../model/teardown/workflow.js';
+import { UsageError, UserError } from '../../model/util/errors.js';
 import { confirm } from '../confirm.js';
 import { EXIT, EXIT_OF_STATE } from '../exit-codes.js';
 import { Lifetime } from '../lifetime.js';
@@ -14,11 +15,16 @@ import { Management } from '../management.js';
 import { orphanRecord, OrphanSearch } from '../orphan-search.js';
 import { print, report, showPlan } from '../output/print.js';
 import { say, warn } from '../output/terminal.js';
-import { withStartRemedies } from '../remedies.js';
-import { bringWorker, recordStart, seeThrough } from '../rescue.js';
-import { askedIn, newTo, signed } from '../rulings.js';
+import { askedIn, newTo, signed, type OverrideFlags } from '../overrides.js';
+import { followToEnd, recordStart, startOwnWorker } from '../rescue.js';
 import { loadSettings } from '../settings.js';
-import type { StartFlags } from './start.js';
+import type { SubstituteFlags } from '../substitute.js';
+
+export interface StartFlags extends SubstituteFlags, OverrideFlags {
+  yes?: boolean;
+  detach?: boolean;
+  from?: string;
+}
 
 const planSchema = z.object({
   cloud: z.string(),
@@ -63,7 +69,7 @@ async function draftOf(
 ): Promise<TeardownRecord> {
   const record =
     (await records.get(item.uid))?.record ?? orphanRecord(parseRef(item.cluster), item.uid);
-  if (record.scope !== 'orphans' || record.cluster !== item.cluster)
+  if (!isForOrphans(record) || record.cluster !== item.cluster)
     throw new UsageError(
       `The UID of ${item.cluster} in the plan is another teardown's. Make the plan afresh.`,
     );
@@ -81,7 +87,7 @@ interface Checked {
 async function check(
   management: Management,
   reviewed: Reviewed,
-  rulings: Decision[],
+  overrides: Decision[],
 ): Promise<{ search: OrphanSearch; items: Checked[] }> {
   const search = await OrphanSearch.begin(management, {
     osCloud: reviewed.cloud,
@@ -97,7 +103,7 @@ async function check(
   for (const item of reviewed.items) {
     const draft = await draftOf(management, item);
     if (draft.reviewed?.length === 0 || draft.state === 'clean') continue;
-    const own = newTo(draft, rulings).filter(({ target }) =>
+    const own = newTo(draft, overrides).filter(({ target }) =>
       draft.reviewed?.includes(target ?? ''),
     );
     const planned = await search.plan({ ...draft, decisions: [...draft.decisions, ...own] });
@@ -106,28 +112,28 @@ async function check(
   return { search, items };
 }
 
-function refuseStrayRulings({ items }: Reviewed, rulings: Decision[]): void {
+function refuseUnlistedOverrides({ items }: Reviewed, overrides: Decision[]): void {
   const listed = new Set(items.flatMap(deletableIn));
-  const stray = rulings.find(({ target = '' }) => !listed.has(target));
+  const stray = overrides.find(({ target = '' }) => !listed.has(target));
   if (stray)
     throw new UsageError(`The plan does not list ${stray.target ?? ''} as owned or unproven.`);
 }
 
-function seeAllThrough(
+function followAllToEnd(
   management: Management,
   { dependencies }: OrphanSearch,
   due: Checked[],
 ): Promise<TeardownRecord[]> {
   const drafts = due.map(({ draft }) => draft);
   return Lifetime.of(async (lifetime) => {
-    const runs = await bringWorker(management, dependencies, drafts, lifetime);
+    const workflows = await startOwnWorker(management, dependencies, drafts, lifetime);
     const records: TeardownRecord[] = [];
     for (const { draft, decisions } of due) {
       if (lifetime.signal.aborted) records.push(draft);
       else {
         say(draft.cluster, 'bold');
         const started = await recordStart(management, draft, decisions);
-        records.push(await seeThrough(management, started, runs, lifetime));
+        records.push(await followToEnd(management, started, workflows, lifetime));
       }
     }
     return records;
@@ -144,16 +150,16 @@ export async function startFrom(flags: StartFlags, path: string): Promise<number
     // An installation's workers cannot see the operator's clouds.yaml, so they must get no task.
     taskQueue: `${loadSettings(flags).taskQueue}-orphans`,
   });
-  const rulings = await signed(management, askedIn(flags));
-  refuseStrayRulings(reviewed, rulings);
+  const overrides = await signed(management, askedIn(flags));
+  refuseUnlistedOverrides(reviewed, overrides);
 
-  let { search, items } = await check(management, reviewed, rulings);
+  let { search, items } = await check(management, reviewed, overrides);
   const shown = items.filter(({ alive }) => !alive).map(({ plan }) => plan);
   for (const plan of shown) showPlan(withStartRemedies(plan, '--from', path));
   if (shown.length > 0 && !flags.yes) {
     await confirm("the cloud's name", reviewed.cloud);
     // The question may have stood for hours.
-    ({ search, items } = await check(management, reviewed, rulings));
+    ({ search, items } = await check(management, reviewed, overrides));
   }
   const spared = items.filter(({ alive }) => alive);
   for (const { draft, alive = '' } of spared)
@@ -163,8 +169,8 @@ export async function startFrom(flags: StartFlags, path: string): Promise<number
   );
   if (due.length === 0) say('The plan lists nothing more that may be deleted.');
 
-  const ended = due.length > 0 ? await seeAllThrough(management, search, due) : [];
-  if (!ended.every(isAtRest)) {
+  const ended = due.length > 0 ? await followAllToEnd(management, search, due) : [];
+  if (!ended.every(isEndedOrBlocked)) {
     say('Interrupted, and nothing is lost. Run the same command again to go on.');
     return EXIT.interrupted;
   }

@@ -1,13 +1,15 @@
-import { planTeardown } from '../../activities/plan.js';
-import { compact } from '../../model/collections.js';
-import { documentOf } from '../../model/document.js';
-import { UsageError, UserError } from '../../model/errors.js';
-import { isDeleting, kubectlArgs } from '../../model/objects.js';
-import { shell } from '../../model/obstacles.js';
-import { isAtRest, isWatched, STARTER_LOOK_MS } from '../../model/progress.js';
-import type { Decision, TeardownRecord } from '../../model/record.js';
-import { isFinal } from '../../model/runs.js';
-import { command } from '../../model/text.js';
+import { planTeardown } from '../../activities/plan/plan.js';
+import { LEASE_RENEWAL_MS } from '../../clients/kubernetes/lease.js';
+import { isDeleting, kubectlArgs } from '../../model/kube/objects.js';
+import { documentOf, withStartRemedies } from '../../model/teardown/document.js';
+import { isEndedOrBlocked } from '../../model/teardown/progress.js';
+import type { Decision, TeardownRecord } from '../../model/teardown/record.js';
+import { isForOrphans } from '../../model/teardown/scope.js';
+import { isFinal } from '../../model/teardown/workflow.js';
+import { compact } from '../../model/util/collections.js';
+import { UsageError, UserError } from '../../model/util/errors.js';
+import { inlineCommand, ourCommand } from '../../model/util/text.js';
+import { timestamp } from '../../model/util/time.js';
 import { confirm } from '../confirm.js';
 import { dependenciesOf } from '../dependencies.js';
 import { EXIT, EXIT_OF_STATE } from '../exit-codes.js';
@@ -17,35 +19,32 @@ import { locate, type Located } from '../locate.js';
 import type { Management } from '../management.js';
 import { printOne, showPlan } from '../output/print.js';
 import { say } from '../output/terminal.js';
-import { withStartRemedies } from '../remedies.js';
-import { bringWorker, recordStart, releaseSecrets, seeThrough } from '../rescue.js';
-import { askedIn, newTo, refuseUnlessFitting, signed, type RulingFlags } from '../rulings.js';
-import { checkSubstitute, withSubstitute, type SubstituteFlags } from '../substitute.js';
-import { startFrom } from './start-from.js';
-
-export interface StartFlags extends SubstituteFlags, RulingFlags {
-  yes?: boolean;
-  detach?: boolean;
-  from?: string;
-}
+import { askedIn, checkDecisions, newTo, signed } from '../overrides.js';
+import { followToEnd, recordStart, releaseSecrets, startOwnWorker } from '../rescue.js';
+import { checkSubstitute, withSubstitute } from '../substitute.js';
+import { startFrom, type StartFlags } from './start-from.js';
 
 const NO_INSTALLATION =
   '--detach needs an installation that is at work on the cluster, and there is none. Run it without --detach.';
 
-function refuseUnlessDue({ cluster, record }: Located, flags: StartFlags): void {
+function checkStartable(
+  { cluster, record }: Located,
+  flags: StartFlags,
+  hasStarter?: boolean,
+): void {
   if (cluster && !isDeleting(cluster)) {
     throw new UserError(
-      `The Cluster ${record.cluster} is not being deleted, and \`start\` never deletes one. If you mean it: ${shell('kubectl', 'delete', ...kubectlArgs(cluster), '--wait=false')}`,
+      `The Cluster ${record.cluster} is not being deleted, and \`start\` never deletes one. If you mean it: ${inlineCommand('kubectl', 'delete', ...kubectlArgs(cluster), '--wait=false')}`,
     );
   }
-  if (record.scope === 'orphans')
+  if (isForOrphans(record))
     throw new UserError(
       `${record.cluster} is on record as orphans. Use \`capo-teardown start --from PLAN\`.`,
     );
   if (flags.detach && record.watchedAt === undefined) throw new UserError(NO_INSTALLATION);
-  if (flags.osCloud !== undefined && !isFinal(record.state) && isWatched(record, Date.now())) {
+  if (flags.osCloud !== undefined && !isFinal(record.state) && hasStarter) {
     throw new UserError(
-      `An installation is at work on ${record.cluster}, and cannot see your clouds.yaml. Put it in a Secret with ${shell('kubectl', 'create', 'secret', 'generic', 'rescue', '-n', 'NAMESPACE', '--from-file=clouds.yaml')}, and give --credentials NAMESPACE/rescue.`,
+      `An installation is at work on ${record.cluster}, and cannot see your clouds.yaml. Put it in a Secret with ${inlineCommand('kubectl', 'create', 'secret', 'generic', 'rescue', '-n', 'NAMESPACE', '--from-file=clouds.yaml')}, and give --credentials NAMESPACE/rescue.`,
     );
   }
 }
@@ -56,11 +55,11 @@ async function conclude(
   followed: boolean,
 ): Promise<number> {
   if (!followed && isFinal(record.state)) await releaseSecrets(management, record);
-  const again = `\`${command('capo-teardown', ...process.argv.slice(2))}\``;
-  if (!isAtRest(record)) {
+  const again = ourCommand(...process.argv.slice(2));
+  if (!isEndedOrBlocked(record)) {
     say(
       followed
-        ? `Interrupted. The installation goes on; see ${shell('capo-teardown', 'status', record.cluster, '--watch')}.`
+        ? `Interrupted. The installation goes on; see ${ourCommand('status', record.cluster, '--watch')}.`
         : `Interrupted, and nothing is lost. Go on with ${again}.`,
     );
     return EXIT.interrupted;
@@ -95,12 +94,13 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
   const dependencies = dependenciesOf(management, flags);
   const located = await locate(management, argument);
   const { record } = located;
-  refuseUnlessDue(located, flags);
+  const hasStarter = await management.hasRunningStarter(record);
+  checkStartable(located, flags, hasStarter);
   if (record.state === 'clean') return conclude(management, record, false);
 
   const credentials = substitute && (await management.decision('credentials', substitute));
-  const rulings = newTo(record, await signed(management, askedIn(flags)));
-  const decisions = compact([credentials, ...rulings]);
+  const overrides = newTo(record, await signed(management, askedIn(flags)));
+  const decisions = compact([credentials, ...overrides]);
   const planWith = (more: Decision[]): Promise<TeardownRecord> =>
     planTeardown(dependencies, { ...record, decisions: [...record.decisions, ...more] });
   let plan = await planWith(compact([credentials]));
@@ -109,40 +109,45 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
       `${plan.handsOff} Its resources may be in use elsewhere, so they are never touched.`,
     );
   if (credentials) await checkSubstitute(dependencies, plan, credentials);
-  if (rulings.length > 0) {
-    // A ruling answers a blocker, so it is checked against a plan that still has it.
-    refuseUnlessFitting({ ...plan, blockers: [...record.blockers, ...plan.blockers] }, rulings);
+  if (overrides.length > 0) {
+    // An override answers a blocker, so it is checked against a plan that still has it.
+    checkDecisions({ ...plan, blockers: [...record.blockers, ...plan.blockers] }, overrides);
     plan = await planWith(decisions);
   }
   showPlan(withStartRemedies(plan, record.cluster));
-  if (isWatched(record, Date.now()))
+  if (hasStarter)
     say(
       "An installation is at work on it. Its settings decide, and they may differ from this plan's.",
       'yellow',
     );
-  if (!flags.yes) await confirm("the cluster's name", record.subject.name);
+  if (!flags.yes) await confirm("the cluster's name", record.inventory.name);
 
   // What the plan saw goes on record, since the stock controllers may have removed it meanwhile.
   // A workload cluster that is out of reach from here may still answer an installation's worker.
   const workload = plan.workload?.state === 'heard' ? plan.workload : record.workload;
-  const draft = { ...record, subject: plan.subject, workload, startedAt: new Date().toISOString() };
+  const draft = {
+    ...record,
+    inventory: plan.inventory,
+    workload,
+    startedAt: timestamp(),
+  };
   const started = await recordStart(management, draft, decisions);
   // A busy starter must not be taken for a dead one.
-  const patience = isWatched(started, Date.now()) ? STARTER_LOOK_MS : undefined;
+  const patience = (await management.hasRunningStarter(started)) ? LEASE_RENEWAL_MS : undefined;
   const followed = await installationAnswers(management.records, started, patience);
   if (flags.detach) {
     if (!followed) throw new UserError(NO_INSTALLATION);
     say(
-      `The installation has it. Follow it with ${shell('capo-teardown', 'status', record.cluster, '--watch')}.`,
+      `The installation has it. Follow it with ${ourCommand('status', record.cluster, '--watch')}.`,
     );
     if (flags.output) printOne(flags.output, documentOf(started));
     return EXIT.success;
   }
   const last = await Lifetime.of(async (lifetime) => {
-    const runs = followed
+    const workflows = followed
       ? undefined
-      : await bringWorker(management, dependencies, [started], lifetime);
-    return seeThrough(management, started, runs, lifetime);
+      : await startOwnWorker(management, dependencies, [started], lifetime);
+    return followToEnd(management, started, workflows, lifetime);
   });
   return conclude(management, last, followed);
 }

@@ -1,10 +1,11 @@
-import { documentOf } from '../../model/document.js';
-import { UsageError } from '../../model/errors.js';
-import { isDeleting } from '../../model/objects.js';
-import { shell } from '../../model/obstacles.js';
-import { isAtRest, isWatched } from '../../model/progress.js';
-import type { TeardownRecord } from '../../model/record.js';
-import { isFinal } from '../../model/runs.js';
+import { isDeleting } from '../../model/kube/objects.js';
+import { documentOf } from '../../model/teardown/document.js';
+import { isEndedOrBlocked } from '../../model/teardown/progress.js';
+import type { TeardownRecord } from '../../model/teardown/record.js';
+import { isForCluster } from '../../model/teardown/scope.js';
+import { isFinal } from '../../model/teardown/workflow.js';
+import { UsageError } from '../../model/util/errors.js';
+import { ourCommand } from '../../model/util/text.js';
 import { EXIT, EXIT_OF_STATE } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
 import { follow, pause, progressPrinter } from '../follow.js';
@@ -48,18 +49,20 @@ export async function status(flags: StatusFlags, argument: string | undefined): 
 
   if (following) await awaitRecord(management, argument, signal);
   let [{ record }] = await management.requireRecordsOf(argument);
-  const until = flags.wait ? isAtRest : ({ state }: TeardownRecord): boolean => isFinal(state);
+  const until = flags.wait
+    ? isEndedOrBlocked
+    : ({ state }: TeardownRecord): boolean => isFinal(state);
   if (following)
     record = await follow(management.records, record, { until, signal, each: progressPrinter() });
 
   printOne(flags.output, documentOf(record));
-  if (!isFinal(record.state) && !isWatched(record, Date.now())) {
+  if (!isFinal(record.state) && (await management.hasRunningStarter(record)) === false) {
     say(
-      `No installation is at work on this teardown. Unless somebody is running it, go on with ${shell('capo-teardown', 'start', record.cluster)}.`,
+      `No installation is at work on this teardown. Unless somebody is running it, go on with ${ourCommand('start', record.cluster)}.`,
     );
   }
-  if (record.state === 'leftovers' && record.scope === 'cluster') {
-    const resolve = shell('capo-teardown', 'resolve', record.cluster, '--delete', 'ID');
+  if (record.state === 'leftovers' && isForCluster(record)) {
+    const resolve = ourCommand('resolve', record.cluster, '--delete', 'ID');
     say(`Something stays. Approve what is unproven with ${resolve}, or try again with --retry.`);
   }
   if (following && !until(record))

@@ -1,23 +1,23 @@
 import { KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
 import { hasStatus, KubeError } from '../../clients/kubernetes/errors.js';
+import { listWidely } from '../../clients/kubernetes/listings.js';
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { listIdentityUsers, secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
-import { listWidely } from '../../clients/kubernetes/listings.js';
-import { compact, uniqueBy } from '../../model/collections.js';
-import { UsageError, UserError } from '../../model/errors.js';
-import { guardianOf, isGuarded } from '../../model/guard.js';
-import { clusterNameOf, targetOf } from '../../model/membership.js';
+import { guardianOf, isGuarded } from '../../model/kube/guard.js';
+import { clusterNameOf, targetOf } from '../../model/kube/membership.js';
 import {
   isDeleting,
   namespaceOf,
   pathOf,
   type Cluster,
   type KubeObject,
-} from '../../model/objects.js';
-import { isFinal, refOf, type ClusterRef } from '../../model/runs.js';
-import { count } from '../../model/text.js';
+} from '../../model/kube/objects.js';
+import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
+import { compact, uniqueBy } from '../../model/util/collections.js';
+import { UsageError, UserError } from '../../model/util/errors.js';
+import { count } from '../../model/util/text.js';
 import { Guards } from '../../starter/guards.js';
-import { SecretGuards } from '../../starter/secret-guards.js';
+import { SecretGuards } from '../../starter/secrets/guards.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
 import { Management } from '../management.js';
@@ -93,7 +93,7 @@ async function secretsToRelease(
   const identities = items.map(({ identity }) => identity);
   if (namespace) {
     return secrets.unneeded(
-      [...identities, ...stored.flatMap(({ record }) => record.subject.identities)],
+      [...identities, ...stored.flatMap(({ record }) => record.inventory.identities)],
       held,
       stored.map(({ record }) => record.uid),
     );

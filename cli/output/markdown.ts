@@ -1,7 +1,7 @@
-import type { TeardownDocument } from '../../model/document.js';
-import { problemsMarkdown } from '../../model/obstacles.js';
-import { STEP_TITLES } from '../../model/steps.js';
-import { markdownText } from '../../model/text.js';
+import { blockersMarkdown } from '../../model/teardown/blockers.js';
+import type { TeardownDocument } from '../../model/teardown/document.js';
+import { STEPS } from '../../model/teardown/steps.js';
+import { markdownText } from '../../model/util/text.js';
 import {
   answersOf,
   decisionRow,
@@ -28,7 +28,7 @@ export function markdownReport(document: TeardownDocument): string[] {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? ['', `### ${title}`, '', ...lines] : [];
   const stepRows = steps.map((step) => [
-    STEP_TITLES[step.name],
+    STEPS[step.name].title,
     step.state,
     timeOf(step.finishedAt ?? null),
     step.waitingFor ?? step.note ?? '',
@@ -37,7 +37,7 @@ export function markdownReport(document: TeardownDocument): string[] {
     `## ${markdownText(titleOf(document))}: ${state}`,
     '',
     ...factsOf(document).map(([name, value]) => `- ${name}: ${markdownText(value)}`),
-    ...section(planned ? 'Would block' : 'Blocked by', problemsMarkdown(blockers)),
+    ...section(planned ? 'Would block' : 'Blocked by', blockersMarkdown(blockers)),
     ...section(
       'Decisions',
       markdownTable([['When', 'Who', 'What', 'Why'], ...decisions.map(decisionRow)]),

@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
-import { documentOf, type TeardownDocument } from '../../model/document.js';
-import type { TeardownRecord } from '../../model/record.js';
+import { documentOf, type TeardownDocument } from '../../model/teardown/document.js';
+import type { TeardownRecord } from '../../model/teardown/record.js';
 import type { Format } from '../flags.js';
 import { markdownReport, markdownTable } from './markdown.js';
 import { overview } from './sections.js';

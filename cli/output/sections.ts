@@ -1,7 +1,8 @@
 // What a report says, whichever format it is printed in.
-import { compact, unique } from '../../model/collections.js';
-import type { ResourceEntry, TeardownDocument } from '../../model/document.js';
-import { isDue, isKept, isLeftover, type Decision } from '../../model/record.js';
+import type { ResourceEntry, TeardownDocument } from '../../model/teardown/document.js';
+import { isKept, isLeftover, isToDelete, type Decision } from '../../model/teardown/record.js';
+import { isForOrphans } from '../../model/teardown/scope.js';
+import { compact, unique } from '../../model/util/collections.js';
 
 export interface ResourceSection {
   title: string;
@@ -17,7 +18,7 @@ export function resourceSections({ state, resources }: TeardownDocument): Resour
   const planned = state === 'planned';
   const sections: [string, (entry: ResourceEntry) => boolean][] = [
     ['Deleted', ({ deleted }) => deleted],
-    [planned ? 'To delete, in this order' : 'Still to delete', isDue],
+    [planned ? 'To delete, in this order' : 'Still to delete', isToDelete],
     [planned ? 'To keep' : 'Kept', isKept],
     [planned ? 'To leave and report' : 'Leftovers', isLeftover],
     ["Somebody else's", ({ verdict, deleted }) => verdict === 'foreign' && !deleted],
@@ -54,7 +55,7 @@ export const stackRows = ({ resources }: TeardownDocument): string[][] =>
 
 /** A plan has taken none, and most of them mean nothing for orphans. */
 export const hasSteps = ({ state, scope }: TeardownDocument): boolean =>
-  state !== 'planned' && scope !== 'orphans';
+  state !== 'planned' && !isForOrphans({ scope });
 
 export const titleOf = ({ cluster, machine }: TeardownDocument): string =>
   machine ? `${cluster} (machine ${machine})` : cluster;
@@ -99,7 +100,7 @@ export function overview(documents: TeardownDocument[]): string[][] {
       ['CLUSTER', 'DELETE', 'KEEP', 'KEPT STORAGE', 'LEAVE', 'NOTES', 'BLOCKED BY'],
       ...documents.map((each) => [
         titleOf(each),
-        tally(each, isDue),
+        tally(each, isToDelete),
         tally(each, isKept),
         sizeOf(each.resources.filter(isKept)),
         tally(each, isLeftover),

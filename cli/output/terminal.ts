@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { plain } from '../../model/text.js';
+import { plain } from '../../model/util/text.js';
 
 export type Colour = 'green' | 'red' | 'yellow' | 'cyan' | 'dim' | 'bold';
 

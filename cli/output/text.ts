@@ -1,8 +1,11 @@
-import type { ResourceEntry, TeardownDocument } from '../../model/document.js';
-import { splitRemedy } from '../../model/obstacles.js';
-import type { Blocker, Step } from '../../model/record.js';
-import type { State } from '../../model/runs.js';
-import { STEP_TITLES } from '../../model/steps.js';
+import { remediesToShow, type Blocker } from '../../model/teardown/blockers.js';
+import type { ResourceEntry, TeardownDocument } from '../../model/teardown/document.js';
+import type { StepStatus } from '../../model/teardown/record.js';
+import { STEPS } from '../../model/teardown/steps.js';
+import type { Remedy } from '../../model/teardown/waits.js';
+import type { State } from '../../model/teardown/workflow.js';
+import { compact } from '../../model/util/collections.js';
+import { commandLine } from '../../model/util/text.js';
 import {
   ANSWER_HEADINGS,
   answersOf,
@@ -26,7 +29,7 @@ const STATE_COLOURS: Record<State, Colour> = {
   stopped: 'yellow',
 };
 
-const MARKS: Record<Step['state'], [string, Colour]> = {
+const MARKS: Record<StepStatus['state'], [string, Colour]> = {
   pending: ['·', 'dim'],
   running: ['►', 'cyan'],
   blocked: ['✗', 'red'],
@@ -36,26 +39,20 @@ const MARKS: Record<Step['state'], [string, Colour]> = {
 
 const indent = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
 
-export function stepLine({ name, state, note, waitingFor }: Step, paint: Paint): string {
+export function stepLine({ name, state, note, waitingFor }: StepStatus, paint: Paint): string {
   const [mark, colour] = MARKS[state];
   const detail = waitingFor ?? note;
-  return `${paint(colour, mark)} ${STEP_TITLES[name]}${detail ? paint('dim', ` (${detail})`) : ''}`;
+  return `${paint(colour, mark)} ${STEPS[name].title}${detail ? paint('dim', ` (${detail})`) : ''}`;
 }
 
 /** Each command gets a line of its own, so that it can be copied whole. */
-function remedyLines(remedy: string, paint: Paint): string[] {
-  return splitRemedy(remedy).flatMap((part, index) => {
-    if (index % 2) return [`  ${paint('cyan', part)}`];
-    const prose = part.replace(/^[\s.,)]+|[\s(]+$/g, '');
-    return prose ? [paint(undefined, prose)] : [];
-  });
-}
+const remedyLines = ({ text, command }: Remedy, paint: Paint): string[] =>
+  compact([paint(undefined, text), command && `  ${paint('cyan', commandLine(...command))}`]);
 
-/** One remedy often answers many blockers, such as one finalizer on every machine. */
 export const blockerLines = (blockers: Blocker[], paint: Paint): string[] =>
-  blockers.flatMap(({ step, cause, reason, remedy }, index) => [
+  blockers.flatMap(({ step, cause, reason }, index) => [
     `${paint('red', `✗ ${step} [${cause}]`)} ${paint(undefined, reason)}`,
-    ...(remedy === blockers[index + 1]?.remedy ? [] : indent(remedyLines(remedy, paint))),
+    ...indent(remediesToShow(blockers, index).flatMap((remedy) => remedyLines(remedy, paint))),
   ]);
 
 const planRows = (entries: ResourceEntry[]): string[][] => [

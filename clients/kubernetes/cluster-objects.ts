@@ -1,6 +1,5 @@
-import { compact } from '../../model/collections.js';
-import { clusterNameOf, selectMembers } from '../../model/membership.js';
-import { CLUSTER_NAME_LABEL } from '../../model/names.js';
+import { clusterNameOf, selectMembers } from '../../model/kube/membership.js';
+import { CLUSTER_NAME_LABEL } from '../../model/kube/names.js';
 import {
   membersOf,
   NO_MEMBERS,
@@ -11,8 +10,9 @@ import {
   type KubeObject,
   type Machine,
   type OpenStackCluster,
-} from '../../model/objects.js';
-import type { ClusterRef, Target } from '../../model/runs.js';
+} from '../../model/kube/objects.js';
+import type { ClusterRef, Target } from '../../model/teardown/workflow.js';
+import { compact } from '../../model/util/collections.js';
 import { groupOf, KINDS, type GroupKind } from './discovery.js';
 
 /** The API itself, or the starter's cache of it. */
@@ -29,8 +29,10 @@ export interface ObjectSource {
   ): Promise<T[]>;
 }
 
-/** The Cluster and its OpenStackCluster, or also the machines and what owns and serves them. */
-export type Extent = 'cluster' | 'everything';
+interface ReadOptions {
+  /** Read the Cluster and its OpenStackCluster, and no machines. */
+  clusterOnly?: boolean;
+}
 
 const OWNER_KINDS = [KINDS.machineSet, KINDS.machine, KINDS.openStackMachine, KINDS.infrastructure];
 
@@ -56,7 +58,7 @@ async function foreignOwners(
 export async function readCandidates(
   source: ObjectSource,
   { namespace, name }: ClusterRef,
-  extent: Extent = 'everything',
+  { clusterOnly }: ReadOptions = {},
 ): Promise<ClusterObjects> {
   const labelled = <T extends KubeObject>(kind: GroupKind): Promise<T[]> =>
     source.list<T>(kind, namespace, `${CLUSTER_NAME_LABEL}=${name}`);
@@ -80,9 +82,9 @@ export async function readCandidates(
   const infrastructure = infrastructureRef
     ? await source.get<OpenStackCluster>(KINDS.infrastructure, namespace, infrastructureRef.name)
     : (await labelled<OpenStackCluster>(KINDS.infrastructure))[0];
-  if (extent === 'cluster') return { ...NO_MEMBERS, cluster, infrastructure };
+  if (clusterOnly) return { ...NO_MEMBERS, cluster, infrastructure };
 
-  async function readSurroundings(): Promise<Partial<ClusterObjects>> {
+  async function readOwnersAndAddOns(): Promise<Partial<ClusterObjects>> {
     const [controlPlane, deployments, pools, sets, claims, heatStacks] = await Promise.all([
       controlPlaneRef
         ? source.get(
@@ -102,11 +104,11 @@ export async function readCandidates(
     return { controlPlane, workerOwners: [...deployments, ...pools, ...sets], claims, heatStacks };
   }
 
-  const [machines, openStackMachines, servers, surroundings] = await Promise.all([
+  const [machines, openStackMachines, servers, others] = await Promise.all([
     labelled<Machine>(KINDS.machine),
     labelled<Instance>(KINDS.openStackMachine),
     labelled<Instance>(KINDS.server),
-    readSurroundings(),
+    readOwnersAndAddOns(),
   ]);
 
   const referred = machines.flatMap(({ spec }) =>
@@ -134,7 +136,7 @@ export async function readCandidates(
 
   const candidates = {
     ...NO_MEMBERS,
-    ...surroundings,
+    ...others,
     cluster,
     infrastructure,
     machines,
@@ -149,7 +151,7 @@ export async function readClusterObjects(
   source: ObjectSource,
   target: Target,
   recordedUids: ReadonlySet<string>,
-  extent?: Extent,
+  options?: ReadOptions,
 ): Promise<ClusterObjects> {
-  return selectMembers(target, await readCandidates(source, target, extent), recordedUids);
+  return selectMembers(target, await readCandidates(source, target, options), recordedUids);
 }

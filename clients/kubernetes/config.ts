@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { UserError } from '../../model/errors.js';
-import { didYouMean } from '../../model/text.js';
+import { UserError } from '../../model/util/errors.js';
+import { didYouMean } from '../../model/util/text.js';
 import { KubeConfig } from './library.js';
 
 export interface KubeFlags {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { ObjectRef } from '../../model/objects.js';
+import type { ObjectRef } from '../../model/kube/objects.js';
 import { KubeError } from './errors.js';
 import type { Transport } from './transport.js';
 
@@ -43,6 +43,7 @@ export const KINDS = {
   secret: builtIn('Secret'),
   configMap: builtIn('ConfigMap'),
   namespace: builtIn('Namespace'),
+  lease: builtIn('Lease', 'coordination.k8s.io/v1'),
   event: builtIn('Event', 'events.k8s.io/v1'),
 };
 

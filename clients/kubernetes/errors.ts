@@ -1,5 +1,5 @@
-import { UserError } from '../../model/errors.js';
-import { shell, type Obstacle } from '../../model/obstacles.js';
+import { byCommand, type Wait } from '../../model/teardown/waits.js';
+import { UserError } from '../../model/util/errors.js';
 
 /** `status` is 0 when there was no answer. */
 export class KubeError extends UserError {
@@ -24,24 +24,20 @@ export function ignoreKubeError(error: unknown): void {
   if (!(error instanceof KubeError)) throw error;
 }
 
-export function kubeObstacle({ status, message }: KubeError): Obstacle {
-  const webhook = /(?:failed calling|admission) webhook "([^"]+)"/.exec(message)?.[1];
+/** A conflict only means that the object has changed. The next round decides again. */
+export function ignoreConflict(error: unknown): void {
+  if (!hasStatus(error, 409)) throw error;
+}
+
+const LIST_MANAGERS = ['kubectl', 'get', 'deployments', '-A', '-l', 'cluster.x-k8s.io/provider'];
+
+export function kubeWait({ status, message: reason }: KubeError): Wait {
+  const webhook = /(?:failed calling|admission) webhook "([^"]+)"/.exec(reason)?.[1];
   if (webhook) {
-    return {
-      cause: 'webhook',
-      ends: 'never',
-      kind: 'webhook',
-      id: webhook,
-      reason: message,
-      remedy: `Bring back the manager that serves this webhook: ${shell('kubectl', 'get', 'deployments', '-A', '-l', 'cluster.x-k8s.io/provider')}`,
-    };
+    const remedies = [byCommand('Start the manager that serves this webhook:', ...LIST_MANAGERS)];
+    return { cause: 'webhook', ends: 'never', kind: 'webhook', id: webhook, reason, remedies };
   }
-  return {
-    cause: 'kubernetes-error',
-    ends: status === 403 ? 'never' : 'maybe',
-    kind: 'service',
-    id: 'kubernetes',
-    reason: message,
-    remedy: `Check the API server and our permissions: ${shell('capo-teardown', 'doctor')}`,
-  };
+  const remedies = [byCommand('Check the API server and our rights:', 'capo-teardown', 'doctor')];
+  const ends = status === 403 ? 'never' : 'maybe';
+  return { cause: 'kubernetes-error', ends, kind: 'service', id: 'kubernetes', reason, remedies };
 }

@@ -1,13 +1,13 @@
 import { hostname } from 'node:os';
-import { STATUS_ANNOTATION } from '../../model/names.js';
-import type { KubeObject } from '../../model/objects.js';
-import { plain, truncate } from '../../model/text.js';
+import { STATUS_ANNOTATION } from '../../model/kube/names.js';
+import type { KubeObject } from '../../model/kube/objects.js';
+import { plain, truncate } from '../../model/util/text.js';
 import { KINDS } from './discovery.js';
 import { hasStatus } from './errors.js';
 import type { Kube } from './kube.js';
 import { V1MicroTime } from './library.js';
 
-export interface News {
+export interface EventText {
   type: 'Normal' | 'Warning';
   reason: string;
   note: string;
@@ -21,33 +21,37 @@ function fitNote(note: string): string {
   return fitted;
 }
 
-async function publishEvent(kube: Kube, object: KubeObject, news: News): Promise<void> {
+async function publishEvent(kube: Kube, object: KubeObject, event: EventText): Promise<void> {
   const { name, namespace, uid } = object.metadata;
-  const event = {
+  const body = {
     metadata: { generateName: `${name.slice(0, 40).replace(/\W+$/, '')}-` },
     eventTime: new V1MicroTime().toISOString(),
     regarding: { apiVersion: object.apiVersion, kind: object.kind, name, namespace, uid },
     reportingController: 'capo-teardown.io/teardown',
     reportingInstance: hostname(),
     action: 'Teardown',
-    ...news,
-    note: fitNote(news.note),
+    ...event,
+    note: fitNote(event.note),
   };
   try {
-    await kube.create(KINDS.event, namespace, event);
+    await kube.create(KINDS.event, namespace, body);
   } catch (error) {
     // A terminating namespace takes no new objects.
     if (!hasStatus(error, 403, 404)) throw error;
-    await kube.create(KINDS.event, 'default', event);
+    await kube.create(KINDS.event, 'default', body);
   }
 }
 
 /** Tells `kubectl describe` what is going on, once for each change. */
-export async function announce(kube: Kube, object: KubeObject, news: News): Promise<void> {
-  const note = fitNote(news.note);
+export async function publishStatus(
+  kube: Kube,
+  object: KubeObject,
+  event: EventText,
+): Promise<void> {
+  const note = fitNote(event.note);
   if (object.metadata.annotations?.[STATUS_ANNOTATION] === note) return;
   await Promise.all([
-    publishEvent(kube, object, news),
+    publishEvent(kube, object, event),
     kube.annotate(object, { [STATUS_ANNOTATION]: note }),
   ]);
 }

@@ -1,19 +1,19 @@
-import type { Batch } from '../../model/batch.js';
-import { compact } from '../../model/collections.js';
+import type { Cluster, Instance, OpenStackCluster } from '../../model/kube/objects.js';
 import {
   describeFleet,
   Neighbours,
   toFleetMachine,
   type FleetMachine,
   type Neighbour,
-} from '../../model/fleet.js';
-import type { Cluster, Instance, OpenStackCluster } from '../../model/objects.js';
-import type { Target } from '../../model/runs.js';
-import type { Settings } from '../../model/settings.js';
-import { Crowd } from './crowd.js';
+} from '../../model/ownership/neighbours.js';
+import type { Settings } from '../../model/settings/settings.js';
+import type { Target } from '../../model/teardown/workflow.js';
+import type { Batch } from '../../model/util/batch.js';
+import { compact } from '../../model/util/collections.js';
 import { KINDS } from './discovery.js';
 import type { Kube } from './kube.js';
 import { listWidely, mapWidely, type Listing } from './listings.js';
+import { RequestCoalescer } from './request-coalescer.js';
 
 export async function readFleet(
   kube: Kube,
@@ -56,7 +56,9 @@ const CROWD = 4;
 /** One listing of the management cluster, shared by the teardowns that run side by side. */
 class SharedListing<T> {
   private latest?: { result: Promise<T>; startedAt: number };
-  private readonly list = new Crowd(CROWD).share((asks: Batch<Ask>) => this.listNow(asks));
+  private readonly list = new RequestCoalescer(CROWD).share((asks: Batch<Ask>) =>
+    this.listNow(asks),
+  );
 
   constructor(private readonly read: (settings: Settings, namespaces: string[]) => Promise<T>) {}
 
@@ -106,7 +108,7 @@ export class FleetReader {
     ]);
     const others = items.filter(({ uid }) => uid !== target.uid);
     const mayBeCopied = others.some(
-      ({ living, subject }) => living && subject.name === target.name,
+      ({ living, inventory }) => living && inventory.name === target.name,
     );
     const machines = wanted ?? (mayBeCopied ? await this.machines.since(notBefore, ask) : []);
     return new Neighbours(

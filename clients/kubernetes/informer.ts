@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../model/objects.js';
+import type { KubeObject } from '../../model/kube/objects.js';
 import type { GroupKind } from './discovery.js';
 import { pathTo, type Kube } from './kube.js';
 import {

@@ -1,4 +1,4 @@
-import { finalizersOf, type KubeObject } from '../../model/objects.js';
+import { finalizersOf, type KubeObject } from '../../model/kube/objects.js';
 import { loadKubeConfig, type KubeFlags } from './config.js';
 import { Discovery, groupOf, type GroupKind, type Served } from './discovery.js';
 import { hasStatus, isGone, KubeError } from './errors.js';

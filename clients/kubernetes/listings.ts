@@ -1,5 +1,5 @@
-import { compact } from '../../model/collections.js';
-import type { KubeObject } from '../../model/objects.js';
+import type { KubeObject } from '../../model/kube/objects.js';
+import { compact } from '../../model/util/collections.js';
 import type { GroupKind } from './discovery.js';
 import { hasStatus } from './errors.js';
 import type { Kube } from './kube.js';

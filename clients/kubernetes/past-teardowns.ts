@@ -1,13 +1,17 @@
-import { batched } from '../../model/batch.js';
-import { indexBy } from '../../model/collections.js';
-import type { KubeObject } from '../../model/objects.js';
-import { leftInPlaceBy, type LeftInPlace, type PastTeardowns } from '../../model/past-teardowns.js';
+import type { KubeObject } from '../../model/kube/objects.js';
+import {
+  leftInPlaceBy,
+  type LeftInPlace,
+  type PastTeardowns,
+} from '../../model/ownership/past-teardowns.js';
+import { batched } from '../../model/util/batch.js';
+import { indexBy } from '../../model/util/collections.js';
 import { KINDS } from './discovery.js';
 import type { Kube } from './kube.js';
 import { decodeRecord, RECORD_LABEL, type ConfigMap } from './records.js';
 
 /** Past this many changed records, one listing of them all is cheaper than asking for each. */
-const MOST_SINGLE_READS = 50;
+const MAX_SINGLE_READS = 50;
 
 interface Summary {
   resourceVersion: string;
@@ -61,7 +65,7 @@ export class PastTeardownReader {
     const take = (object: ConfigMap | undefined): void => {
       if (object) current.set(object.metadata.name, summarise(object));
     };
-    if (changed.length > MOST_SINGLE_READS) {
+    if (changed.length > MAX_SINGLE_READS) {
       for await (const { items } of kube.pages<ConfigMap>(KINDS.configMap, namespace, RECORD_LABEL))
         items.forEach(take);
     } else {

@@ -1,13 +1,14 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { Obstructed, UserError } from '../../model/errors.js';
-import { LIMITS } from '../../model/limits.js';
-import { PREFIX } from '../../model/names.js';
-import type { KubeObject } from '../../model/objects.js';
-import { resolveWith } from '../../model/obstacles.js';
-import { FORMAT_VERSION, type TeardownRecord } from '../../model/record.js';
-import type { ClusterRef } from '../../model/runs.js';
+import { PREFIX } from '../../model/kube/names.js';
+import type { KubeObject } from '../../model/kube/objects.js';
+import { LIMITS } from '../../model/settings/limits.js';
+import { withNewSteps } from '../../model/teardown/progress.js';
+import { FORMAT_VERSION, type TeardownRecord } from '../../model/teardown/record.js';
+import { byDecision, WaitError } from '../../model/teardown/waits.js';
+import type { ClusterRef } from '../../model/teardown/workflow.js';
+import { UserError } from '../../model/util/errors.js';
 import { KINDS } from './discovery.js';
-import { hasStatus } from './errors.js';
+import { hasStatus, ignoreConflict } from './errors.js';
 import type { Kube } from './kube.js';
 
 export const RECORD_LABEL = `${PREFIX}record`;
@@ -43,32 +44,34 @@ const labelValue = (text: string): string =>
 
 export function decodeRecord({ data, binaryData, ...object }: ConfigMap): StoredRecord {
   const where = `The record ${object.metadata.namespace ?? ''}/${object.metadata.name}`;
-  let record: Partial<Record<keyof TeardownRecord, unknown>>;
+  let stored: { formatVersion?: unknown; subject?: unknown };
   try {
     const packed = Buffer.from(binaryData?.[PACKED_KEY] ?? '', 'base64');
-    record = JSON.parse(data?.[PLAIN_KEY] ?? gunzipSync(packed).toString()) as typeof record;
-    if (typeof record.formatVersion !== 'number') throw new Error('no format version');
+    stored = JSON.parse(data?.[PLAIN_KEY] ?? gunzipSync(packed).toString()) as typeof stored;
+    if (typeof stored.formatVersion !== 'number') throw new Error('no format version');
   } catch {
     throw new UserError(
-      `${where} is damaged. Restore it, or delete that ConfigMap to begin afresh.`,
+      `${where} is damaged. Restore it, or delete that ConfigMap to begin again.`,
     );
   }
-  if (record.formatVersion !== FORMAT_VERSION) {
+  if (stored.formatVersion !== FORMAT_VERSION) {
     throw new UserError(
-      `${where} has format ${record.formatVersion}, from a later release. Upgrade capo-teardown.`,
+      `${where} has format ${stored.formatVersion}, from a later release. Upgrade capo-teardown.`,
     );
   }
-  return { record: record as TeardownRecord, object };
+  const { subject: inventory, ...rest } = stored;
+  const record = { ...rest, inventory } as TeardownRecord;
+  // Any other record can still be resumed.
+  if (record.state !== 'clean') record.steps = withNewSteps(record);
+  return { record, object };
 }
 
-function encode(
-  record: TeardownRecord,
-  json: string,
-): { metadata: object; data: object; binaryData: object } {
+function encode(record: TeardownRecord): { metadata: object; data: object; binaryData: object } {
+  const json = JSON.stringify({ ...record, inventory: undefined, subject: record.inventory });
   const labels = {
     [RECORD_LABEL]: record.scope,
-    [NAMESPACE_LABEL]: record.subject.namespace,
-    [NAME_LABEL]: labelValue(record.subject.name),
+    [NAMESPACE_LABEL]: record.inventory.namespace,
+    [NAME_LABEL]: labelValue(record.inventory.name),
     [STATE_LABEL]: record.state,
   };
   if (Buffer.byteLength(json) <= PLAIN_BYTES) {
@@ -80,13 +83,13 @@ function encode(
   }
   const packed = gzipSync(json);
   if (packed.length > LIMITS.recordBytes) {
-    throw new Obstructed({
+    throw new WaitError({
       cause: 'limit',
       ends: 'never',
       kind: 'record',
       id: record.uid,
       reason: 'the cluster has more resources than fit in a ConfigMap',
-      remedy: `Remove part of them by hand, then ${resolveWith('--retry')}`,
+      remedies: [byDecision('Delete some of them by hand, then try again:', 'retry')],
     });
   }
   return {
@@ -133,13 +136,13 @@ export class Records {
       }
     }
     return stored
-      .filter(({ record }) => name === undefined || record.subject.name === name)
+      .filter(({ record }) => name === undefined || record.inventory.name === name)
       .sort((a, b) => a.record.startedAt.localeCompare(b.record.startedAt));
   }
 
   /** Stores a new record, unless somebody else was quicker. Returns the one that counts. */
   async open(record: TeardownRecord): Promise<StoredRecord> {
-    const encoded = encode(record, JSON.stringify(record));
+    const encoded = encode(record);
     const present = (fields: object): object =>
       Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
     try {
@@ -165,10 +168,9 @@ export class Records {
     const before = JSON.stringify(stored.record);
     const record = JSON.parse(before) as TeardownRecord;
     change(record);
-    const json = JSON.stringify(record);
-    if (json === before) return stored;
+    if (JSON.stringify(record) === before) return stored;
 
-    const { metadata, ...content } = encode(record, json);
+    const { metadata, ...content } = encode(record);
     const { resourceVersion } = stored.object.metadata;
     try {
       const object = await this.kube.patch(stored.object, {
@@ -193,9 +195,7 @@ export class Records {
     }
     await this.kube
       .create(KINDS.namespace, undefined, { metadata: { name: this.namespace } })
-      .catch((error: unknown) => {
-        if (!hasStatus(error, 409)) throw error;
-      });
+      .catch(ignoreConflict);
     return this.kube.create<T>(kind, this.namespace, body);
   }
 }

@@ -1,15 +1,15 @@
 import { createHash } from 'node:crypto';
-import { compact } from '../../model/collections.js';
-import { UserError } from '../../model/errors.js';
-import { heatStackIdentity, identityOf, type Identity } from '../../model/identity.js';
+import { heatStackIdentity, identityOf, type Identity } from '../../model/kube/identity.js';
 import type {
   ClusterIdentity,
   Credentialed,
   HeatStack,
   KubeObject,
   Secret,
-} from '../../model/objects.js';
-import { matches } from '../../model/selector.js';
+} from '../../model/kube/objects.js';
+import { matches } from '../../model/kube/selector.js';
+import { compact } from '../../model/util/collections.js';
+import { UserError } from '../../model/util/errors.js';
 import { KINDS } from './discovery.js';
 import type { Kube } from './kube.js';
 import { listWidely, type Listing } from './listings.js';

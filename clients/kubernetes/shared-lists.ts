@@ -1,13 +1,13 @@
-import { unique } from '../../model/collections.js';
-import type { KubeObject } from '../../model/objects.js';
+import type { KubeObject } from '../../model/kube/objects.js';
+import { unique } from '../../model/util/collections.js';
 import type { ObjectSource } from './cluster-objects.js';
-import { Crowd } from './crowd.js';
 import type { GroupKind } from './discovery.js';
+import { Indexer } from './indexer.js';
 import type { Kube } from './kube.js';
-import { Shelves } from './shelves.js';
+import { RequestCoalescer } from './request-coalescer.js';
 
 interface Lister {
-  list: (labelSelector: string | undefined) => Promise<Shelves>;
+  list: (labelSelector: string | undefined) => Promise<Indexer>;
   waiting: number;
 }
 
@@ -17,7 +17,7 @@ const CROWD = 32;
 /** To filter by label, the API server may decode a whole namespace, so its teardowns share their listings. */
 export class SharedLists implements ObjectSource {
   private readonly listers = new Map<string, Lister>();
-  private readonly crowd = new Crowd(CROWD);
+  private readonly crowd = new RequestCoalescer(CROWD);
 
   constructor(private readonly kube: Kube) {}
 
@@ -48,7 +48,7 @@ export class SharedLists implements ObjectSource {
   private listerOf(kind: GroupKind, namespace: string): Lister {
     const list = this.crowd.share(async (selectors: (string | undefined)[]) => {
       const common = unique(selectors).length === 1 ? selectors[0] : undefined;
-      return new Shelves(await this.kube.list(kind, namespace, common));
+      return new Indexer(await this.kube.list(kind, namespace, common));
     });
     return { list, waiting: 0 };
   }

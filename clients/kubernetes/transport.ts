@@ -5,7 +5,7 @@ import http, { type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../model/errors.js';
+import { messageOf } from '../../model/util/errors.js';
 import { parseJson } from '../json.js';
 import { USER_AGENT } from '../version.js';
 import { KubeError } from './errors.js';
@@ -13,7 +13,7 @@ import type { KubeConfig } from './library.js';
 
 const TIMEOUT_MS = 30_000;
 const ATTEMPTS = 3;
-const LONGEST_PAUSE_SECONDS = 10;
+const MAX_PAUSE_SECONDS = 10;
 /** Tokens and certificates rotate, so the kubeconfig is asked again this often. */
 const SIGNATURE_LIFE_MS = 30_000;
 
@@ -53,7 +53,7 @@ export class Transport {
     const { message = body.slice(0, 200).trim(), details } = (answer ?? {}) as Status;
     // A busy API server has done nothing, and says when to ask again.
     if (status === 429 && attempt < ATTEMPTS) {
-      await sleep(Math.min(details?.retryAfterSeconds ?? 1, LONGEST_PAUSE_SECONDS) * 1000);
+      await sleep(Math.min(details?.retryAfterSeconds ?? 1, MAX_PAUSE_SECONDS) * 1000);
       return this.send(path, request, attempt + 1);
     }
     throw new KubeError(

@@ -1,6 +1,6 @@
-import { CONTROL_PLANE_LABEL, WORKLOAD_HOOK } from '../../model/names.js';
-import { isAnnotated, type KubeObject } from '../../model/objects.js';
-import type { ClusterRef } from '../../model/runs.js';
+import { CONTROL_PLANE_LABEL, WORKLOAD_HOOK } from '../../model/kube/names.js';
+import { isAnnotated, type KubeObject } from '../../model/kube/objects.js';
+import type { ClusterRef } from '../../model/teardown/workflow.js';
 import type { Kube } from './kube.js';
 import type { SecretRef } from './secrets.js';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { compact } from '../../model/collections.js';
-import { isInside } from '../../model/addresses.js';
-import { UserError } from '../../model/errors.js';
+import { isInside } from '../../model/cloud/addresses.js';
+import { compact } from '../../model/util/collections.js';
+import { UserError } from '../../model/util/errors.js';
 
 export type Service =
   'identity' | 'compute' | 'network' | 'load-balancer' | 'volume' | 'orchestration' | 'share';

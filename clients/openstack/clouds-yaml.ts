@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { UserError } from '../../model/errors.js';
-import { didYouMean, parseBoolean } from '../../model/text.js';
+import { UserError } from '../../model/util/errors.js';
+import { didYouMean, parseBoolean } from '../../model/util/text.js';
 import { parseYaml } from '../yaml.js';
 
 /** All that it takes to log in and choose endpoints. It is secret: never log or store it. */

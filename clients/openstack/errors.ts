@@ -1,7 +1,13 @@
 // The one place that says what an answer from the cloud means for a teardown.
-import { UserError } from '../../model/errors.js';
-import { resolveWith, shell, type Obstacle } from '../../model/obstacles.js';
-import { plain, truncate } from '../../model/text.js';
+import { overridesOf, type Decision, type TeardownRecord } from '../../model/teardown/record.js';
+import {
+  BY_OTHER_CREDENTIALS,
+  byCommand,
+  byDecision,
+  type Wait,
+} from '../../model/teardown/waits.js';
+import { UserError } from '../../model/util/errors.js';
+import { plain, truncate } from '../../model/util/text.js';
 import type { Service } from './catalog.js';
 
 export interface Failure {
@@ -57,20 +63,31 @@ export function detailIn(body: unknown): string {
 }
 
 /** Services whose failure an operator may decide to live with. */
-export const OPTIONAL_SERVICES: Service[] = ['load-balancer', 'volume', 'orchestration', 'share'];
+const OPTIONAL_SERVICES: Service[] = ['load-balancer', 'volume', 'orchestration', 'share'];
 
-export function serviceObstacle({ failure, message }: CloudError): Obstacle {
-  const { service, status } = failure;
-  const skip = OPTIONAL_SERVICES.includes(service)
-    ? ` To finish without this service and leave what is in it: ${resolveWith('--leave', service)}`
-    : '';
+/** The services that an operator chose to finish without, each with that decision. */
+export const servicesLeftBy = (record: TeardownRecord): Map<string, Decision> =>
+  new Map(
+    [...overridesOf(record)].filter(
+      ([id, { action }]) => action === 'leave' && OPTIONAL_SERVICES.includes(id as Service),
+    ),
+  );
+
+export function serviceWait({ failure: { service, status }, message }: CloudError): Wait {
   const about = { kind: 'service', id: service, reason: message };
+  const without = OPTIONAL_SERVICES.includes(service)
+    ? [byDecision('Or finish without this service, and leave what is in it:', 'leave', service)]
+    : [];
   if (status === 403) {
-    const remedy = `Give the user the missing role, or use other credentials: ${resolveWith('--credentials', 'NAMESPACE/SECRET')}.${skip}`;
-    return { ...about, cause: 'forbidden', ends: 'never', remedy };
+    const remedies = [
+      { text: 'Give the user the missing role.' },
+      BY_OTHER_CREDENTIALS,
+      ...without,
+    ];
+    return { ...about, cause: 'forbidden', ends: 'never', remedies };
   }
-  const remedy = `The call is retried. Check the service with ${shell('capo-teardown', 'doctor')}.${skip}`;
-  return { ...about, cause: 'cloud-error', ends: 'maybe', remedy };
+  const check = byCommand('The call is retried. Check the service:', 'capo-teardown', 'doctor');
+  return { ...about, cause: 'cloud-error', ends: 'maybe', remedies: [check, ...without] };
 }
 
 export type Refusal = 'gone' | 'forbidden' | 'locked' | 'busy' | 'failed';

@@ -3,8 +3,8 @@ import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import axios, { type AxiosInstance } from 'axios';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { messageOf } from '../../model/errors.js';
-import { LIMITS } from '../../model/limits.js';
+import { LIMITS } from '../../model/settings/limits.js';
+import { messageOf } from '../../model/util/errors.js';
 import { parseJson } from '../json.js';
 import { cloudCalls } from '../telemetry/metrics.js';
 import { USER_AGENT } from '../version.js';
@@ -12,7 +12,7 @@ import type { Service } from './catalog.js';
 import type { CloudAccess } from './clouds-yaml.js';
 
 const ATTEMPTS = 3;
-const LONGEST_PAUSE_MS = 300_000;
+const MAX_PAUSE_MS = 300_000;
 
 export interface Call {
   service: Service;
@@ -33,7 +33,7 @@ export interface Reply {
 }
 
 /** One cloud's share of our attention: a cap on its calls, and the pause that it asked for. */
-export class Lane {
+export class CloudLimiter {
   readonly limit: LimitFunction;
   notBefore = 0;
 
@@ -49,7 +49,7 @@ export class Lane {
 function pauseAskedFor({ headers }: Reply): number {
   const value = headers['retry-after'] ?? '0';
   const pause = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
-  return Math.min(pause || 0, LONGEST_PAUSE_MS);
+  return Math.min(pause || 0, MAX_PAUSE_MS);
 }
 
 /** HTTP to one cloud. It follows no redirect, and never throws for an answer. */
@@ -58,7 +58,7 @@ export class Http {
 
   constructor(
     { verify, caCertificate }: CloudAccess,
-    private readonly lane: Lane,
+    private readonly limiter: CloudLimiter,
   ) {
     const pooling = { keepAlive: true, timeout: 15_000 };
     this.client = axios.create({
@@ -75,20 +75,23 @@ export class Http {
   /** Every call that we make can be repeated, so passing faults are retried here. */
   async send(call: Call): Promise<Reply> {
     for (let attempt = 1; ; attempt++) {
-      const reply = await this.lane.limit(() => this.sendOnce(call));
+      const reply = await this.limiter.limit(() => this.sendOnce(call));
       cloudCalls.inc({ service: call.service, status: reply.status || 'error' });
       const passing = [429, 502, 503, 504].includes(reply.status) || reply.fault === 'ECONNRESET';
       if (passing)
-        this.lane.notBefore = Math.max(this.lane.notBefore, Date.now() + pauseAskedFor(reply));
+        this.limiter.notBefore = Math.max(
+          this.limiter.notBefore,
+          Date.now() + pauseAskedFor(reply),
+        );
       if (!passing || attempt === ATTEMPTS) return reply;
       await sleep(100 * 2 ** attempt * Math.random(), undefined, { signal: call.signal });
     }
   }
 
   private async sendOnce({ method, url, headers, body, signal }: Call): Promise<Reply> {
-    const pause = this.lane.notBefore - Date.now();
+    const pause = this.limiter.notBefore - Date.now();
     // A long pause is the workflow's to wait out: a write must follow closely on the check of intent.
-    if (pause > this.lane.timeoutMs) {
+    if (pause > this.limiter.timeoutMs) {
       return {
         status: 0,
         fault: 'the cloud asked us to wait (Retry-After)',
@@ -102,7 +105,7 @@ export class Http {
     // Unlike axios' own timeout, this also ends a reply that trickles in.
     const request = new AbortController();
     const abort = (): void => request.abort();
-    const timer = setTimeout(abort, this.lane.timeoutMs);
+    const timer = setTimeout(abort, this.limiter.timeoutMs);
     signal.addEventListener('abort', abort);
     try {
       const reply = await this.client.request<string>({
@@ -120,7 +123,7 @@ export class Http {
     } catch (error) {
       signal.throwIfAborted();
       const fault = request.signal.aborted
-        ? `no answer in ${this.lane.timeoutMs / 1000}s`
+        ? `no answer in ${this.limiter.timeoutMs / 1000}s`
         : faultOf(error);
       return { status: 0, fault, headers: {}, body: undefined };
     } finally {

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { messageOf } from '../../model/util/errors.js';
+import { plain, truncate } from '../../model/util/text.js';
 import { catalogSchema, chooseEndpoints, isAllowed, type Endpoints } from './catalog.js';
 import type { CloudAccess } from './clouds-yaml.js';
-import { messageOf } from '../../model/errors.js';
-import { plain, truncate } from '../../model/text.js';
 import { detailIn, LoginError } from './errors.js';
 import type { Http } from './http.js';
 
@@ -27,7 +27,7 @@ export interface Token extends Endpoints {
 }
 
 /** The catalog comes with the token, so this is also how long a new service goes unseen. */
-const LONGEST_USE_MS = 30 * 60_000;
+const MAX_TOKEN_AGE_MS = 30 * 60_000;
 
 export async function logIn(
   http: Http,
@@ -68,7 +68,7 @@ export async function logIn(
   if (!token || !value) throw failed('the answer is not a project token with a catalog', 0);
 
   const issued = token.issued_at ? Date.parse(token.issued_at) : Date.now();
-  const life = Math.min(Date.parse(token.expires_at) - issued || 0, LONGEST_USE_MS);
+  const life = Math.min(Date.parse(token.expires_at) - issued || 0, MAX_TOKEN_AGE_MS);
   try {
     const endpoints = chooseEndpoints(token.catalog, { ...access, projectId: token.project.id });
     return {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { messageOf, UserError } from '../../model/errors.js';
+import { messageOf, UserError } from '../../model/util/errors.js';
 import { accessOf, parseClouds, type CloudAccess } from './clouds-yaml.js';
 
 interface Entry {

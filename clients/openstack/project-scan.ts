@@ -1,4 +1,5 @@
-import type { CloudResource, Kind } from '../../model/resources.js';
+import type { CloudResource } from '../../model/cloud/resources.js';
+import type { Kind } from '../../model/teardown/steps.js';
 import { base, WHOLE_PROJECT } from './adapters/adapter.js';
 import { adapterFor } from './adapters/index.js';
 import { listAll, type RawPort } from './adapters/neutron.js';

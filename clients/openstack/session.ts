@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { LIMITS } from '../../model/limits.js';
-import { placeOf } from '../../model/resources.js';
-import type { Settings } from '../../model/settings.js';
+import { placeOf } from '../../model/cloud/resources.js';
+import { LIMITS } from '../../model/settings/limits.js';
+import type { Settings } from '../../model/settings/settings.js';
 import { isAllowed, type Service } from './catalog.js';
 import type { CloudAccess } from './clouds-yaml.js';
 import { CloudError, detailIn } from './errors.js';
-import { Http, Lane, type Call, type Reply } from './http.js';
+import { CloudLimiter, Http, type Call, type Reply } from './http.js';
 import { logIn, type Token } from './keystone.js';
 
 const PAGE_SIZE = 1000;
@@ -51,7 +51,7 @@ class Login {
 /** Reuses tokens and connections, and caps the calls to each cloud so that a slow one holds up no other. */
 export class Sessions {
   private readonly logins = new Map<string, Login>();
-  private readonly lanes = new Map<string, Lane>();
+  private readonly limiters = new Map<string, CloudLimiter>();
 
   async open(
     access: CloudAccess,
@@ -60,17 +60,18 @@ export class Sessions {
   ): Promise<Session> {
     // Every call under way listens to it, and Node warns at ten.
     setMaxListeners(0, signal);
-    const lane =
-      this.lanes.get(access.authUrl) ?? new Lane(settings.cloudConcurrency, settings.cloudTimeout);
-    lane.limit.concurrency = settings.cloudConcurrency;
-    lane.timeoutMs = settings.cloudTimeout;
-    this.lanes.set(access.authUrl, lane);
+    const limiter =
+      this.limiters.get(access.authUrl) ??
+      new CloudLimiter(settings.cloudConcurrency, settings.cloudTimeout);
+    limiter.limit.concurrency = settings.cloudConcurrency;
+    limiter.timeoutMs = settings.cloudTimeout;
+    this.limiters.set(access.authUrl, limiter);
 
     for (const [key, { usedAt }] of this.logins) {
       if (Date.now() - usedAt > IDLE_LOGIN_MS) this.logins.delete(key);
     }
     const key = createHash('sha256').update(JSON.stringify(access)).digest('hex');
-    const login = this.logins.get(key) ?? new Login(access, new Http(access, lane));
+    const login = this.logins.get(key) ?? new Login(access, new Http(access, limiter));
     this.logins.set(key, login);
     const { allowedEndpoints } = settings;
     return new Session(login, await login.current(allowedEndpoints), allowedEndpoints, signal);

@@ -2,15 +2,8 @@ import { execFile } from 'node:child_process';
 import { mkdir, mkdtemp, rm, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import which from 'which';
 import type { Program } from './catalog.js';
-import { findOnPath, isExecutable } from './search-path.js';
-
-export async function findConda(env: NodeJS.ProcessEnv): Promise<string | undefined> {
-  const found = await Promise.all(
-    ['micromamba', 'mamba', 'conda'].map((name) => findOnPath(name, env.PATH)),
-  );
-  return found.find((path) => path !== undefined);
-}
 
 /**
  * A conda environment cannot be moved, so `target` becomes a link into it. The link comes last,
@@ -33,7 +26,7 @@ export async function installFromConda(
       { env },
     );
     const program = join(prefix, 'bin', name);
-    if (!(await isExecutable(program))) throw new Error(`the package holds no ${name}`);
+    if (!(await which(program, { nothrow: true }))) throw new Error(`the package holds no ${name}`);
     await rm(target, { force: true });
     await symlink(program, target);
   } catch (error) {

@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
-import { chmod, mkdir, mkdtemp, readFile, rename, rm } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { chmod, mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
@@ -12,23 +12,20 @@ import type { Release } from './catalog.js';
 const ANSWER_TIMEOUT_MS = 30_000;
 const DOWNLOAD_TIMEOUT_MS = 30 * 60_000;
 
-/** Nothing is unpacked, and nothing appears at `target`, until the checksum has matched. */
-export async function installRelease(release: Release, target: string): Promise<void> {
+/** Nothing is unpacked, and nothing appears at `target`, until the SHA-256 has matched. */
+export async function installRelease(
+  release: Release,
+  pinned: string,
+  target: string,
+): Promise<void> {
   await mkdir(dirname(target), { recursive: true });
   const scratch = await mkdtemp(join(dirname(target), 'download-'));
   try {
-    const checksums = join(scratch, 'checksums');
-    await save(release.checksumUrl, checksums);
-    const published = checksumOf(basename(release.url), await readFile(checksums, 'utf8'));
-    if (!published) {
-      throw new Error(`${release.checksumUrl} has no checksum for ${basename(release.url)}`);
-    }
-
     let file = join(scratch, 'download');
     await save(release.url, file);
     const actual = await sha256(file);
-    if (actual !== published) {
-      throw new Error(`${release.url} has the checksum ${actual}, not the published ${published}`);
+    if (actual !== pinned) {
+      throw new Error(`${release.url} has the SHA-256 ${actual}, not the pinned ${pinned}`);
     }
 
     if (release.member) {
@@ -55,16 +52,6 @@ async function save(url: string, file: string): Promise<void> {
   } catch (error) {
     throw new Error(`${url}: ${(error as Error).message}`, { cause: error });
   }
-}
-
-/** Reads the output of `sha256sum`, or a file that holds one bare checksum. */
-function checksumOf(fileName: string, text: string): string | undefined {
-  const lines = text.trim().split('\n');
-  for (const line of lines) {
-    const [, checksum, name] = /^([0-9a-f]{64})(?:\s+\*?(\S+))?$/.exec(line.trim()) ?? [];
-    if (name === undefined ? lines.length === 1 : name === fileName) return checksum;
-  }
-  return undefined;
 }
 
 async function sha256(file: string): Promise<string> {

@@ -1,10 +1,10 @@
 import { homedir } from 'node:os';
-import { join } from 'node:path';
-import { UserError } from '../../model/errors.js';
-import type { Platform, Program, Release } from './catalog.js';
-import { findConda, installFromConda } from './conda.js';
+import { isAbsolute, join } from 'node:path';
+import which from 'which';
+import { UserError } from '../../model/util/errors.js';
+import type { Platform, Program } from './catalog.js';
+import { installFromConda } from './conda.js';
 import { installRelease } from './download.js';
-import { findOnPath, isExecutable } from './search-path.js';
 
 export { TEMPORAL_CLI } from './catalog.js';
 
@@ -13,8 +13,6 @@ export interface ProgramOptions {
   say?: (message: string) => void;
   /** Where PATH and XDG_CACHE_HOME are read from. */
   env?: NodeJS.ProcessEnv;
-  /** An origin that serves the makers' downloads under the makers' paths. */
-  mirror?: string;
   platform?: Platform;
 }
 
@@ -25,14 +23,14 @@ export async function ensureProgram(
 ): Promise<string> {
   const { name, version } = program;
   const { say, env = process.env, platform = thisPlatform() } = options;
-  const onPath = await findOnPath(name, env.PATH);
+  const onPath = await findOnPath([name], env.PATH);
   if (onPath) return onPath;
 
   const target = join(cacheFolder(env), `${name}-${version}`, name);
-  if (await isExecutable(target)) return target;
+  if (await which(target, { nothrow: true })) return target;
 
   const failures: string[] = [];
-  const conda = await findConda(env);
+  const conda = await findOnPath(['micromamba', 'mamba', 'conda'], env.PATH);
   if (conda) {
     say?.(`installing ${name} from conda-forge`);
     try {
@@ -43,28 +41,31 @@ export async function ensureProgram(
     }
   }
 
-  const release = releaseOf(program, platform, options.mirror);
-  if (release) {
+  const build = `${platform.os}/${platform.arch}`;
+  const pinned = program.sha256[build];
+  if (pinned) {
+    const release = program.release(platform);
     say?.(`downloading ${release.url}`);
     try {
-      await installRelease(release, target);
+      await installRelease(release, pinned, target);
       return target;
     } catch (error) {
       failures.push(lastLine(error));
     }
   } else {
-    failures.push(`there is no download for ${platform.os}/${platform.arch}`);
+    failures.push(`there is no download for ${build}`);
   }
   throw new UserError(
     `cannot install ${name} (${failures.join('; ')}). Install it yourself and put it on PATH.`,
   );
 }
 
-function releaseOf(program: Program, platform: Platform, mirror?: string): Release | undefined {
-  const release = program.release(platform);
-  if (!release || !mirror) return release;
-  const moved = (url: string): string => new URL(new URL(url).pathname, mirror).href;
-  return { ...release, url: moved(release.url), checksumUrl: moved(release.checksumUrl) };
+/** Relative entries are passed over: what runs should not depend on the working directory. */
+async function findOnPath(names: string[], path = ''): Promise<string | undefined> {
+  const found = await Promise.all(
+    names.map((name) => which(name, { path, all: true, nothrow: true })),
+  );
+  return found.flatMap((files) => files ?? []).find(isAbsolute);
 }
 
 function thisPlatform(): Platform {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { collectDefaultMetrics } from 'prom-client';
-import { messageOf, UserError } from '../../model/errors.js';
+import { messageOf, UserError } from '../../model/util/errors.js';
 import { registry } from './metrics.js';
 
 /** Serves /metrics, /healthz and /readyz at `HOST:PORT`, or on every interface at `:PORT`. */

@@ -1,6 +1,6 @@
 import { Client, Connection } from '@temporalio/client';
 import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
-import { messageOf, UserError } from '../../model/errors.js';
+import { messageOf, UserError } from '../../model/util/errors.js';
 
 export interface TemporalAccess {
   namespace: string;

@@ -1,8 +1,8 @@
 // Tenants write this kubeconfig, so only an address and inline credentials are taken from it.
 import { z } from 'zod';
-import { UserError } from '../../model/errors.js';
-import { LIMITS } from '../../model/limits.js';
-import { parseBoolean } from '../../model/text.js';
+import { LIMITS } from '../../model/settings/limits.js';
+import { UserError } from '../../model/util/errors.js';
+import { parseBoolean } from '../../model/util/text.js';
 import { parseYaml } from '../yaml.js';
 
 export interface WorkloadAccess {

@@ -1,8 +1,8 @@
 // What we read of a workload cluster's objects. Each schema gives undefined for one that is of no interest.
 import { z } from 'zod';
-import { compact } from '../../model/collections.js';
-import { serverIdIn } from '../../model/machines.js';
-import type { ServiceObject, StorageObject } from '../../model/workload.js';
+import { serverIdIn } from '../../model/kube/machines.js';
+import type { ServiceObject, StorageObject } from '../../model/kube/workload.js';
+import { compact } from '../../model/util/collections.js';
 
 const word = z.string().max(512);
 const OPENSTACK_DRIVER = /(^cinder|(^|\.)manila)\.csi\.openstack\.org$/;

@@ -2,10 +2,10 @@
 import https from 'node:https';
 import axios from 'axios';
 import { z } from 'zod';
-import { compact } from '../../model/collections.js';
-import { UserError } from '../../model/errors.js';
-import { LIMITS } from '../../model/limits.js';
-import type { Workload } from '../../model/workload.js';
+import type { Workload } from '../../model/kube/workload.js';
+import { LIMITS } from '../../model/settings/limits.js';
+import { compact } from '../../model/util/collections.js';
+import { UserError } from '../../model/util/errors.js';
 import { parseJson } from '../json.js';
 import { isAllowed } from '../openstack/catalog.js';
 import { USER_AGENT } from '../version.js';

@@ -1,7 +1,7 @@
 // What is older than the cluster was not made by it.
-import { compact } from '../collections.js';
-import { capo } from '../markers.js';
-import type { CloudResource } from '../resources.js';
+import { capo } from '../cloud/markers.js';
+import type { CloudResource } from '../cloud/resources.js';
+import { compact } from '../util/collections.js';
 import type { Knowledge } from './facts.js';
 import { borrowed, doubted, type Objection } from './rule.js';
 
@@ -22,10 +22,10 @@ const oldest = (times: (string | undefined)[]): number =>
   compact(times).reduce((first, time) => Math.min(first, Date.parse(time)), Infinity);
 
 export function birthOf(
-  { subject, workload, earlier }: Knowledge,
+  { inventory, workload, earlier }: Knowledge,
   listed: CloudResource[],
 ): Birth | undefined {
-  const { name, qualifiedName, recorded, machines } = subject;
+  const { name, qualifiedName, recorded, machines } = inventory;
   const capoNames = [
     capo.network(qualifiedName),
     capo.loadBalancer(qualifiedName),
@@ -43,7 +43,7 @@ export function birthOf(
     seen.map((it) => (inStatus.has(it.id) && capoNames.includes(it.name) ? it.createdAt : '')),
   );
   const servers = oldest(seen.map(({ id, createdAt }) => (ofMachines.has(id) ? createdAt : '')));
-  const running = Math.min(servers, oldest([subject.createdAt, workload?.createdAt]));
+  const running = Math.min(servers, oldest([inventory.createdAt, workload?.createdAt]));
 
   // The cloud's own clock comes first: the others count only where CAPO made nothing that lasts.
   if (infrastructure === Infinity)

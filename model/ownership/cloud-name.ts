@@ -1,8 +1,8 @@
 // What the cluster name in a marker can prove.
-import { capo, CINDER_CLUSTER_KEY, DEFAULT_CLOUD_NAME } from '../markers.js';
-import type { Claim, Finding } from '../record.js';
-import { isInTokensProject, ofKind } from '../resources.js';
-import { refOf } from '../runs.js';
+import { capo, CINDER_CLUSTER_KEY, DEFAULT_CLOUD_NAME } from '../cloud/markers.js';
+import { isInTokensProject, ofKind } from '../cloud/resources.js';
+import type { Claim, Finding } from '../teardown/record.js';
+import { refOf } from '../teardown/workflow.js';
 import type { Facts } from './facts.js';
 import { hinted, proven } from './rule.js';
 
@@ -13,8 +13,8 @@ const notesCollision = ({ kind, claim, answers }: Finding): boolean =>
     : kind === 'volume' && claim?.proven === false && claim.cloudName !== undefined;
 
 /** `cloudClusterName`, or else the Cluster's name. */
-export const toldName = ({ policy, subject }: Facts): string =>
-  policy.cloudClusterName ?? subject.name;
+export const toldName = ({ policy, inventory }: Facts): string =>
+  policy.cloudClusterName ?? inventory.name;
 
 /** We were told that the cluster goes by this name. Any number of clusters go by `kubernetes`. */
 export const isOwnName = (name: string, facts: Facts): boolean =>
@@ -24,7 +24,7 @@ export const isOwnName = (name: string, facts: Facts): boolean =>
 export function findNameCollision(facts: Facts): string | undefined {
   const name = toldName(facts);
   const neighbour = facts.neighbours.all.find(({ cloudClusterName }) => cloudClusterName === name);
-  if (neighbour) return `the cluster ${refOf(neighbour.subject)} goes by the name ${name} too`;
+  if (neighbour) return `the cluster ${refOf(neighbour.inventory)} goes by the name ${name} too`;
 
   const isStranger = (id: string): boolean =>
     id !== '' && !facts.isOwned(id) && !facts.machineWith(id);
@@ -64,8 +64,8 @@ export function isNeighboursName(name: string, facts: Facts): boolean {
   return (
     name !== DEFAULT_CLOUD_NAME &&
     name !== toldName(facts) &&
-    facts.neighbours.all.some(({ cloudClusterName, subject }) =>
-      [cloudClusterName, subject.name].includes(name),
+    facts.neighbours.all.some(({ cloudClusterName, inventory }) =>
+      [cloudClusterName, inventory.name].includes(name),
     )
   );
 }

@@ -1,21 +1,21 @@
-import { compact, indexBy } from '../collections.js';
-import type { Neighbour, Neighbours } from '../fleet.js';
-import type { HeatStackFacts } from '../heat-stacks.js';
-import type { MachineFacts } from '../machines.js';
-import { capo } from '../markers.js';
-import type { PastTeardowns } from '../past-teardowns.js';
-import type { Policy } from '../policy.js';
-import type { Decision, Finding } from '../record.js';
-import { ofKind, type CloudResource, type Endpoint, type Port } from '../resources.js';
-import { refOf } from '../runs.js';
-import { recordedIdsOf, type Subject } from '../subject.js';
-import { WorkloadIndex, type Workload } from '../workload.js';
+import { capo } from '../cloud/markers.js';
+import { ofKind, type CloudResource, type Endpoint, type Port } from '../cloud/resources.js';
+import type { HeatStackFacts } from '../kube/heat-stacks.js';
+import type { MachineFacts } from '../kube/machines.js';
+import { WorkloadIndex, type Workload } from '../kube/workload.js';
+import type { Policy } from '../settings/policy.js';
+import { recordedIdsOf, type Inventory } from '../teardown/inventory.js';
+import type { Decision, Finding } from '../teardown/record.js';
+import { refOf } from '../teardown/workflow.js';
+import { compact, indexBy } from '../util/collections.js';
 import { birthOf, type Birth } from './age.js';
 import { findNameCollision, toldName } from './cloud-name.js';
+import type { Neighbour, Neighbours } from './neighbours.js';
+import type { PastTeardowns } from './past-teardowns.js';
 
 /** All that is known before the cloud is asked. */
 export interface Knowledge {
-  subject: Subject;
+  inventory: Inventory;
   policy: Policy;
   neighbours: Neighbours;
   workload?: Workload;
@@ -30,20 +30,20 @@ export interface Knowledge {
   /** The UIDs of the objects that vanished while the teardown was paused. */
   vanishedWhilePaused?: string[];
   earlier: Finding[];
-  rulings: Map<string, Decision>;
+  overrides: Map<string, Decision>;
   /** If set, nothing else is ever owned. */
   reviewed?: string[];
 }
 
 /** The look-ups that the rules share, over one listing and the verdicts reached so far. */
 export class Facts {
-  readonly subject: Subject;
+  readonly inventory: Inventory;
   readonly policy: Policy;
   readonly neighbours: Neighbours;
   readonly workload: WorkloadIndex;
   readonly birth?: Birth;
   /** A new cluster that spells the same names, and so will adopt what has them. */
-  readonly heir?: Neighbour;
+  readonly adopter?: Neighbour;
   /** A living Cluster with our namespace and name, and a new UID. */
   readonly successor?: Neighbour;
   readonly findings = new Map<string, Finding>();
@@ -62,21 +62,21 @@ export class Facts {
     readonly known: Knowledge,
     readonly listed: CloudResource[],
   ) {
-    this.subject = known.subject;
+    this.inventory = known.inventory;
     this.policy = known.policy;
     this.neighbours = known.neighbours;
     this.workload = new WorkloadIndex(known.workload);
     this.birth = birthOf(known, listed);
     const living = known.neighbours.all.filter((neighbour) => neighbour.living);
-    this.heir = living.find(
-      ({ provisioned, subject }) =>
-        !provisioned && subject.qualifiedName === known.subject.qualifiedName,
+    this.adopter = living.find(
+      ({ provisioned, inventory }) =>
+        !provisioned && inventory.qualifiedName === known.inventory.qualifiedName,
     );
-    this.successor = living.find(({ subject }) => refOf(subject) === refOf(known.subject));
+    this.successor = living.find(({ inventory }) => refOf(inventory) === refOf(known.inventory));
     this.onRecord = new Map(known.earlier.map((finding) => [finding.id, finding]));
     this.byId = new Map(listed.map((resource) => [resource.id, resource]));
-    this.recordedIds = new Set(known.subject.recorded.map(({ id }) => id));
-    this.machines = indexBy(known.subject.machines, (machine) => [
+    this.recordedIds = new Set(known.inventory.recorded.map(({ id }) => id));
+    this.machines = indexBy(known.inventory.machines, (machine) => [
       // What is named after another provider's machine was not named by CAPO.
       ...(machine.provider === 'other' ? [] : [`name:${machine.name}`]),
       ...machine.serverIds,
@@ -100,8 +100,11 @@ export class Facts {
     for (const link of claim?.links ?? []) this.linked.set(link, finding.id);
     if (!claim?.cloudName || claim.borrowed || finding.answers?.usedBy) return;
     if (this.hasProvenName(claim.cloudName)) return;
-    if (claim.proven && !this.known.pastTeardowns?.has(finding.id))
-      this.markerNames.set(claim.cloudName, 'proven');
+    // If we kept it and it is gone, the other teardown that listed it may have deleted it as its own.
+    const disputed =
+      this.known.pastTeardowns?.has(finding.id) === true ||
+      (finding.deleted && finding.verdict === 'kept');
+    if (claim.proven && !disputed) this.markerNames.set(claim.cloudName, 'proven');
     else if (claim.proven || claim.alwaysReported) this.markerNames.set(claim.cloudName, 'seen');
   }
 
@@ -132,7 +135,7 @@ export class Facts {
     const finding = this.findings.get(id ?? '');
     return (
       finding?.verdict === 'owned' &&
-      !this.heir &&
+      !this.adopter &&
       !this.neighbours.anyRefers(finding.id, finding.name)
     );
   }
@@ -152,7 +155,7 @@ export class Facts {
   }
 
   knowsAnyNetwork(): boolean {
-    return recordedIdsOf(this.subject, 'network').length > 0;
+    return recordedIdsOf(this.inventory, 'network').length > 0;
   }
 
   /** By a server's or port's ID, or by `name:`, `port:` or `address:` and a value. */
@@ -171,53 +174,53 @@ export class Facts {
 
   /** Older releases of CAPO wrote the qualified name on ports. */
   hasCapoDescription({ description }: CloudResource): boolean {
-    const { name, qualifiedName } = this.subject;
+    const { name, qualifiedName } = this.inventory;
     return [name, qualifiedName].map(capo.description).includes(description);
   }
 
   /** Whether another of its kind has, or had, the same name in the same place. */
-  hasNamesake({ place, kind, name, id }: CloudResource): boolean {
+  hasDuplicateName({ place, kind, name, id }: CloudResource): boolean {
     return (this.names.get(`${place}/${kind}/${name}`) ?? []).some((other) => other.id !== id);
   }
 
   /** It is the only one with CAPO's name, and no other Cluster spells that name. */
   isOnlyMatch(resource: CloudResource): boolean {
-    const { qualifiedName, recorded } = this.subject;
+    const { qualifiedName, recorded } = this.inventory;
     return (
       this.known.holdsName &&
       resource.place === this.known.home &&
-      !this.hasNamesake(resource) &&
+      !this.hasDuplicateName(resource) &&
       !this.hasUnknownTwin() &&
       !recorded.some(({ kind, slot }) => kind === resource.kind && slot === resource.name) &&
-      this.neighbours.noneThat(({ subject }) => subject.qualifiedName === qualifiedName)
+      this.neighbours.noneThat(({ inventory }) => inventory.qualifiedName === qualifiedName)
     );
   }
 
   /** A network with our name that is not proven ours betrays a cluster that we cannot see. */
   private hasUnknownTwin(): boolean {
-    const name = capo.network(this.subject.qualifiedName);
+    const name = capo.network(this.inventory.qualifiedName);
     const networks = this.names.get(`${this.known.home ?? ''}/network/${name}`) ?? [];
     return networks.some(({ id }) => this.findings.get(id)?.verdict === 'unproven');
   }
 
   /** Machine names carry no namespace, so only the cluster's name at their start sets them apart. */
   couldName(machine: string): boolean {
-    return machine.startsWith(`${this.subject.name}-`);
+    return machine.startsWith(`${this.inventory.name}-`);
   }
 
   onlyWeCouldName(machine: string): boolean {
     return (
       this.known.holdsName &&
       this.couldName(machine) &&
-      this.neighbours.noneThat(({ subject }) => machine.startsWith(`${subject.name}-`))
+      this.neighbours.noneThat(({ inventory }) => machine.startsWith(`${inventory.name}-`))
     );
   }
 
   /** Another Cluster whose name fits the machine's better: `prod-eu-md-0` is `prod-eu`'s, not `prod`'s. */
   likelierOwnerOf(machine: string): Neighbour | undefined {
-    const ours = this.couldName(machine) ? this.subject.name.length : 0;
+    const ours = this.couldName(machine) ? this.inventory.name.length : 0;
     return this.neighbours.all.find(
-      ({ subject: { name } }) => name.length > ours && machine.startsWith(`${name}-`),
+      ({ inventory: { name } }) => name.length > ours && machine.startsWith(`${name}-`),
     );
   }
 

@@ -1,18 +1,18 @@
-import { indexBy } from '../collections.js';
-import { hasPrefix } from '../heat-stacks.js';
-import { CLUSTER_NAME_LABEL } from '../names.js';
-import { isDeleting, ownerUids, type HeatStack } from '../objects.js';
-import type { Claim, Decision, Finding } from '../record.js';
-import { knownUids, type Subject } from '../subject.js';
+import { hasPrefix } from '../kube/heat-stacks.js';
+import { CLUSTER_NAME_LABEL } from '../kube/names.js';
+import { isDeleting, ownerUids, type HeatStack } from '../kube/objects.js';
+import { knownUids, type Inventory } from '../teardown/inventory.js';
+import type { Claim, Decision, Finding } from '../teardown/record.js';
+import { indexBy } from '../util/collections.js';
 import { hinted, proven } from './rule.js';
 
 export interface HeatStackContext {
   clusterUid: string;
-  subject: Subject;
+  inventory: Inventory;
   holdsName: boolean;
   /** The names of the other Clusters in the namespace. */
   siblings: string[];
-  rulings: Map<string, Decision>;
+  overrides: Map<string, Decision>;
 }
 
 export interface JudgedHeatStack {
@@ -25,14 +25,14 @@ const clusterOwners = ({ metadata }: HeatStack): { kind: string; name: string; u
   (metadata.ownerReferences ?? []).filter(({ kind }) => /Cluster|Machine/.test(kind));
 
 function claimByPrefix(object: HeatStack, context: HeatStackContext): Claim | undefined {
-  const { subject, siblings } = context;
+  const { inventory, siblings } = context;
   const prefix = object.spec?.heatStack?.namePrefix ?? '';
-  if (!hasPrefix(prefix, subject.name)) return undefined;
-  if (subject.heatStacks.some(({ name }) => name === object.metadata.name)) {
+  if (!hasPrefix(prefix, inventory.name)) return undefined;
+  if (inventory.heatStacks.some(({ name }) => name === object.metadata.name)) {
     return proven("it took the place of the cluster's HeatStack of that name");
   }
   const rivals = siblings.filter((name) => hasPrefix(prefix, name));
-  if (rivals.some((name) => name.length > subject.name.length) && !isDeleting(object))
+  if (rivals.some((name) => name.length > inventory.name.length) && !isDeleting(object))
     return undefined;
   return isDeleting(object) && rivals.length === 0
     ? proven("its namePrefix has the cluster's name and somebody deleted it")
@@ -45,14 +45,14 @@ function neededByOthers(
   claim: Claim,
   context: HeatStackContext,
 ): string | undefined {
-  const { subject, holdsName, siblings } = context;
+  const { inventory, holdsName, siblings } = context;
   if (isDeleting(object)) return undefined;
-  const ours = knownUids(subject).add(context.clusterUid);
+  const ours = knownUids(inventory).add(context.clusterUid);
   const other = clusterOwners(object).find(
-    ({ uid, name }) => !ours.has(uid) && !(holdsName && name === subject.name),
+    ({ uid, name }) => !ours.has(uid) && !(holdsName && name === inventory.name),
   );
   if (other) return `${other.kind} ${other.name} owns it too`;
-  return claim.machine === undefined && siblings.includes(subject.name)
+  return claim.machine === undefined && siblings.includes(inventory.name)
     ? 'a new cluster has the same name, and may be using it'
     : undefined;
 }
@@ -62,24 +62,24 @@ export function judgeHeatStacks(
   objects: HeatStack[],
   context: HeatStackContext,
 ): JudgedHeatStack[] {
-  const { clusterUid, subject, holdsName, rulings } = context;
-  const machines = indexBy(subject.machines, ({ uids }) => uids);
+  const { clusterUid, inventory, holdsName, overrides } = context;
+  const machines = indexBy(inventory.machines, ({ uids }) => uids);
 
   function claimOn(object: HeatStack): Claim | undefined {
     const owners = ownerUids(object);
     const [machine] = owners.flatMap((uid) => machines.get(uid) ?? []);
     if (machine) return proven(`the machine ${machine.name} owns it`, { machine: machine.name });
-    if (owners.some((uid) => uid === clusterUid || subject.uids.includes(uid))) {
+    if (owners.some((uid) => uid === clusterUid || inventory.uids.includes(uid))) {
       return proven('the cluster owns it');
     }
-    const adopted = subject.heatStacks.find(({ uid }) => uid === object.metadata.uid);
+    const adopted = inventory.heatStacks.find(({ uid }) => uid === object.metadata.uid);
     if (adopted)
       return proven("its UID is recorded as the cluster's", { machine: adopted.machine });
 
     const label = object.metadata.labels?.[CLUSTER_NAME_LABEL];
     if (!holdsName || clusterOwners(object).length > 0) return undefined;
     if (label !== undefined)
-      return label === subject.name ? proven("it has the cluster's label") : undefined;
+      return label === inventory.name ? proven("it has the cluster's label") : undefined;
     return claimByPrefix(object, context);
   }
 
@@ -87,15 +87,15 @@ export function judgeHeatStacks(
     const claim = claimOn(object);
     if (!claim) return [];
     const { uid: id, name } = object.metadata;
-    const ruling = rulings.get(id);
+    const override = overrides.get(id);
     const finding: Finding = {
       kind: 'HeatStack',
       id,
       name,
-      verdict: claim.proven || ruling?.action === 'delete' ? 'owned' : 'unproven',
+      verdict: claim.proven || override?.action === 'delete' ? 'owned' : 'unproven',
       reason: claim.evidence,
       deleted: false,
-      left: ruling?.action === 'leave' ? `${ruling.by} chose to leave it` : undefined,
+      left: override?.action === 'leave' ? `${override.by} chose to leave it` : undefined,
     };
     // Nobody knows what the operator does with the stack of a suspended object that is deleted.
     if (object.spec?.suspend && !isDeleting(object)) {

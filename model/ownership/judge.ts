@@ -1,40 +1,28 @@
-import type { Answers, Claim, Finding, Verdict } from '../record.js';
-import {
-  isInTokensProject,
-  ofKind,
-  type CloudResource,
-  type Kind,
-  type OfKind,
-} from '../resources.js';
+import { isInTokensProject, ofKind, type CloudResource, type OfKind } from '../cloud/resources.js';
+import type { Answers, Claim, Finding, Verdict } from '../teardown/record.js';
+import type { Kind } from '../teardown/steps.js';
 import { Facts, type Knowledge } from './facts.js';
-import { floatingIp } from './floating-ips.js';
-import { loadBalancer } from './load-balancers.js';
-import { port, server, trunk } from './machines.js';
-import { network, route, router, routerInterface, subnet } from './networking.js';
 import { keptBy, madeBy, usedBy } from './questions.js';
-import type { Rule, Use, Wish } from './rule.js';
-import { securityGroup } from './security-groups.js';
-import { stack } from './stacks.js';
-import { backup, share, snapshot, volume } from './storage.js';
+import type { KeepRequest, Rule, Use } from './rule.js';
+import { FLOATING_IP_RULES } from './rules/floating-ips.js';
+import { LOAD_BALANCER_RULES } from './rules/load-balancers.js';
+import { NETWORK_RULES } from './rules/networking.js';
+import { PORT_RULES } from './rules/ports.js';
+import { SECURITY_GROUP_RULES } from './rules/security-groups.js';
+import { SERVER_RULES } from './rules/servers.js';
+import { STACK_RULES } from './rules/stacks.js';
+import { STORAGE_RULES } from './rules/storage.js';
 
 /** In the order of judging: a rule may lean on the verdicts of the kinds above it. */
 const RULES: { [K in Kind]: Rule<OfKind<K>> } = {
-  network,
-  subnet,
-  router,
-  'router-interface': routerInterface,
-  server,
-  'load-balancer': loadBalancer,
-  'security-group': securityGroup,
-  port,
-  trunk,
-  route,
-  'floating-ip': floatingIp,
-  volume,
-  snapshot,
-  backup,
-  share,
-  stack,
+  ...NETWORK_RULES,
+  ...SERVER_RULES,
+  ...LOAD_BALANCER_RULES,
+  ...SECURITY_GROUP_RULES,
+  ...PORT_RULES,
+  ...FLOATING_IP_RULES,
+  ...STORAGE_RULES,
+  ...STACK_RULES,
 };
 
 export const CLOUD_KINDS = Object.keys(RULES) as Kind[];
@@ -42,13 +30,13 @@ export const CLOUD_KINDS = Object.keys(RULES) as Kind[];
 interface Case {
   claim: Claim;
   use?: Use;
-  wish?: Wish;
+  wish?: KeepRequest;
 }
 
 function verdictOn(
   resource: CloudResource,
   { claim, use, wish }: Case,
-  { rulings, reviewed, orphaned, pastTeardowns }: Knowledge,
+  { overrides, reviewed, orphaned, pastTeardowns }: Knowledge,
 ): [Verdict, string] {
   if (use && !claim.proven && !claim.alwaysReported) return ['foreign', use.reason];
   if (wish?.final) return ['kept', wish.reason];
@@ -56,8 +44,8 @@ function verdictOn(
   if (!isInTokensProject(resource)) return ['foreign', 'it is in another project'];
   if (use) return ['kept', use.reason];
 
-  const ruling = rulings.get(resource.id);
-  const approver = ruling?.action === 'delete' ? ruling.by : undefined;
+  const override = overrides.get(resource.id);
+  const approver = override?.action === 'delete' ? override.by : undefined;
   if (wish && !approver) return ['kept', wish.reason];
   if (reviewed && !reviewed.includes(resource.id)) return ['kept', 'the plan does not list it'];
   if (approver && (wish || !claim.proven))
@@ -79,9 +67,9 @@ function leftBecause(resource: CloudResource, verdict: Verdict, facts: Facts): s
   if (verdict === 'foreign' && !isInTokensProject(resource) && facts.machineWith(resource.id))
     return `it is in the project ${resource.projectId}, which these credentials are not for`;
   if (verdict === 'kept' || verdict === 'foreign') return undefined;
-  const ruling = facts.known.rulings.get(resource.id);
-  if (ruling?.action === 'leave') return `${ruling.by} chose to leave it`;
-  return ruling ? undefined : facts.earlier(resource)?.left;
+  const override = facts.known.overrides.get(resource.id);
+  if (override?.action === 'leave') return `${override.by} chose to leave it`;
+  return override ? undefined : facts.earlier(resource)?.left;
 }
 
 function findingOn(resource: CloudResource, facts: Facts): Finding | undefined {

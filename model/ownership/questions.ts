@@ -1,19 +1,19 @@
 // The three questions. Each asks the kind's own rule, and what holds for every kind.
-import { mayBeInherited } from '../past-teardowns.js';
-import type { Claim, Finding } from '../record.js';
-import type { CloudResource } from '../resources.js';
-import { refOf } from '../runs.js';
+import type { CloudResource } from '../cloud/resources.js';
+import type { Claim, Finding } from '../teardown/record.js';
+import { refOf } from '../teardown/workflow.js';
 import type { Facts } from './facts.js';
+import { mayBeInherited } from './past-teardowns.js';
 import {
   byPolicy,
   doubted,
   hinted,
   takenOver,
   used,
+  type KeepRequest,
   type Objection,
   type Rule,
   type Use,
-  type Wish,
 } from './rule.js';
 
 type AnyRule = Rule<CloudResource>;
@@ -62,7 +62,7 @@ export function usedBy(
 ): Use | undefined {
   const { neighbours, successor } = facts;
   const cluster = neighbours.userOf(resource);
-  if (cluster) return used(`the living cluster ${refOf(cluster.subject)} refers to it`);
+  if (cluster) return used(`the living cluster ${refOf(cluster.inventory)} refers to it`);
 
   const [machine] = neighbours.machinesWith(resource.id);
   if (machine)
@@ -75,8 +75,12 @@ export function usedBy(
     : undefined;
 }
 
-function keptByPastTeardown(resource: CloudResource, facts: Facts, claim: Claim): Wish | undefined {
-  if (!mayBeInherited(resource, facts.subject) || facts.known.orphaned) return undefined;
+function keptByPastTeardown(
+  resource: CloudResource,
+  facts: Facts,
+  claim: Claim,
+): KeepRequest | undefined {
+  if (!mayBeInherited(resource, facts.inventory) || facts.known.orphaned) return undefined;
   const past = facts.known.pastTeardowns
     ?.get(resource.id)
     ?.find(({ certain }) => certain || claim.byNameAlone);
@@ -89,7 +93,7 @@ export function keptBy(
   resource: CloudResource,
   facts: Facts,
   claim: Claim,
-): Wish | undefined {
+): KeepRequest | undefined {
   const own = rule.keptBy?.(resource, facts, claim);
   if (own) return own;
   const settled = facts.earlier(resource)?.keptForGood;

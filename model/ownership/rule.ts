@@ -1,5 +1,5 @@
 // The three questions that every resource is asked, and the answers that a rule can give.
-import type { Claim, Finding } from '../record.js';
+import type { Claim, Finding } from '../teardown/record.js';
 import type { Facts } from './facts.js';
 
 /** Each text is a sentence for the operator. */
@@ -11,7 +11,7 @@ export interface Rule<R> {
   /** 2. Does anybody else use it now? */
   usedBy?(resource: R, facts: Facts, claim: Claim): Use | undefined;
   /** 3. Did anybody ask to keep it? */
-  keptBy?(resource: R, facts: Facts, claim: Claim): Wish | undefined;
+  keptBy?(resource: R, facts: Facts, claim: Claim): KeepRequest | undefined;
   /** What else the record keeps of it. */
   details?(resource: R, earlier: Finding | undefined): Pick<Finding, 'attachedTo' | 'holds'>;
 }
@@ -47,11 +47,11 @@ export interface Use {
 export const used = (reason: string): Use => ({ reason });
 export const takenOver = (reason: string): Use => ({ reason, takenOver: true });
 
-export interface Wish {
+export interface KeepRequest {
   reason: string;
   /** Its owner asked for this very resource, so `resolve --delete` does not lift it. */
   final?: boolean;
 }
 
-export const byOwner = (reason: string): Wish => ({ reason, final: true });
-export const byPolicy = (reason: string): Wish => ({ reason });
+export const byOwner = (reason: string): KeepRequest => ({ reason, final: true });
+export const byPolicy = (reason: string): KeepRequest => ({ reason });

@@ -2,14 +2,13 @@
 import { execFileSync } from 'node:child_process';
 import { jest } from '@jest/globals';
 import { parse } from 'yaml';
-import { unproven } from '../../activities/obstacles.js';
+import { unproven } from '../../activities/deletion/resource-waits.js';
 import type { Format } from '../../cli/flags.js';
 import { printMany, printOne } from '../../cli/output/print.js';
 import { createProgram } from '../../cli/program.js';
-import { documentOf } from '../../model/document.js';
-import { splitRemedy, toProblem } from '../../model/obstacles.js';
-import { finish, newRecord, setStep } from '../../model/progress.js';
-import type { Finding } from '../../model/record.js';
+import { documentOf } from '../../model/teardown/document.js';
+import { finish, newRecord, setStep } from '../../model/teardown/progress.js';
+import type { Finding } from '../../model/teardown/record.js';
 import { expectGolden } from '../support/golden.js';
 import { spawnBin } from '../support/product.js';
 

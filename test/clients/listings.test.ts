@@ -4,7 +4,7 @@ import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { FleetReader } from '../../clients/kubernetes/fleet.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
 import { SharedLists } from '../../clients/kubernetes/shared-lists.js';
-import { settingsSchema } from '../../model/settings.js';
+import { settingsSchema } from '../../model/settings/settings.js';
 import { unique } from '../support/scene.js';
 import { sharedServers } from '../support/shared-servers.js';
 import { startSimulator, type Simulator } from '../support/simulator/index.js';

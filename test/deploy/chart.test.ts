@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import { loadSettings } from '../../cli/settings.js';
-import { SETTING_NAMES } from '../../model/settings.js';
+import { SETTING_NAMES } from '../../model/settings/settings.js';
 import { CHART, helm, render } from '../support/chart.js';
 import { unique } from '../support/scene.js';
 import { sharedServers } from '../support/shared-servers.js';

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
-import { isAtRest } from '../../model/progress.js';
+import { isEndedOrBlocked } from '../../model/teardown/progress.js';
 import { ref, type KubeObject } from '../support/kube.js';
 import type { Product } from '../support/scene.js';
 import { writeSecret } from '../support/world/index.js';
@@ -62,7 +62,8 @@ export class ProductDriver implements Driver {
       if (hold && now === 'deleting') return record.state === 'paused';
       const atHook = JSON.stringify([record.steps, record.blockers]).includes(BACKUP_HOOK);
       return (
-        (hooked && now === 'deleting' && atHook) || (record.state !== 'paused' && isAtRest(record))
+        (hooked && now === 'deleting' && atHook) ||
+        (record.state !== 'paused' && isEndedOrBlocked(record))
       );
     };
     const record = await this.product.recordWhere(real, 'at rest', isThere);

@@ -66,8 +66,8 @@ export class RulesDriver implements Driver {
     const { rules } = this;
     const { objects, neighbours } = this.readManagementCluster(cluster, record);
     const intent = rules.intentOf(record, objects);
-    if (intent.act === 'stop' || neighbours.copyOf?.(record.subject)) {
-      rules.handsOff(record, 'It was not meant.', NOW);
+    if (intent.act === 'stop' || neighbours.copyOf?.(record.inventory)) {
+      rules.stopForGood(record, 'It was not meant.', NOW);
       return 'stopped';
     }
     const paused = rules.wasPaused ? intent.act === 'pause' : rules.isPaused(objects);
@@ -76,20 +76,20 @@ export class RulesDriver implements Driver {
 
     const known = this.observe(cluster, record, objects, neighbours);
     const survey = (kinds: string[]) => this.survey(record, known, kinds);
-    const isOver = (name: string) => rules.isOver(rules.stepOf(record, name));
-    if (!isOver('inventory')) {
+    const isFinished = (name: string) => rules.isFinished(rules.stepOf(record, name));
+    if (!isFinished('inventory')) {
       this.hear(cluster, record);
       survey(ALL_KINDS);
       rules.setStep(record, { name: 'inventory', state: 'done' });
     }
 
     let blocked = false;
-    for (const [name, kinds] of STEPS.filter(([step]) => !isOver(step))) {
+    for (const [name, kinds] of STEPS.filter(([step]) => !isFinished(step))) {
       const role = { workers: 'worker', 'control-plane': 'control-plane' }[name];
       if (role && cluster.machines.some((it) => it.role === role && isHooked(cluster, it)))
         return 'open';
       if (role === 'control-plane' && !record.workload?.final) this.hear(cluster, record);
-      const wanted = (finding: any) => !role || rules.stepFor(finding, record.subject) === name;
+      const wanted = (finding: any) => !role || rules.stepFor(finding, record) === name;
       const listed = this.world.hasAny(kinds) ? survey([...new Set([...kinds, 'port'])]) : [];
       const stuck = kinds
         .map((kind) => this.sweep(record, listed, kind, wanted, gone))
@@ -99,15 +99,15 @@ export class RulesDriver implements Driver {
       if (!stuck) rules.setStep(record, { name, state: 'done' });
       if (name === 'network' && !stuck)
         rules.setStep(record, { name: 'security-groups', state: 'done' });
-      rules.settleKept?.(record);
+      rules.lockInKept?.(record);
     }
     survey(ALL_KINDS);
     // What `verify` still finds to be due sends the steps round again.
-    if (!blocked && record.resources.some(rules.isDue) && record.rounds++ < 3) {
-      rules.goRoundAgain(record);
+    if (!blocked && record.resources.some(rules.isToDelete) && record.rounds++ < 3) {
+      rules.repeatSteps(record);
       return this.runSteps(cluster, record, gone);
     }
-    return blocked || record.resources.some(rules.isDue) ? 'blocked' : rules.verdictOf(record);
+    return blocked || record.resources.some(rules.isToDelete) ? 'blocked' : rules.finalStateOf(record);
   }
 
   private readManagementCluster(cluster: Cluster, record: any) {
@@ -120,7 +120,7 @@ export class RulesDriver implements Driver {
     const ofKind = (objects: any[], kind: string) => objects.filter((it) => it.kind === kind);
     const near = all.filter(({ metadata }) => metadata.namespace === cluster.namespace);
     const named = near.filter((it) => rules.clusterNameOf(it) === cluster.name);
-    const uids = rules.knownUids(record.subject);
+    const uids = rules.knownUids(record.inventory);
     const candidates = {
       ...rules.NO_MEMBERS,
       cluster: ofKind(named, 'Cluster')[0],
@@ -145,11 +145,11 @@ export class RulesDriver implements Driver {
 
   /** The first release read the machines of a living Cluster with our name, and of no other. */
   private withTwinsMachines(fleet: any[], { name }: Cluster, machines: any[]) {
-    for (const twin of fleet.filter(({ living, subject }) => living && subject.name === name)) {
+    for (const twin of fleet.filter(({ living, inventory }) => living && inventory.name === name)) {
       const its = machines.filter(
         ({ kind, metadata }) => kind === 'OpenStackMachine' && metadata.uid.startsWith(twin.uid),
       );
-      twin.subject = this.rules.observe(twin.subject, {
+      twin.inventory = this.rules.observe(twin.inventory, {
         ...this.rules.NO_MEMBERS,
         openStackMachines: its,
       });
@@ -167,15 +167,15 @@ export class RulesDriver implements Driver {
   private observe({ uid, namespace }: Cluster, record: any, objects: any, neighbours: any) {
     const { rules } = this;
     const holdsName = objects.cluster !== undefined;
-    const subject = rules.observe(record.subject, objects);
+    const inventory = rules.observe(record.inventory, objects);
     const siblings = neighbours.all
-      .filter((it: any) => it.subject.namespace === namespace)
-      .map((it: any) => it.subject.name);
-    const context = { clusterUid: uid, subject, holdsName, siblings, rulings: new Map() };
+      .filter((it: any) => it.inventory.namespace === namespace)
+      .map((it: any) => it.inventory.name);
+    const context = { clusterUid: uid, inventory, holdsName, siblings, overrides: new Map() };
     const ours = rules
       .judgeHeatStacks(objects.heatStacks, context)
       .filter((it: any) => it.finding.claim.proven);
-    record.subject = rules.adoptHeatStacks(subject, ours);
+    record.inventory = rules.adoptHeatStacks(inventory, ours);
 
     const left = [...this.records.values()].flatMap((it) =>
       it === record ? [] : (rules.leftInPlaceBy?.(it) ?? []),
@@ -184,11 +184,11 @@ export class RulesDriver implements Driver {
     for (const [id, entry] of left)
       pastTeardowns.set(id, [...(pastTeardowns.get(id) ?? []), entry]);
     return {
-      subject: record.subject,
+      inventory: record.inventory,
       policy: rules.policyOf(this.settings(), {}),
       ...{ neighbours, holdsName, pastTeardowns, home: PLACE, otherHeatStacks: [] },
       vanishedWhilePaused: record.vanishedWhilePaused,
-      rulings: rules.rulingsOf(record),
+      overrides: rules.overridesOf(record),
     };
   }
 
@@ -238,14 +238,14 @@ export class RulesDriver implements Driver {
   ) {
     const { rules, world } = this;
     const findings = new Map<string, any>(record.resources.map((it: any) => [it.id, it]));
-    const pins = new rules.Pins(listed, (id: string) => findings.get(id));
+    const dependents = new rules.Dependents(listed, (id: string) => findings.get(id));
     const hasBalancer = (id: string) =>
       world.all('load-balancer').some(({ looks }) => looks.vipNetworkId === id);
     let stuck = false;
     for (const resource of listed.filter((it) => it.kind === kind)) {
       const finding = findings.get(resource.id);
-      if (!finding || !rules.isDue(finding) || !wanted(finding)) continue;
-      const holding = pins.on(resource).filter(({ id }: any) => world.things.has(id));
+      if (!finding || !rules.isToDelete(finding) || !wanted(finding)) continue;
+      const holding = dependents.of(resource).filter(({ id }: any) => world.things.has(id));
       if (holding.some((pin: any) => pin.kind === 'snapshot')) finding.left = 'a snapshot holds it';
       else if (holding.length > 0 || hasBalancer(resource.id)) stuck = true;
       else

@@ -21,7 +21,6 @@ test("the oracle catches the first release's wrong deletions", async () => {
     '(a copy)',
     '(lent)',
     '(taken over)',
-    '(handed over)',
     "(another provider's)",
     '(detached to be moved)',
     'forced away during a hold',

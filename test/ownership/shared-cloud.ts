@@ -1,6 +1,6 @@
 // Builds a blueprint in the simulator, and remembers whose each thing is.
 import { randomUUID } from 'node:crypto';
-import type { ClusterObjects } from '../../model/objects.js';
+import type { ClusterObjects } from '../../model/kube/objects.js';
 import type { Simulator } from '../support/simulator/index.js';
 import { buildClusterCloud } from '../support/world/cluster-cloud.js';
 import { buildClusterObjects } from '../support/world/cluster-objects.js';

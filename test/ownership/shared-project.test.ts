@@ -1,16 +1,16 @@
 // PROPERTY_RUNS and PROPERTY_SEED try more clouds, or others.
 import fc from 'fast-check';
 import { accessOf } from '../../clients/openstack/clouds-yaml.js';
+import { listResources } from '../../clients/openstack/list-resources.js';
 import { Sessions } from '../../clients/openstack/session.js';
-import { survey } from '../../clients/openstack/survey.js';
-import { uniqueBy } from '../../model/collections.js';
-import { describeFleet, Neighbours } from '../../model/fleet.js';
 import { CLOUD_KINDS, judge } from '../../model/ownership/judge.js';
-import { policyOf } from '../../model/policy.js';
-import type { Finding } from '../../model/record.js';
-import type { Kind } from '../../model/resources.js';
-import { settingsSchema } from '../../model/settings.js';
-import { annotationsOf, emptySubject, observe } from '../../model/subject.js';
+import { describeFleet, Neighbours } from '../../model/ownership/neighbours.js';
+import { policyOf } from '../../model/settings/policy.js';
+import { settingsSchema } from '../../model/settings/settings.js';
+import { annotationsOf, emptyInventory, observe } from '../../model/teardown/inventory.js';
+import type { Finding } from '../../model/teardown/record.js';
+import type { Kind } from '../../model/teardown/steps.js';
+import { uniqueBy } from '../../model/util/collections.js';
 import { startSimulator, type Simulator } from '../support/simulator/index.js';
 import { blueprints, type Blueprint } from './blueprints.js';
 import { buildSharedCloud, type Built } from './shared-cloud.js';
@@ -35,21 +35,21 @@ async function look(simulator: Simulator, target: Built, all: Built[]) {
     SETTINGS,
   );
   const { namespace, name } = target.cluster;
-  const subject = observe(emptySubject({ namespace, name }), target.objects);
+  const inventory = observe(emptyInventory({ namespace, name }), target.objects);
   const records: Finding[][] = [];
   for (const kinds of LOOKS) {
     const earlier = records.at(-1) ?? [];
     const known = {
-      subject,
-      policy: policyOf(SETTINGS, annotationsOf(subject)),
+      inventory,
+      policy: policyOf(SETTINGS, annotationsOf(inventory)),
       neighbours: new Neighbours(fleet, true),
       holdsName: true,
       home: session.place,
       otherHeatStacks: [],
       earlier,
-      rulings: new Map(),
+      overrides: new Map(),
     };
-    const { resources, gone } = await survey([session], kinds, known);
+    const { resources, gone } = await listResources([session], kinds, known);
     records.push(uniqueBy([...earlier, ...gone, ...judge(resources, known)], ({ id }) => id));
   }
   return records;

@@ -2,8 +2,8 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { Kube } from '../../clients/kubernetes/kube.js';
 import { Records } from '../../clients/kubernetes/records.js';
-import { LIMITS } from '../../model/limits.js';
-import { newRecord } from '../../model/progress.js';
+import { LIMITS } from '../../model/settings/limits.js';
+import { newRecord } from '../../model/teardown/progress.js';
 import { expectGone, expectObjectsGone } from '../support/assertions.js';
 import { eventually } from '../support/eventually.js';
 import { ref } from '../support/kube.js';

@@ -1,7 +1,7 @@
 // A teardown as Temporal's own UI and command line show and start it.
 import { Client, Connection } from '@temporalio/client';
 import { chromium } from 'playwright-core';
-import { findOnPath } from '../../clients/programs/search-path.js';
+import which from 'which';
 import { expectGone } from '../support/assertions.js';
 import { Child } from '../support/processes.js';
 import type { Installation } from '../support/product.js';
@@ -12,7 +12,7 @@ import { holdControlPlane, type TestCluster } from '../support/world/index.js';
 
 const scenario = useScene({ daemon: false });
 const FINALIZER = 'bgp.example.com/peering';
-const BROWSER = process.env.CHROMIUM ?? (await findOnPath('chromium', process.env.PATH));
+const BROWSER = process.env.CHROMIUM ?? (await which('chromium', { nothrow: true }));
 /** Chromium would otherwise call home. */
 const QUIET = [
   ...['--disable-gpu', '--disable-quic', '--no-first-run', '--disable-sync'],

@@ -1,4 +1,4 @@
-import { batched } from '../../model/batch.js';
+import { batched } from '../../model/util/batch.js';
 
 function heldJobs() {
   const jobs: { items: string[]; end: (result: number) => void; fail: (error: Error) => void }[] =

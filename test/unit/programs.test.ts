@@ -4,14 +4,14 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
+import type { Program } from '../../clients/programs/catalog.js';
 import { ensureProgram } from '../../clients/programs/index.js';
-import { UserError } from '../../model/errors.js';
+import { UserError } from '../../model/util/errors.js';
 import { PROGRAMS, type ProgramName } from '../support/programs.js';
 
-const TEMPORAL = '/temporalio/cli/releases/download/v1.7.0';
-const TEMPORAL_ARCHIVE = 'temporal_cli_1.7.0_linux_amd64.tar.gz';
-const ETCD = '/etcd-io/etcd/releases/download/v3.6.5';
+const TEMPORAL = '/temporalio/cli/releases/download/v1.7.0/temporal_cli_1.7.0_linux_amd64.tar.gz';
+const ETCD = '/etcd-io/etcd/releases/download/v3.6.5/etcd-v3.6.5-linux-amd64.tar.gz';
 const KUBECTL = '/release/v1.34.3/bin/linux/amd64/kubectl';
 
 // The local server is reached directly, whatever proxy this machine has.
@@ -35,12 +35,27 @@ beforeEach(() => {
 });
 afterEach(() => rmSync(folder, { recursive: true }));
 
-const ensure = (name: ProgramName, os = 'linux') =>
-  ensureProgram(PROGRAMS[name], {
-    env: { PATH: join(folder, 'bin'), XDG_CACHE_HOME: join(folder, 'cache') },
-    mirror: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    platform: { os, arch: 'amd64' },
+/** The program comes from the local server, and has its real pins unless `pinned` is given. */
+function ensure(
+  name: ProgramName,
+  { pinned = '', arch = 'amd64', path = join(folder, 'bin') } = {},
+) {
+  const real: Program = PROGRAMS[name];
+  const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const local: Program = {
+    ...real,
+    sha256: pinned ? { 'linux/amd64': pinned } : real.sha256,
+    release(platform) {
+      const release = real.release(platform);
+      return { ...release, url: origin + new URL(release.url).pathname };
+    },
+  };
+  return ensureProgram(local, {
+    env: { PATH: path, XDG_CACHE_HOME: join(folder, 'cache') },
+    platform: { os: 'linux', arch },
   });
+}
+
 const sha256 = (data: string | Buffer) => createHash('sha256').update(data).digest('hex');
 const saying = (word: string) => `#!/bin/sh\necho ${word}\n`;
 const outputOf = (program: string) => execFileSync(program, { encoding: 'utf8' }).trim();
@@ -60,9 +75,9 @@ function archiveOf(member: string) {
   return execFileSync('tar', ['-czf', '-', '-C', join(folder, 'build'), member]);
 }
 
-function serveKubectl() {
-  served[KUBECTL] = saying('downloaded');
-  served[`${KUBECTL}.sha256`] = sha256(saying('downloaded'));
+function serve(path: string, content: string | Buffer = saying('downloaded')) {
+  served[path] = content;
+  return { pinned: sha256(content) };
 }
 
 test('a program on PATH is used as it is', async () => {
@@ -71,58 +86,49 @@ test('a program on PATH is used as it is', async () => {
   expect(requests).toEqual([]);
 });
 
-test.each([
-  ['temporal', `${TEMPORAL}/${TEMPORAL_ARCHIVE}`, `${TEMPORAL}/checksums.txt`, 'temporal'],
-  [
-    'etcd',
-    `${ETCD}/etcd-v3.6.5-linux-amd64.tar.gz`,
-    `${ETCD}/SHA256SUMS`,
-    'etcd-v3.6.5-linux-amd64/etcd',
-  ],
-  [
-    'helm',
-    '/helm-v4.2.0-linux-amd64.tar.gz',
-    '/helm-v4.2.0-linux-amd64.tar.gz.sha256sum',
-    'linux-amd64/helm',
-  ],
-] as const)('%s is unpacked from its release archive', async (name, path, checksums, member) => {
-  served[path] = archiveOf(member);
-  served[checksums] =
-    `${sha256('another')}  another.tar.gz\n${sha256(served[path])}  ${path.split('/').at(-1)}\n`;
-  expect(outputOf(await ensure(name))).toBe('downloaded');
+test('a relative entry of PATH is passed over', async () => {
+  const nearby = relative('.', dirname(writeProgram('nearby/kubectl', saying('nearby'))));
+  const mine = writeProgram('bin/kubectl', saying('mine'));
+  expect(await ensure('kubectl', { path: `${nearby}:${dirname(mine)}` })).toBe(mine);
+  expect(outputOf(await ensure('kubectl', { ...serve(KUBECTL), path: nearby }))).toBe('downloaded');
 });
 
-test('a download is made once', async () => {
-  serveKubectl();
-  const first = await ensure('kubectl');
+test.each([
+  ['temporal', TEMPORAL, 'temporal'],
+  ['etcd', ETCD, 'etcd-v3.6.5-linux-amd64/etcd'],
+  ['helm', '/helm-v4.2.0-linux-amd64.tar.gz', 'linux-amd64/helm'],
+] as const)('%s is unpacked from its release archive', async (name, path, member) => {
+  expect(outputOf(await ensure(name, serve(path, archiveOf(member))))).toBe('downloaded');
+});
+
+test('a download is made once, and nothing else is fetched', async () => {
+  const first = await ensure('kubectl', serve(KUBECTL));
   expect(await ensure('kubectl')).toBe(first);
   expect(outputOf(first)).toBe('downloaded');
-  expect(requests).toEqual([`${KUBECTL}.sha256`, KUBECTL]);
+  expect(requests).toEqual([KUBECTL]);
 });
 
-test('a corrupt download is refused, and nothing of it is kept', async () => {
-  serveKubectl();
-  served[KUBECTL] = saying('corrupt');
-  const attempt = ensure('kubectl');
-  await expect(attempt).rejects.toThrow(/has the checksum \w{64}, not the published/);
+test.each([
+  ['kubectl', KUBECTL, () => saying('another')],
+  ['temporal', TEMPORAL, () => archiveOf('temporal')],
+] as const)('%s with another hash is refused, and nothing is kept', async (name, path, content) => {
+  served[path] = content();
+  const attempt = ensure(name);
+  await expect(attempt).rejects.toThrow(
+    `has the SHA-256 ${sha256(served[path])}, not the pinned ${PROGRAMS[name].sha256['linux/amd64']}`,
+  );
   await expect(attempt).rejects.toBeInstanceOf(UserError);
   expect(cachedFiles()).toEqual([]);
 });
 
-test.each([
-  ['missing', undefined, /checksums\.txt: .*404/],
-  ['for other files', `${sha256('another')}  another.tar.gz\n`, /has no checksum for/],
-  ['a web page', '<html>Sign in</html>', /has no checksum for/],
-])('nothing is downloaded when the checksums are %s', async (_, checksums, message) => {
-  served[`${TEMPORAL}/${TEMPORAL_ARCHIVE}`] = archiveOf('temporal');
-  if (checksums) served[`${TEMPORAL}/checksums.txt`] = checksums;
-  await expect(ensure('temporal')).rejects.toThrow(message);
-  expect(requests).toEqual([`${TEMPORAL}/checksums.txt`]);
+test('a download that is missing is named', async () => {
+  await expect(ensure('temporal')).rejects.toThrow(/linux_amd64\.tar\.gz: .*404/);
   expect(cachedFiles()).toEqual([]);
 });
 
-test('a platform that has no build is named', async () => {
-  await expect(ensure('kube-apiserver', 'darwin')).rejects.toThrow('no download for darwin/amd64');
+test('a platform that has no pin has no download', async () => {
+  await expect(ensure('kubectl', { arch: 's390x' })).rejects.toThrow('no download for linux/s390x');
+  expect(requests).toEqual([]);
 });
 
 test('conda-forge comes before a download', async () => {
@@ -141,6 +147,5 @@ test('conda-forge comes before a download', async () => {
 
 test('a download stands in when conda-forge fails', async () => {
   writeProgram('bin/micromamba', '#!/bin/sh\nexit 1\n');
-  serveKubectl();
-  expect(outputOf(await ensure('kubectl'))).toBe('downloaded');
+  expect(outputOf(await ensure('kubectl', serve(KUBECTL)))).toBe('downloaded');
 });

@@ -1,6 +1,6 @@
+import { isAllowed } from '../../clients/openstack/catalog.js';
 import { parseKubeconfig } from '../../clients/workload/kubeconfig.js';
 import { persistentVolume, service } from '../../clients/workload/objects.js';
-import { isAllowed } from '../../clients/openstack/catalog.js';
 
 const CLAIM = '0a1b2c3d-0000-4000-8000-123456789abc';
 const read = (spec: object, annotations: object = { 'pv.kubernetes.io/provisioned-by': 'x' }) =>

@@ -1,12 +1,12 @@
-import type { CloudResource } from '../../../model/resources.js';
-import { emptySubject, type Subject } from '../../../model/subject.js';
+import type { CloudResource } from '../../../model/cloud/resources.js';
+import { emptyInventory, type Inventory } from '../../../model/teardown/inventory.js';
 import type { Service } from '../catalog.js';
 import { CloudError, statusOf } from '../errors.js';
 import type { Session } from '../session.js';
 
 /** Where to look. It only saves calls: whatever comes back is judged on its own merits. */
 export interface Scope {
-  subject: Subject;
+  inventory: Inventory;
   /** The networks that are the cluster's own, or may be. */
   ownNetworkIds: string[];
   /** Those, and the ones that it borrows. */
@@ -21,7 +21,7 @@ export interface Scope {
 
 /** With no cluster to narrow the search, an adapter lists all that it ever lists by project. */
 export const WHOLE_PROJECT: Scope = {
-  subject: emptySubject({ namespace: '', name: '' }),
+  inventory: emptyInventory({ namespace: '', name: '' }),
   ownNetworkIds: [],
   networkIds: [],
   routerIds: [],
@@ -39,7 +39,7 @@ export interface Adapter<R> {
   /** Absent for kinds that are only reported. */
   remove?(session: Session, resource: R): Promise<unknown>;
   /** Whether it is still there for a while after its delete was accepted. */
-  lingers?: true;
+  deletesSlowly?: true;
   /** `busy`: a delete would be refused or repeated. `stuck`: the same, until somebody steps in. */
   condition?(resource: R): 'busy' | 'stuck' | 'soft-deleted' | undefined;
   /** The words of the `openstack` command for this kind. */

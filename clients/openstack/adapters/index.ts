@@ -1,30 +1,22 @@
-import type { CloudResource, Kind, OfKind } from '../../../model/resources.js';
+import type { CloudResource, OfKind } from '../../../model/cloud/resources.js';
+import type { Kind } from '../../../model/teardown/steps.js';
 import type { Adapter } from './adapter.js';
-import { loadBalancer } from './load-balancers.js';
-import { floatingIp, network, securityGroup, subnet } from './networks.js';
-import { port, trunk } from './ports.js';
-import { route, router, routerInterface } from './routers.js';
-import { server } from './servers.js';
-import { stack } from './stacks.js';
-import { backup, share, snapshot, volume } from './storage.js';
+import { LOAD_BALANCER_ADAPTERS } from './load-balancers.js';
+import { NETWORK_ADAPTERS } from './networks.js';
+import { PORT_ADAPTERS } from './ports.js';
+import { ROUTER_ADAPTERS } from './routers.js';
+import { SERVER_ADAPTERS } from './servers.js';
+import { STACK_ADAPTERS } from './stacks.js';
+import { STORAGE_ADAPTERS } from './storage.js';
 
 const ADAPTERS: { [K in Kind]: Adapter<OfKind<K>> } = {
-  server,
-  port,
-  trunk,
-  network,
-  subnet,
-  router,
-  'router-interface': routerInterface,
-  route,
-  'security-group': securityGroup,
-  'floating-ip': floatingIp,
-  'load-balancer': loadBalancer,
-  volume,
-  snapshot,
-  backup,
-  share,
-  stack,
+  ...SERVER_ADAPTERS,
+  ...PORT_ADAPTERS,
+  ...NETWORK_ADAPTERS,
+  ...ROUTER_ADAPTERS,
+  ...LOAD_BALANCER_ADAPTERS,
+  ...STORAGE_ADAPTERS,
+  ...STACK_ADAPTERS,
 };
 
 export const adapterFor = (kind: Kind): Adapter<CloudResource> => ADAPTERS[kind];

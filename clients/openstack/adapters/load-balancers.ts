@@ -1,5 +1,5 @@
-import { capo, loadBalancerMarker } from '../../../model/markers.js';
-import type { LoadBalancer, Member } from '../../../model/resources.js';
+import { capo, loadBalancerMarker } from '../../../model/cloud/markers.js';
+import type { LoadBalancer, Member } from '../../../model/cloud/resources.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw, type Scope } from './adapter.js';
 import { findHolders } from './neutron.js';
@@ -24,8 +24,8 @@ function membersMatter(raw: RawLoadBalancer, session: Session, scope: Scope): bo
   const marker = loadBalancerMarker(named);
   const forServices =
     marker !== undefined || raw.tags?.some((tag) => tag.startsWith('kube_service_')) === true;
-  const mayBeApi = named.name === capo.loadBalancer(scope.subject.qualifiedName);
-  const recorded = scope.subject.recorded.some(({ id }) => id === raw.id);
+  const mayBeApi = named.name === capo.loadBalancer(scope.inventory.qualifiedName);
+  const recorded = scope.inventory.recorded.some(({ id }) => id === raw.id);
   return (
     (forServices || (mayBeApi && !recorded)) &&
     raw.provisioning_status !== 'PENDING_DELETE' &&
@@ -67,10 +67,10 @@ async function membersOf(
   );
 }
 
-export const loadBalancer: Adapter<LoadBalancer> = {
+const loadBalancer: Adapter<LoadBalancer> = {
   service: 'load-balancer',
   noun: 'loadbalancer',
-  lingers: true,
+  deletesSlowly: true,
   async list(session, scope) {
     const query = { project_id: session.projectId };
     const listed = await session.list<RawLoadBalancer>(
@@ -100,3 +100,5 @@ export const loadBalancer: Adapter<LoadBalancer> = {
     }),
   condition: ({ status }) => (status.startsWith('PENDING_') ? 'busy' : undefined),
 };
+
+export const LOAD_BALANCER_ADAPTERS = { 'load-balancer': loadBalancer };

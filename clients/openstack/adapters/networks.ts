@@ -1,21 +1,21 @@
-import { capo } from '../../../model/markers.js';
-import type { FloatingIp, Network, SecurityGroup, Subnet } from '../../../model/resources.js';
+import { capo } from '../../../model/cloud/markers.js';
+import type { FloatingIp, Network, SecurityGroup, Subnet } from '../../../model/cloud/resources.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
 import { listAll, listWhere, namedByCapo, type RawSubnet } from './neutron.js';
 
-export const network: Adapter<Network> = namedByCapo('network');
+const network: Adapter<Network> = namedByCapo('network');
 
 const toSubnets = (found: RawSubnet[], session: Session): Subnet[] =>
   found.map((raw) => ({ kind: 'subnet', ...base(raw, session), networkId: raw.network_id ?? '' }));
 
-export const subnet: Adapter<Subnet> = {
+const subnet: Adapter<Subnet> = {
   service: 'network',
   noun: 'subnet',
-  async list(session, { subject, ownNetworkIds }) {
+  async list(session, { inventory, ownNetworkIds }) {
     const found = await Promise.all([
       listWhere<RawSubnet>(session, 'subnets', 'network_id', ownNetworkIds),
-      listWhere<RawSubnet>(session, 'subnets', 'name', [capo.network(subject.qualifiedName)]),
+      listWhere<RawSubnet>(session, 'subnets', 'name', [capo.network(inventory.qualifiedName)]),
     ]);
     return toSubnets(found.flat(), session);
   },
@@ -23,7 +23,7 @@ export const subnet: Adapter<Subnet> = {
   remove: (session, { id }) => session.request('network', 'DELETE', at('subnets', id)),
 };
 
-export const securityGroup: Adapter<SecurityGroup> = {
+const securityGroup: Adapter<SecurityGroup> = {
   service: 'network',
   noun: 'security group',
   async list(session) {
@@ -44,7 +44,7 @@ interface RawFloatingIp extends Raw {
   port_id?: string | null;
 }
 
-export const floatingIp: Adapter<FloatingIp> = {
+const floatingIp: Adapter<FloatingIp> = {
   service: 'network',
   noun: 'floating ip',
   async list(session) {
@@ -61,4 +61,11 @@ export const floatingIp: Adapter<FloatingIp> = {
     }));
   },
   remove: (session, { id }) => session.request('network', 'DELETE', at('floatingips', id)),
+};
+
+export const NETWORK_ADAPTERS = {
+  network,
+  subnet,
+  'security-group': securityGroup,
+  'floating-ip': floatingIp,
 };

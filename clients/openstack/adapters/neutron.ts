@@ -1,9 +1,10 @@
 // What the adapters of Neutron's kinds share.
-import { isInside } from '../../../model/addresses.js';
-import { chunks, compact, indexBy } from '../../../model/collections.js';
-import { hasPrefix } from '../../../model/heat-stacks.js';
-import { capo } from '../../../model/markers.js';
-import type { Endpoint, Resource } from '../../../model/resources.js';
+import { chunk } from 'es-toolkit/array';
+import { isInside } from '../../../model/cloud/addresses.js';
+import { capo } from '../../../model/cloud/markers.js';
+import type { Endpoint, Resource } from '../../../model/cloud/resources.js';
+import { hasPrefix } from '../../../model/kube/heat-stacks.js';
+import { compact, indexBy } from '../../../model/util/collections.js';
 import { statusOf } from '../errors.js';
 import type { Query, Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
@@ -49,7 +50,7 @@ export async function listWhere<T extends Raw>(
   values: string[],
 ): Promise<T[]> {
   const pages = await Promise.all(
-    chunks(compact(values), VALUES_A_QUERY).map((some) =>
+    chunk(compact(values), VALUES_A_QUERY).map((some) =>
       listAll<T>(session, collection, { [field]: some }),
     ),
   );
@@ -66,7 +67,8 @@ export function namedByCapo<K extends 'network' | 'router'>(kind: K): Adapter<Re
   return {
     service: 'network',
     noun: kind,
-    list: (session, { subject }) => find(session, 'name', [capo.network(subject.qualifiedName)]),
+    list: (session, { inventory }) =>
+      find(session, 'name', [capo.network(inventory.qualifiedName)]),
     fetch: (session, ids) => find(session, 'id', ids),
     remove: (session, { id }) => session.request('network', 'DELETE', at(`${kind}s`, id)),
   };

@@ -1,5 +1,5 @@
-import { capo } from '../../../model/markers.js';
-import type { Port, Trunk } from '../../../model/resources.js';
+import { capo } from '../../../model/cloud/markers.js';
+import type { Port, Trunk } from '../../../model/cloud/resources.js';
 import { statusOf } from '../errors.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
@@ -25,12 +25,12 @@ async function withSubPorts(session: Session, found: RawPort[]): Promise<Port[]>
   return [...found, ...subPorts].map((raw) => toPort(raw, session));
 }
 
-export const port: Adapter<Port> = {
+const port: Adapter<Port> = {
   service: 'network',
   noun: 'port',
   /** A project may hold tens of thousands of ports, so they are never listed whole. */
-  async list(session, { subject, ownNetworkIds, securityGroupIds }) {
-    const unrecorded = subject.machines.filter(({ portIds }) => portIds.length === 0);
+  async list(session, { inventory, ownNetworkIds, securityGroupIds }) {
+    const unrecorded = inventory.machines.filter(({ portIds }) => portIds.length === 0);
     const found = await Promise.all([
       listWhere<RawPort>(session, 'ports', 'network_id', ownNetworkIds),
       listWhere<RawPort>(session, 'ports', 'security_groups', securityGroupIds),
@@ -38,7 +38,7 @@ export const port: Adapter<Port> = {
         session,
         'ports',
         'description',
-        [subject.name, subject.qualifiedName].map(capo.description),
+        [inventory.name, inventory.qualifiedName].map(capo.description),
       ),
       listWhere<RawPort>(
         session,
@@ -69,7 +69,7 @@ async function lacksTrunks(session: Session): Promise<boolean> {
   return Array.isArray(extensions) && !extensions.some(({ alias }) => alias === 'trunk');
 }
 
-export const trunk: Adapter<Trunk> = {
+const trunk: Adapter<Trunk> = {
   service: 'network',
   noun: 'network trunk',
   async list(session) {
@@ -88,3 +88,5 @@ export const trunk: Adapter<Trunk> = {
   },
   remove: (session, { id }) => session.request('network', 'DELETE', at('trunks', id)),
 };
+
+export const PORT_ADAPTERS = { port, trunk };

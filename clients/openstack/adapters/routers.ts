@@ -1,4 +1,4 @@
-import type { Route, Router, RouterInterface } from '../../../model/resources.js';
+import type { Route, Router, RouterInterface } from '../../../model/cloud/resources.js';
 import { statusOf } from '../errors.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
@@ -9,7 +9,7 @@ interface RawRouter extends Raw {
   routes?: { destination: string; nexthop: string }[] | null;
 }
 
-export const router: Adapter<Router> = namedByCapo('router');
+const router: Adapter<Router> = namedByCapo('router');
 
 /** Plain, distributed and highly available routers each name their interfaces differently. */
 const INTERFACE_OWNERS = [
@@ -28,7 +28,7 @@ const toInterfaces = (found: RawPort[], session: Session): RouterInterface[] =>
     networkId: raw.network_id ?? '',
   }));
 
-export const routerInterface: Adapter<RouterInterface> = {
+const routerInterface: Adapter<RouterInterface> = {
   service: 'network',
   noun: 'port',
   async list(session, { ownNetworkIds, routerIds }) {
@@ -66,7 +66,7 @@ async function rewriteRoutes(
   await session.request('network', 'PUT', path, { headers, body: { router: { routes } } });
 }
 
-export const route: Adapter<Route> = {
+const route: Adapter<Route> = {
   service: 'network',
   noun: 'router',
   async list(session, { networkIds }) {
@@ -120,3 +120,5 @@ export const route: Adapter<Route> = {
     }
   },
 };
+
+export const ROUTER_ADAPTERS = { router, 'router-interface': routerInterface, route };

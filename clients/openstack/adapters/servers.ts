@@ -1,4 +1,4 @@
-import type { Server } from '../../../model/resources.js';
+import type { Server } from '../../../model/cloud/resources.js';
 import type { Session } from '../session.js';
 import { at, base, getEach, utc, type Adapter, type Raw } from './adapter.js';
 
@@ -38,13 +38,13 @@ export function listDeletedServers(
   });
 }
 
-export const server: Adapter<Server> = {
+const server: Adapter<Server> = {
   service: 'compute',
   noun: 'server',
-  lingers: true,
-  async list(session, { subject }) {
-    const names = [subject.name, ...subject.machines.map(({ name }) => name)];
-    const name = subject.namespace ? nameFilter(names) : undefined;
+  deletesSlowly: true,
+  async list(session, { inventory }) {
+    const names = [inventory.name, ...inventory.machines.map(({ name }) => name)];
+    const name = inventory.namespace ? nameFilter(names) : undefined;
     return toServers(
       await session.list<RawServer>('compute', '/servers/detail', 'servers', { name }),
       session,
@@ -59,3 +59,5 @@ export const server: Adapter<Server> = {
     return status === 'deleting' ? 'busy' : undefined;
   },
 };
+
+export const SERVER_ADAPTERS = { server };

@@ -1,6 +1,7 @@
 // What a Heat stack holds, and what depends on each of those.
-import { compact } from '../../../model/collections.js';
-import type { Attachment, Kind, StackResource } from '../../../model/resources.js';
+import type { Attachment, StackResource } from '../../../model/cloud/resources.js';
+import type { Kind } from '../../../model/teardown/steps.js';
+import { compact } from '../../../model/util/collections.js';
 import { CloudError } from '../errors.js';
 import type { Session } from '../session.js';
 import { at, getEach, type Raw } from './adapter.js';

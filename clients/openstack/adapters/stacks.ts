@@ -1,5 +1,5 @@
-import { hasPrefix } from '../../../model/heat-stacks.js';
-import type { Stack } from '../../../model/resources.js';
+import type { Stack } from '../../../model/cloud/resources.js';
+import { hasPrefix } from '../../../model/kube/heat-stacks.js';
 import type { Query, Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
 import { resourcesOf } from './stack-resources.js';
@@ -37,11 +37,11 @@ export async function findStacks(session: Session, ids: string[]): Promise<Stack
   return found.filter(({ id }) => ids.includes(id));
 }
 
-export const stack: Adapter<Stack> = {
+const stack: Adapter<Stack> = {
   service: 'orchestration',
   noun: 'stack',
-  lingers: true,
-  async list(session, { subject: { heatStacks } }) {
+  deletesSlowly: true,
+  async list(session, { inventory: { heatStacks } }) {
     // A stack is only ever ours through a HeatStack.
     if (heatStacks.length === 0) return [];
     const mayBeDeleted = ({ id, name, status }: Stack): boolean =>
@@ -61,3 +61,5 @@ export const stack: Adapter<Stack> = {
     session.request('orchestration', 'DELETE', at('stacks', name, id)),
   condition: ({ status }) => (status === 'DELETE_IN_PROGRESS' ? 'busy' : undefined),
 };
+
+export const STACK_ADAPTERS = { stack };

@@ -1,4 +1,4 @@
-import type { Share, Volume, VolumeCopy } from '../../../model/resources.js';
+import type { Share, Volume, VolumeCopy } from '../../../model/cloud/resources.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
 
@@ -43,10 +43,10 @@ function condition({ status }: { status: string }): 'busy' | 'stuck' | undefined
   return status === 'error_deleting' ? 'stuck' : 'busy';
 }
 
-export const volume: Adapter<Volume> = {
+const volume: Adapter<Volume> = {
   service: 'volume',
   noun: 'volume',
-  lingers: true,
+  deletesSlowly: true,
   list: async (session) =>
     (await listCinder(session, 'volumes')).map((raw) => ({
       kind: 'volume',
@@ -69,22 +69,22 @@ const listCopies = async <Kind extends string>(
     volumeId: raw.volume_id ?? '',
   }));
 
-export const snapshot: Adapter<VolumeCopy<'snapshot'>> = {
+const snapshot: Adapter<VolumeCopy<'snapshot'>> = {
   service: 'volume',
   noun: 'volume snapshot',
-  lingers: true,
+  deletesSlowly: true,
   list: (session) => listCopies(session, 'snapshot'),
   remove: (session, { id }) => session.request('volume', 'DELETE', at('snapshots', id)),
   condition,
 };
 
-export const backup: Adapter<VolumeCopy<'backup'>> = {
+const backup: Adapter<VolumeCopy<'backup'>> = {
   service: 'volume',
   noun: 'volume backup',
   list: (session) => listCopies(session, 'backup'),
 };
 
-export const share: Adapter<Share> = {
+const share: Adapter<Share> = {
   service: 'share',
   noun: 'share',
   list: async (session) =>
@@ -93,3 +93,5 @@ export const share: Adapter<Share> = {
       ...storage(raw, session),
     })),
 };
+
+export const STORAGE_ADAPTERS = { volume, snapshot, backup, share };

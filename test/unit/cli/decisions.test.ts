@@ -1,8 +1,7 @@
-import { withStartRemedies } from '../../../cli/remedies.js';
-import { isInForce, refusalOf } from '../../../model/decisions.js';
-import { resolveWith, toProblem } from '../../../model/obstacles.js';
-import { newRecord, setStep } from '../../../model/progress.js';
-import type { Decision, Finding } from '../../../model/record.js';
+import { isInForce, refusalOf } from '../../../model/teardown/decisions.js';
+import { withStartRemedies } from '../../../model/teardown/document.js';
+import { newRecord, setStep } from '../../../model/teardown/progress.js';
+import type { Decision, Finding } from '../../../model/teardown/record.js';
 
 function blockedBy(reason: string, remedy = '') {
   const record = newRecord({ namespace: 'team-a', name: 'shop', uid: 'uid' }, '');
@@ -44,7 +43,7 @@ test.each<[Decision['action'], string]>([
   expect(refusalOf(record, decision(action, target))).toBeUndefined();
 });
 
-test('of two rulings on one resource, only the later is in force', () => {
+test('of two overrides on one resource, only the later is in force', () => {
   const decisions = [decision('delete', 'unproven'), decision('leave', 'unproven')];
 
   expect(decisions.map((each) => isInForce({ ...record, decisions }, each))).toEqual([false, true]);

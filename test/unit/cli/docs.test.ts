@@ -1,8 +1,8 @@
 // The reference pages keep up with the code.
 import { readFileSync } from 'node:fs';
 import { createProgram } from '../../../cli/program.js';
-import { SETTING_NAMES } from '../../../model/settings.js';
-import { kebabCase } from '../../../model/text.js';
+import { SETTING_NAMES } from '../../../model/settings/settings.js';
+import { kebabCase } from '../../../model/util/text.js';
 
 const read = (path: string) => readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8');
 const program = createProgram(() => {});

@@ -1,11 +1,11 @@
 // Each sign that a cluster lives, on its own, and the near misses.
-import type { Neighbour } from '../../../model/fleet.js';
-import { capo, CINDER_CLUSTER_KEY } from '../../../model/markers.js';
-import { SignsOfLife, vanishedClusters } from '../../../model/orphans.js';
-import { newRecord } from '../../../model/progress.js';
-import type { CloudResource } from '../../../model/resources.js';
-import { parseRef } from '../../../model/runs.js';
-import { emptySubject } from '../../../model/subject.js';
+import { capo, CINDER_CLUSTER_KEY } from '../../../model/cloud/markers.js';
+import type { CloudResource } from '../../../model/cloud/resources.js';
+import type { Neighbour } from '../../../model/ownership/neighbours.js';
+import { SignsOfLife, vanishedClusters } from '../../../model/ownership/orphans.js';
+import { emptyInventory } from '../../../model/teardown/inventory.js';
+import { newRecord } from '../../../model/teardown/progress.js';
+import { parseRef } from '../../../model/teardown/workflow.js';
 
 const thing = (kind: string, id: string, fields: object = {}) =>
   ({
@@ -32,7 +32,7 @@ const group = thing('security-group', capo.securityGroup('team-a-shop', 'worker'
 
 /** A living namesake, in another namespace of a management cluster that we see. */
 const namesake = {
-  subject: emptySubject({ namespace: 'team-b', name: 'shop' }),
+  inventory: emptyInventory({ namespace: 'team-b', name: 'shop' }),
   cloudClusterName: 'shop',
 } as Neighbour;
 const namesakes = [

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { time, type Flags } from '../../../cli/flags.js';
 import { createProgram } from '../../../cli/program.js';
 import { liveSettings, loadSettings } from '../../../cli/settings.js';
-import { UsageError } from '../../../model/errors.js';
+import { UsageError } from '../../../model/util/errors.js';
 import { eventually } from '../../support/eventually.js';
 import { scratchFolder } from '../../support/processes.js';
 

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { accessInSecret } from '../../../clients/openstack/clouds-yaml.js';
 import { localAccess } from '../../../clients/openstack/local-clouds.js';
-import { UserError } from '../../../model/errors.js';
-import { LIMITS } from '../../../model/limits.js';
+import { LIMITS } from '../../../model/settings/limits.js';
+import { UserError } from '../../../model/util/errors.js';
 import { fileWith, read } from './log-in.js';
 
 const CLEAN = readFileSync(new URL('../../fixtures/clouds/password.yaml', import.meta.url), 'utf8');

@@ -1,5 +1,5 @@
 // Past a limit on what a cloud sends, the listing fails and says which limit.
-import { LIMITS } from '../../../model/limits.js';
+import { LIMITS } from '../../../model/settings/limits.js';
 import { startSimulator, type Simulator } from '../../support/simulator/index.js';
 import { fileWith, networkNames, open, read } from './log-in.js';
 

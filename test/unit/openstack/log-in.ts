@@ -2,7 +2,7 @@
 import { stringify } from 'yaml';
 import { accessInSecret, type CloudAccess } from '../../../clients/openstack/clouds-yaml.js';
 import { Sessions, type Session } from '../../../clients/openstack/session.js';
-import { settingsSchema } from '../../../model/settings.js';
+import { settingsSchema } from '../../../model/settings/settings.js';
 
 const base64 = (content: string | Buffer) => Buffer.from(content).toString('base64');
 

@@ -1,5 +1,5 @@
-import { describeFleet, Neighbours } from '../../../model/fleet.js';
-import { settingsSchema } from '../../../model/settings.js';
+import { describeFleet, Neighbours } from '../../../model/ownership/neighbours.js';
+import { settingsSchema } from '../../../model/settings/settings.js';
 import { annotated, DELETING, MOVED, object, ownedBy, PAUSED } from './objects.js';
 import { a } from './situation.js';
 
@@ -46,7 +46,7 @@ test.each([
   expect(fleet([other], [infrastructure({}, metadata)])[1]).toMatchObject({
     uid,
     living: true,
-    subject: { name },
+    inventory: { name },
   });
 });
 
@@ -85,5 +85,5 @@ test.each([
 
 test('a Cluster counts under its own UID, whoever owns it', () => {
   const managed = cluster(ownedBy(['Cluster', 'parent']));
-  expect(fleet([managed])).toMatchObject([{ uid: 'shop', subject: { name: 'shop' } }]);
+  expect(fleet([managed])).toMatchObject([{ uid: 'shop', inventory: { name: 'shop' } }]);
 });

@@ -1,11 +1,19 @@
-import { describeHeatStack, type HeatStackFacts } from '../../../model/heat-stacks.js';
+import { describeHeatStack, type HeatStackFacts } from '../../../model/kube/heat-stacks.js';
 import {
   judgeHeatStacks,
   type HeatStackContext,
 } from '../../../model/ownership/heat-stack-objects.js';
-import { emptySubject } from '../../../model/subject.js';
+import { emptyInventory } from '../../../model/teardown/inventory.js';
 import { DELETING, object, ownedBy } from './objects.js';
-import { a, findingOn, machine, neighbour, ruling, verdicts, type Situation } from './situation.js';
+import {
+  a,
+  findingOn,
+  machine,
+  neighbour,
+  override,
+  verdicts,
+  type Situation,
+} from './situation.js';
 
 const facts = (fields: Partial<HeatStackFacts> = {}): HeatStackFacts => ({
   uid: 'object',
@@ -17,7 +25,7 @@ const facts = (fields: Partial<HeatStackFacts> = {}): HeatStackFacts => ({
   ...fields,
 });
 const having = (fields: Partial<HeatStackFacts> = {}): Situation => ({
-  subject: { heatStacks: [facts(fields)] },
+  inventory: { heatStacks: [facts(fields)] },
 });
 const stack = a('stack', { name: 'web-sylva-1a2b', tags: ['sylva'] });
 const earlier = (stackId: string, uid: string) => [
@@ -31,7 +39,7 @@ verdicts('Heat stack', [
   ['it records the ID, and gives no name', 'unproven', stack, having({ stackIds: ['it'], namePrefix: '' })],
   ['it records another ID', 'unrelated', stack, having({ stackIds: ['other'] })],
   ['it is suspended', 'kept', stack, having({ stackIds: ['it'], suspended: true })],
-  ['another of ours is suspended', 'owned', stack, { subject: { heatStacks: [facts({ uid: 'other', namePrefix: 'x', suspended: true }), facts()] } }],
+  ['another of ours is suspended', 'owned', stack, { inventory: { heatStacks: [facts({ uid: 'other', namePrefix: 'x', suspended: true }), facts()] } }],
   ['another HeatStack records it too', 'kept', stack, { ...having({ stackIds: ['it'] }), otherHeatStacks: [facts({ stackIds: ['it'] })] }],
   ['the only one with the name and tag', 'owned', stack, { ...having(), beside: [a('stack', { id: 'other' })], otherHeatStacks: [facts({ namePrefix: 'shop' })], neighbours: [neighbour('team/shop')] }],
   ['the only one, as in an earlier listing', 'owned', stack, { ...having(), earlier: earlier('it', 'object') }],
@@ -48,7 +56,7 @@ verdicts('Heat stack', [
   ['name and tag, but the Cluster is gone', 'unproven', stack, { ...having(), holdsName: false }],
   ['name and tag, which another HeatStack gives too', 'unproven', stack, { ...having(), otherHeatStacks: [facts()] }],
   ["name and tag, which could be a namesake's", 'unproven', stack, { ...having(), neighbours: [neighbour('other/web')] }],
-  ['name and tag, beside a cluster with a shorter name', 'owned', stack, { subject: { name: 'web-sylva', heatStacks: [facts()] }, neighbours: [neighbour('other/web')] }],
+  ['name and tag, beside a cluster with a shorter name', 'owned', stack, { inventory: { name: 'web-sylva', heatStacks: [facts()] }, neighbours: [neighbour('other/web')] }],
 ]);
 
 test('any UUID in the status of a HeatStack may be its stack', () => {
@@ -71,21 +79,21 @@ describe('HeatStack object', () => {
   const prefixed = (namePrefix: string, metadata = {}) =>
     heatStack(metadata, { heatStack: { namePrefix } });
   const label = (name: string) => ({ labels: { 'cluster.x-k8s.io/cluster-name': name } });
-  const subject = {
-    ...emptySubject({ namespace: 'team', name: 'web' }),
+  const inventory = {
+    ...emptyInventory({ namespace: 'team', name: 'web' }),
     uids: ['infrastructure-uid'],
     machines: [machine()],
   };
   const knowing = (fields: Partial<HeatStackFacts>) => ({
-    subject: { ...subject, heatStacks: [facts(fields)] },
+    inventory: { ...inventory, heatStacks: [facts(fields)] },
   });
   const judged = (it: any, context: Partial<HeatStackContext> = {}) =>
     judgeHeatStacks([it], {
       clusterUid: 'cluster-uid',
-      subject,
+      inventory,
       holdsName: true,
       siblings: [],
-      rulings: new Map(),
+      overrides: new Map(),
       ...context,
     })[0];
   const MACHINE = ['OpenStackMachine', 'machine-uid', 'web-a'];
@@ -109,14 +117,14 @@ describe('HeatStack object', () => {
     ['our label, but the Cluster is gone', 'unrelated', heatStack(label('web')), { holdsName: false }],
     ["our prefix, with another cluster's label", 'unrelated', prefixed('web-sylva', { ...DELETING, ...label('shop') })],
     ['our prefix', 'unproven', prefixed('web-sylva'), knowing({})],
-    ["our prefix, and an operator's --delete", 'owned', prefixed('web-sylva'), { rulings: ruling('delete') }],
+    ["our prefix, and an operator's --delete", 'owned', prefixed('web-sylva'), { overrides: override('delete') }],
     ['our prefix, and somebody deleted it', 'owned', prefixed('web-sylva', DELETING), { siblings: ['shop'] }],
     ['our prefix, in the place of one of ours', 'owned', prefixed('web-sylva'), knowing({ name: 'it' })],
     ['another prefix, in the place of one of ours', 'unrelated', prefixed('shop-sylva'), knowing({ name: 'it' })],
     ['a longer word', 'unrelated', prefixed('web2-sylva', DELETING)],
     ["a longer sibling's prefix", 'unrelated', prefixed('web-2-sylva'), { siblings: ['web-2'] }],
     ['the same, and somebody deleted it', 'unproven', prefixed('web-2-sylva', DELETING), { siblings: ['web-2'] }],
-    ["our prefix, which begins with a sibling's name", 'unproven', prefixed('web-2-sylva'), { subject: { ...subject, name: 'web-2' }, siblings: ['web'] }],
+    ["our prefix, which begins with a sibling's name", 'unproven', prefixed('web-2-sylva'), { inventory: { ...inventory, name: 'web-2' }, siblings: ['web'] }],
     ['suspended', 'kept', heatStack(label('web'), { suspend: true })],
     ['suspended, and somebody deleted it', 'owned', heatStack({ ...label('web'), ...DELETING }, { suspend: true })],
   ];
@@ -129,7 +137,7 @@ describe('HeatStack object', () => {
   test('only what is ours alone, or approved, counts as proven', () => {
     const isProven = (it: any, context = {}) => judged(it, context).finding.claim?.proven;
     expect(isProven(prefixed('web-sylva'))).toBe(false);
-    expect(isProven(prefixed('web-sylva'), { rulings: ruling('delete') })).toBe(true);
+    expect(isProven(prefixed('web-sylva'), { overrides: override('delete') })).toBe(true);
     expect(isProven(heatStack(label('web'), { suspend: true }))).toBe(true);
     expect(isProven(heatStack(ownedBy(CLUSTER, ['Cluster', 'shop-uid', 'shop'])))).toBe(false);
   });
@@ -137,7 +145,7 @@ describe('HeatStack object', () => {
   test('it goes with the machine that owns it, unless an operator leaves it', () => {
     const it = heatStack(ownedBy(MACHINE));
     expect(judged(it)).toMatchObject({ machine: 'web-a', finding: { left: undefined } });
-    expect(judged(it, { rulings: ruling('leave') }).finding.left).toContain('an operator');
+    expect(judged(it, { overrides: override('leave') }).finding.left).toContain('an operator');
   });
 });
 

@@ -1,6 +1,6 @@
-import { intentOf } from '../../../model/intent.js';
-import { NO_MEMBERS } from '../../../model/objects.js';
-import { newRecord } from '../../../model/progress.js';
+import { NO_MEMBERS } from '../../../model/kube/objects.js';
+import { intentOf } from '../../../model/teardown/intent.js';
+import { newRecord } from '../../../model/teardown/progress.js';
 import { annotated, DELETING, MOVED, object, PAUSED } from './objects.js';
 
 const cluster = (metadata = {}, spec = {}) => ({

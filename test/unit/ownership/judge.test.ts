@@ -5,7 +5,7 @@ import {
   neighbour,
   on,
   OURS,
-  ruling,
+  override,
   seenBefore,
   userOf,
   verdicts,
@@ -19,7 +19,7 @@ const elsewhere = { ...ours, networkId: 'other' };
 const namesIt = (living: boolean) =>
   neighbour('copy/web', {
     living,
-    subject: { machines: [machine({ portIds: ['it'], serverIds: [] })] },
+    inventory: { machines: [machine({ portIds: ['it'], serverIds: [] })] },
   });
 
 // prettier-ignore
@@ -33,11 +33,11 @@ verdicts('any resource', [
   ['the reviewed plan lists it', 'owned', OURS.network, { reviewed: ['net'] }],
   ['the reviewed plan does not list it', 'kept', OURS.network, { reviewed: ['other'] }],
   ['one fact only', 'unproven', stray],
-  ["one fact, and an operator's --delete", 'owned', stray, { rulings: ruling('delete') }],
-  ["one fact, and an operator's --leave", 'unproven', stray, { rulings: ruling('leave') }],
-  ['--delete, but nothing ties it', 'unrelated', elsewhere, { rulings: ruling('delete') }],
-  ["--delete, but it is on a stranger's server", 'foreign', { ...stray, ...on('their-vm') }, { rulings: ruling('delete'), earlier: seenBefore(stray) }],
-  ['--delete, but it is kept', 'kept', ours, { rulings: ruling('delete'), neighbours: [userOf('it')] }],
+  ["one fact, and an operator's --delete", 'owned', stray, { overrides: override('delete') }],
+  ["one fact, and an operator's --leave", 'unproven', stray, { overrides: override('leave') }],
+  ['--delete, but nothing ties it', 'unrelated', elsewhere, { overrides: override('delete') }],
+  ["--delete, but it is on a stranger's server", 'foreign', { ...stray, ...on('their-vm') }, { overrides: override('delete'), earlier: seenBefore(stray) }],
+  ['--delete, but it is kept', 'kept', ours, { overrides: override('delete'), neighbours: [userOf('it')] }],
   ['its proof is from an earlier listing', 'owned', stray, { earlier: seenBefore(ours) }],
   ['its hint is from an earlier listing', 'unproven', elsewhere, { earlier: seenBefore(stray) }],
   ['an earlier hint has become proof', 'owned', ours, { earlier: seenBefore(stray) }],
@@ -49,12 +49,12 @@ describe('what is left', () => {
   const earlier = seenBefore(ours).map((finding) => ({ ...finding, left: 'it was refused' }));
 
   test('--leave names who chose it', () => {
-    expect(findingOn(ours, { rulings: ruling('leave') })?.left).toContain('an operator');
+    expect(findingOn(ours, { overrides: override('leave') })?.left).toContain('an operator');
   });
 
   test('stays left, until an operator says --delete', () => {
     expect(findingOn(ours, { earlier })?.left).toBe('it was refused');
-    expect(findingOn(ours, { earlier, rulings: ruling('delete') })?.left).toBeUndefined();
+    expect(findingOn(ours, { earlier, overrides: override('delete') })?.left).toBeUndefined();
   });
 
   test('is no leftover once it is kept or foreign', () => {

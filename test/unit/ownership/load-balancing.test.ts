@@ -9,7 +9,7 @@ import {
   NOBODY,
   OUR_NODE,
   RECORDED,
-  ruling,
+  override,
   seenBefore,
   service,
   STRANGER,
@@ -20,7 +20,7 @@ import {
 
 const api = a('load-balancer', { name: `${NETWORK_NAME}-kubeapi` });
 const RECORDS_IT: Situation = {
-  subject: { recorded: [...RECORDED, { kind: 'load-balancer', id: 'it', slot: api.name }] },
+  inventory: { recorded: [...RECORDED, { kind: 'load-balancer', id: 'it', slot: api.name }] },
 };
 const SHOP = [neighbour('team/shop')];
 const joinedBy = (cluster: string) => [`kube_service_${cluster}_default_other`];
@@ -38,7 +38,7 @@ verdicts('API load balancer', [
   ["CAPO's name, on our own network", 'owned', api, { holdsName: false }],
   ["CAPO's name, on our network that another cluster is on", 'unproven', api, { holdsName: false, neighbours: [userOf('net', false)] }],
   ['the only one with the name, on a borrowed network', 'owned', api, BORROWED],
-  ['the only one with the name, and our network is unknown', 'owned', api, { subject: { recorded: [] }, gone: ['net'] }],
+  ['the only one with the name, and our network is unknown', 'owned', api, { inventory: { recorded: [] }, gone: ['net'] }],
   ["the only one with the name, on somebody else's network", 'kept', { ...api, vipNetworkId: 'other' }],
   ['the name of a longer cluster', 'unrelated', { ...api, name: `${NETWORK_NAME}-2-kubeapi` }],
 ]);
@@ -48,7 +48,7 @@ const routed = { ...OUR_NODE, subnet: undefined };
 const NAMED: Situation = { policy: { cloudClusterName: 'given' } };
 const manager = (spec = {}, slot: string | undefined = 'theirs') => [
   neighbour('team/shop', {
-    subject: {
+    inventory: {
       infrastructure: { managedNetwork: true, ...spec },
       recorded: [
         { kind: 'network', id: 'other', slot },
@@ -63,7 +63,7 @@ verdicts('Service load balancer', [
   ['on our own network, under the default name', 'owned', service('kubernetes'), { neighbours: [neighbour('team/kubernetes')] }],
   ['on our own network, under a name that a neighbour has too', 'owned', service('web'), { neighbours: [neighbour('other/web')] }],
   ['on our own network, beside a neighbour', 'owned', service('anything'), { neighbours: SHOP }],
-  ['on our own network, which no status records', 'owned', service('anything'), { subject: { recorded: [] }, neighbours: SHOP }],
+  ['on our own network, which no status records', 'owned', service('anything'), { inventory: { recorded: [] }, neighbours: SHOP }],
   ["on our own network, under a neighbour's name", 'unproven', service('shop'), { neighbours: SHOP }],
   ['on our network that another cluster is on', 'unproven', service('anything'), { neighbours: [userOf('net', false)] }],
   ["on our own network, with a stranger's member", 'unproven', service('web', { members: [OUR_NODE, STRANGER] })],
@@ -88,7 +88,7 @@ verdicts('Service load balancer', [
   ["cloudClusterName, on a neighbour's own network", 'unproven', service('given', away), { ...NAMED, neighbours: manager() }],
   ['cloudClusterName, on a network that a neighbour borrows', 'owned', service('given', away), { ...NAMED, neighbours: manager({ managedNetwork: false }) }],
   ["cloudClusterName, on a neighbour's further network", 'owned', service('given', away), { ...NAMED, neighbours: manager({}, '') }],
-  ["our name, on a neighbour's network that we borrow", 'owned', service('web', away), { subject: { recorded: [{ kind: 'network', id: 'other' }] }, neighbours: manager() }],
+  ["our name, on a neighbour's network that we borrow", 'owned', service('web', away), { inventory: { recorded: [{ kind: 'network', id: 'other' }] }, neighbours: manager() }],
   ['two of our Services share it', 'owned', service('web', { tags: joinedBy('web'), members: [OUR_NODE] })],
   ["another cluster's Service shares it", 'kept', service('web', { tags: joinedBy('shop') })],
   ['a cluster with the same name shares it', 'kept', service('web', { tags: joinedBy('web'), members: [OUR_NODE, STRANGER] })],
@@ -99,9 +99,9 @@ verdicts('Service load balancer', [
 
 const address = (fields: object) => a('floating-ip', fields);
 const capos = address({ description: byCapo('team-web') });
-const RECORDS_ADDRESS: Situation = { subject: { floatingAddresses: ['198.18.0.9'] } };
+const RECORDS_ADDRESS: Situation = { inventory: { floatingAddresses: ['198.18.0.9'] } };
 const holder = (externalNetwork?: string) => [
-  neighbour('team/shop', { externalNetwork, subject: { floatingAddresses: ['198.18.0.9'] } }),
+  neighbour('team/shop', { externalNetwork, inventory: { floatingAddresses: ['198.18.0.9'] } }),
 ];
 // prettier-ignore
 verdicts("CAPO's floating IP", [
@@ -114,7 +114,7 @@ verdicts("CAPO's floating IP", [
   ["recorded, on a stranger's port", 'kept', { ...capos, portId: 'their-nic' }, RECORDS_ADDRESS],
   ['recorded, but allocated by hand', 'kept', address({}), RECORDS_ADDRESS],
   ['on our port, but allocated by hand', 'kept', address({ portId: 'nic' })],
-  ['the spec names it', 'kept', capos, { subject: { supplied: ['198.18.0.9'] } }],
+  ['the spec names it', 'kept', capos, { inventory: { supplied: ['198.18.0.9'] } }],
   ['externally managed', 'kept', capos, { ...RECORDS_ADDRESS, spec: { externallyManaged: true } }],
   ['a living cluster has that address', 'kept', capos, { ...RECORDS_ADDRESS, neighbours: holder('public') }],
   ['the same, on an unknown external network', 'kept', capos, { ...RECORDS_ADDRESS, neighbours: holder() }],
@@ -133,7 +133,7 @@ verdicts("a Service's floating IP", [
   ['our Service took it over from an earlier cluster', 'kept', madeFor('earlier', 'vip'), { beside: [balancer] }],
   ['our Service took it over from a person', 'kept', address({ description: balancer.description, portId: 'vip' }), { beside: [balancer] }],
   ['its load balancer is kept', 'kept', madeFor('web', 'vip'), { beside: [{ ...balancer, tags: joinedBy('shop') }] }],
-  ['its load balancer is left', 'kept', madeFor('web', 'vip'), { beside: [balancer], rulings: new Map([['balancer', ruling('leave').get('it')!]]) }],
+  ['its load balancer is left', 'kept', madeFor('web', 'vip'), { beside: [balancer], overrides: new Map([['balancer', override('leave').get('it')!]]) }],
   ['its load balancer is unproven', 'unproven', madeFor('web', 'vip'), { beside: [{ ...balancer, ...away }] }],
   ['our name, and on nothing', 'unproven', madeFor('web')],
   ['the name on our load balancers, and on nothing', 'unproven', madeFor('given'), { beside: [service('given', { id: 'balancer' })] }],

@@ -17,7 +17,7 @@ const description = byCapo('web');
 const nic = (fields = {}) => a('port', { id: 'its-nic', ...on('it'), ...fields });
 const named = a('server', { name: 'web-a' });
 const noId = (portIds: string[] = []): Situation => ({
-  subject: { machines: [machine({ serverIds: [], portIds })] },
+  inventory: { machines: [machine({ serverIds: [], portIds })] },
   gone: ['vm', 'nic'],
 });
 const unnamed = a('server', { name: 'database' });
@@ -35,17 +35,17 @@ verdicts('server', [
   ['no ID; the name, on a borrowed network', 'unproven', named, { ...BORROWED, ...noId(), beside: [nic()] }],
   ['no ID; the name, on our network that another cluster is on', 'unproven', named, { ...noId(), beside: [nic()], neighbours: [userOf('net', false)] }],
   ['no ID; the name, and no port', 'unproven', named, noId()],
-  ['no ID; the name, on our own network that no status records', 'owned', named, { ...noId(), subject: { ...noId().subject, recorded: [] }, beside: [nic()] }],
+  ['no ID; the name, on our own network that no status records', 'owned', named, { ...noId(), inventory: { ...noId().inventory, recorded: [] }, beside: [nic()] }],
   ['no ID; two have the name', 'unproven', named, { ...noId(), beside: [nic(), { ...named, id: 'twin' }] }],
   ["no ID; the name, on somebody else's network", 'unrelated', named, { ...noId(), beside: [nic({ networkId: 'other' })] }],
-  ['no ID; the name, and our network is unknown', 'unproven', named, { ...noId(), subject: { ...noId().subject, recorded: [] }, beside: [nic({ networkId: 'other' })] }],
+  ['no ID; the name, and our network is unknown', 'unproven', named, { ...noId(), inventory: { ...noId().inventory, recorded: [] }, beside: [nic({ networkId: 'other' })] }],
   ["no ID; a name that begins with the machine's", 'unrelated', a('server', { name: 'web-a2' }), { ...noId(), beside: [nic()] }],
   ["no machine; CAPO's port on our own network", 'unproven', unnamed, { beside: [nic({ description })] }],
   ["no machine; CAPO's port in our group", 'unproven', unnamed, { ...BORROWED, beside: [nic({ description, securityGroupIds: ['group'] })] }],
   ["no machine; CAPO's port, and the cluster's name", 'unproven', a('server', { name: 'web-b' }), { ...BORROWED, beside: [nic({ description })] }],
   ["no machine; CAPO's port on a borrowed network", 'unrelated', unnamed, { ...BORROWED, beside: [nic({ description })] }],
   ["no machine; CAPO's port is on another network", 'unrelated', a('server', { name: 'web-b' }), { beside: [nic({ description, networkId: 'other' }), nic({ id: 'second' })] }],
-  ["no machine; CAPO's port on our own network that no status records", 'unproven', unnamed, { subject: { recorded: [] }, beside: [nic({ description })] }],
+  ["no machine; CAPO's port on our own network that no status records", 'unproven', unnamed, { inventory: { recorded: [] }, beside: [nic({ description })] }],
   ["a stranger's, on our own network", 'unrelated', unnamed, { beside: [nic()] }],
 ]);
 
@@ -73,7 +73,7 @@ verdicts('port', [
   ['a new cluster has adopted our network since it was listed', 'unproven', onOurNetwork, { gone: ['net'], earlier: seenBefore(OURS.network), neighbours: [userOf('net')] }],
   ['a new cluster is about to', 'unproven', onOurNetwork, { gone: ['net'], earlier: seenBefore(OURS.network), neighbours: [neighbour('team/web', { provisioned: false })] }],
   ["the machine's name and an index", 'owned', port({ name: 'web-a-1' })],
-  ['the name that the spec resolved', 'owned', port({ name: 'web-a-sriov' }), { subject: { machines: [machine({ portNames: ['web-a-sriov'] })] } }],
+  ['the name that the spec resolved', 'owned', port({ name: 'web-a-sriov' }), { inventory: { machines: [machine({ portNames: ['web-a-sriov'] })] } }],
   ["the machine's bare name", 'unproven', port({ name: 'web-a' })],
   ["the machine's name, on a borrowed network", 'unrelated', port({ name: 'web-a-1' }), BORROWED],
   ['somebody attached it to our server', 'unproven', port({ networkId: 'other', ...on('vm') })],

@@ -1,5 +1,5 @@
-import { clusterNameOf, selectMembers, vanishedUid } from '../../../model/membership.js';
-import { membersOf, NO_MEMBERS } from '../../../model/objects.js';
+import { clusterNameOf, selectMembers, vanishedUid } from '../../../model/kube/membership.js';
+import { membersOf, NO_MEMBERS } from '../../../model/kube/objects.js';
 import { DELETING, object, ownedBy } from './objects.js';
 
 const TARGET = { namespace: 'team', name: 'web', uid: 'ours' };

@@ -19,12 +19,12 @@ import {
 const name = NETWORK_NAME;
 const network = a('network', { name });
 /** CAPO crashed before it wrote its status. */
-const NO_STATUS: Situation = { subject: { recorded: [] }, gone: ['net', 'subnet', 'router'] };
+const NO_STATUS: Situation = { inventory: { recorded: [] }, gone: ['net', 'subnet', 'router'] };
 const unrecorded = (id: string): Situation => ({
-  subject: { recorded: RECORDED.filter((each) => each.id !== id) },
+  inventory: { recorded: RECORDED.filter((each) => each.id !== id) },
   gone: [id],
 });
-const heir = (fields = {}) => [neighbour('team/web', { provisioned: false, ...fields })];
+const adopter = (fields = {}) => [neighbour('team/web', { provisioned: false, ...fields })];
 
 // prettier-ignore
 verdicts('network', [
@@ -45,12 +45,12 @@ verdicts('network', [
   ['the spec borrows it', 'kept', OURS.network, BORROWED],
   ['the spec borrows only the router', 'owned', OURS.network, { spec: { managedRouter: false } }],
   ['externally managed', 'kept', OURS.network, { spec: { externallyManaged: true } }],
-  ['a further network of a machine', 'kept', a('network', { name: 'storage' }), { subject: { recorded: [...RECORDED, { kind: 'network', id: 'it' }] } }],
+  ['a further network of a machine', 'kept', a('network', { name: 'storage' }), { inventory: { recorded: [...RECORDED, { kind: 'network', id: 'it' }] } }],
   ['a living cluster borrows it', 'kept', OURS.network, { neighbours: [userOf('net')] }],
   ['a new cluster asks for it by name', 'kept', OURS.network, { neighbours: [neighbour('team/new', { wantedNames: [name] })] }],
-  ['a new cluster of the same name will adopt it', 'kept', OURS.network, { neighbours: heir() }],
-  ['that cluster has a network of its own', 'owned', OURS.network, { neighbours: heir({ provisioned: true }) }],
-  ['that cluster is being deleted', 'owned', OURS.network, { neighbours: heir({ living: false }) }],
+  ['a new cluster of the same name will adopt it', 'kept', OURS.network, { neighbours: adopter() }],
+  ['that cluster has a network of its own', 'owned', OURS.network, { neighbours: adopter({ provisioned: true }) }],
+  ['that cluster is being deleted', 'owned', OURS.network, { neighbours: adopter({ living: false }) }],
   ['a new cluster has another name', 'owned', OURS.network, { neighbours: [neighbour('team/web-2', { provisioned: false })] }],
 ]);
 
@@ -82,7 +82,7 @@ verdicts('router', [
   ['another name, though it serves our network', 'unrelated', a('router'), { beside: [joins('it', 'net')] }],
   ['the spec borrows it', 'kept', OURS.router, { spec: { managedRouter: false } }],
   ['our network is kept', 'kept', OURS.router, { beside: [joins('router', 'net')], neighbours: [userOf('net')] }],
-  ['it also serves a network that we only used', 'owned', OURS.router, { beside: [storage, joins('router', 'storage')], subject: { recorded: [...RECORDED, { kind: 'network', id: 'storage' }] } }],
+  ['it also serves a network that we only used', 'owned', OURS.router, { beside: [storage, joins('router', 'storage')], inventory: { recorded: [...RECORDED, { kind: 'network', id: 'storage' }] } }],
 ]);
 
 // prettier-ignore

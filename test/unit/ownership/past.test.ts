@@ -1,7 +1,7 @@
 // What a resource's past, and the workload cluster's word, do to its verdict.
-import { leftInPlaceBy } from '../../../model/past-teardowns.js';
-import { newRecord } from '../../../model/progress.js';
-import { mergeWorkload, unheard } from '../../../model/workload.js';
+import { mergeWorkload, unheard } from '../../../model/kube/workload.js';
+import { leftInPlaceBy } from '../../../model/ownership/past-teardowns.js';
+import { newRecord } from '../../../model/teardown/progress.js';
 import {
   a,
   findingOn,
@@ -9,7 +9,7 @@ import {
   neighbour,
   OUR_NODE,
   OURS,
-  ruling,
+  override,
   seenBefore,
   service,
   STRANGER,
@@ -29,7 +29,7 @@ const aged = (network: number, server: number, cluster: number): Situation => ({
     { ...OURS.network, ...day(network) },
     { ...OURS.server, ...day(server) },
   ],
-  subject: day(cluster),
+  inventory: day(cluster),
 });
 const heard = (storage: object[] = [], services: object[] = [], more = {}): Situation => ({
   workload: { state: 'heard', storage, services, ...more } as any,
@@ -70,7 +70,7 @@ verdicts('copies', [
 verdicts("the workload cluster's word on a volume", [
   ['Delete, under the default name', 'owned', csi('kubernetes'), { ...heard([pv()]), ...RECLAIM }],
   ['Retain', 'kept', csi('web'), heard([pv({ retain: true })])],
-  ["Retain, against an operator's --delete", 'kept', csi('web'), { ...heard([pv({ retain: true })]), rulings: ruling('delete') }],
+  ["Retain, against an operator's --delete", 'kept', csi('web'), { ...heard([pv({ retain: true })]), overrides: override('delete') }],
   ['Retain, said before it fell silent', 'kept', csi('web'), heard([pv({ retain: true })], [], { state: 'unheard' })],
   ['no PersistentVolume has it', 'kept', csi('web'), heard()],
   ['Delete, and no marker', 'kept', a('volume', { name: 'pvc-1' }), heard([pv()])],
@@ -144,8 +144,8 @@ const theirs = { kind: 'Machine', namespace: 'team', name: 'shop-a', uid: 'x', i
 verdicts('a recorded server', [
   ["another cluster's machine has it", 'kept', OURS.server, { otherMachines: [theirs] }],
   ['it had, in an earlier listing', 'kept', OURS.server, { earlier: [findingOn(OURS.server, { otherMachines: [theirs] })!] }],
-  ['its provider is not CAPO', 'kept', OURS.server, { subject: { machines: [machine({ provider: 'other' })] } }],
-  ['the first release noted only a Machine', 'unproven', OURS.server, { subject: { machines: [machine({ provider: undefined, portIds: [] })] } }],
+  ['its provider is not CAPO', 'kept', OURS.server, { inventory: { machines: [machine({ provider: 'other' })] } }],
+  ['the first release noted only a Machine', 'unproven', OURS.server, { inventory: { machines: [machine({ provider: undefined, portIds: [] })] } }],
   ['its Machine vanished during a pause', 'kept', OURS.server, { vanishedWhilePaused: ['machine-uid'] }],
 ]);
 
@@ -156,8 +156,8 @@ verdicts("a claim's volume on a server that stays", [
 
 // prettier-ignore
 verdicts("what is named after another provider's machine", [
-  ['a port', 'unproven', a('port', { name: 'web-a-1' }), { subject: { machines: [machine({ provider: 'other' })] } }],
-  ['a volume', 'unproven', a('volume', { name: 'web-a-root', description: 'Root volume for web-a' }), { subject: { machines: [machine({ provider: 'other' })] } }],
+  ['a port', 'unproven', a('port', { name: 'web-a-1' }), { inventory: { machines: [machine({ provider: 'other' })] } }],
+  ['a volume', 'unproven', a('volume', { name: 'web-a-root', description: 'Root volume for web-a' }), { inventory: { machines: [machine({ provider: 'other' })] } }],
 ]);
 
 function leftBy(state: string, situation: Situation): Situation {
@@ -175,7 +175,7 @@ verdicts('what another teardown left', [
   ['it only listed it, and our driver made it', 'owned', csi('web'), { ...leftBy('leftovers', { complete: false }), ...heard([pv()]) }],
   ['it was stopped by a restore, and our driver made it', 'owned', csi('web'), { ...leftBy('stopped', {}), ...heard([pv()]) }],
   ['it was stopped, and had heard Retain', 'kept', csi('web'), { ...leftBy('stopped', heard([pv({ retain: true })])), ...heard([pv()]) }],
-  ["it kept it, and an operator's --delete names it", 'owned', csi('web'), { ...leftBy('clean', KEEP), rulings: ruling('delete') }],
+  ["it kept it, and an operator's --delete names it", 'owned', csi('web'), { ...leftBy('clean', KEEP), overrides: override('delete') }],
 ]);
 
 test('a Retain counts after its object has changed, gone or fallen silent', () => {

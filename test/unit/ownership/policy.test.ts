@@ -1,8 +1,8 @@
 import fc from 'fast-check';
-import { inScope, isIgnored, policyAnnotations, policyOf } from '../../../model/policy.js';
-import { settingsSchema } from '../../../model/settings.js';
-import { annotationsOf, emptySubject, observe } from '../../../model/subject.js';
-import { NO_MEMBERS } from '../../../model/objects.js';
+import { NO_MEMBERS } from '../../../model/kube/objects.js';
+import { inScope, isIgnored, policyAnnotations, policyOf } from '../../../model/settings/policy.js';
+import { settingsSchema } from '../../../model/settings/settings.js';
+import { annotationsOf, emptyInventory, observe } from '../../../model/teardown/inventory.js';
 import { annotated, object } from './objects.js';
 
 const DEFAULTS = settingsSchema.parse({});
@@ -93,14 +93,14 @@ test("our annotation beats the janitor's, even when it cannot be understood", ()
 });
 
 test("the Cluster's annotation beats the OpenStackCluster's", () => {
-  const subject = observe(emptySubject({ namespace: 'team', name: 'web' }), {
+  const inventory = observe(emptyInventory({ namespace: 'team', name: 'web' }), {
     ...NO_MEMBERS,
     cluster: cluster(annotated(VOLUMES, 'keep')),
     infrastructure: object('OpenStackCluster', 'web', {
       annotations: { [VOLUMES]: 'delete', [NAME]: 'own' },
     }),
   });
-  expect(policyOf(DELETES, annotationsOf(subject))).toMatchObject({
+  expect(policyOf(DELETES, annotationsOf(inventory))).toMatchObject({
     volumes: 'keep',
     cloudClusterName: 'own',
   });

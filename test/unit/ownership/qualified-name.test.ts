@@ -1,9 +1,9 @@
-import { emptySubject } from '../../../model/subject.js';
+import { emptyInventory } from '../../../model/teardown/inventory.js';
 
 test.each([
   ['team', 'shop', 'team-shop'],
   ['shop', 'shop', 'shop-shop'],
   ['', 'team-shop', 'team-shop'],
 ])('CAPO knows the cluster %s/%s as %s', (namespace, name, expected) => {
-  expect(emptySubject({ namespace, name }).qualifiedName).toBe(expected);
+  expect(emptyInventory({ namespace, name }).qualifiedName).toBe(expected);
 });

@@ -18,7 +18,7 @@ const member = (fields: object, group = 'it') =>
 const GONE: Situation = { holdsName: false };
 const usersOwn = a('security-group', { name: 'office' });
 const recording = (slot?: string): Situation => ({
-  subject: { recorded: [...RECORDED, { kind: 'security-group', id: 'it', slot }] },
+  inventory: { recorded: [...RECORDED, { kind: 'security-group', id: 'it', slot }] },
 });
 
 // prettier-ignore
@@ -37,10 +37,10 @@ verdicts("CAPO's security group", [
   ["CAPO's name without its description", 'unproven', { ...bastion, description: '' }],
   ['the name of a longer cluster', 'unrelated', { ...bastion, name: 'k8s-cluster-team-web-2-secgroup-bastion' }],
   ['externally managed', 'kept', OURS.group, { spec: { externallyManaged: true } }],
-  ["a machine's spec names it", 'kept', usersOwn, { subject: { supplied: ['office'] } }],
-  ["a machine's spec gives its ID", 'kept', usersOwn, { subject: { supplied: ['it'] } }],
-  ["a machine's spec names CAPO's own", 'owned', OURS.group, { subject: { supplied: ['group'] } }],
-  ["a machine's spec names one of CAPO's name, and CAPO makes none", 'kept', OURS.group, { subject: { supplied: ['group'] }, spec: { managedSecurityGroups: false } }],
+  ["a machine's spec names it", 'kept', usersOwn, { inventory: { supplied: ['office'] } }],
+  ["a machine's spec gives its ID", 'kept', usersOwn, { inventory: { supplied: ['it'] } }],
+  ["a machine's spec names CAPO's own", 'owned', OURS.group, { inventory: { supplied: ['group'] } }],
+  ["a machine's spec names one of CAPO's name, and CAPO makes none", 'kept', OURS.group, { inventory: { supplied: ['group'] }, spec: { managedSecurityGroups: false } }],
   ['a port resolved to it', 'kept', usersOwn, recording()],
   ['somebody put it on our port', 'unrelated', usersOwn, { beside: [member(on('vm'))] }],
 ]);
@@ -58,7 +58,7 @@ verdicts("the cloud controller's security group", [
   ["on our server, under a neighbour's name", 'unproven', group('shop'), { beside: [member(on('vm'))], neighbours: [neighbour('team/shop')] }],
   ["on our server and a stranger's", 'kept', group('web'), { beside: [member(on('vm')), member({ id: 'theirs', ...on('their-vm') })] }],
   ["the same, and a port resolved to it", 'kept', group('web'), { ...recording(), beside: [member(on('vm')), member({ id: 'theirs', ...on('their-vm') })] }],
-  ["on our server, and a machine's spec names it", 'kept', group('web'), { subject: { supplied: ['it'] }, beside: [member(on('vm'))] }],
+  ["on our server, and a machine's spec names it", 'kept', group('web'), { inventory: { supplied: ['it'] }, beside: [member(on('vm'))] }],
   ["an Ingress's, on our load balancer's VIP", 'owned', ingress, { beside: [balancer('kubernetes'), member({ id: 'vip', deviceOwner: 'Octavia' })] }],
   ['our name alone, for our load balancer', 'owned', group('web'), { beside: [balancer('web')] }],
   ['the default name, for our load balancer', 'unproven', group('kubernetes'), { beside: [balancer('kubernetes')] }],

@@ -1,12 +1,21 @@
 // The cluster team/web with one machine, and a way to ask for the verdict on one thing near it.
-import { Neighbours, type FleetMachine, type Neighbour } from '../../../model/fleet.js';
-import type { MachineFacts } from '../../../model/machines.js';
+import type { CloudResource, Member } from '../../../model/cloud/resources.js';
+import type { MachineFacts } from '../../../model/kube/machines.js';
 import type { Knowledge } from '../../../model/ownership/facts.js';
 import { judge } from '../../../model/ownership/judge.js';
-import type { Policy } from '../../../model/policy.js';
-import type { Decision, Finding, Verdict } from '../../../model/record.js';
-import type { CloudResource, Kind, Member } from '../../../model/resources.js';
-import { emptySubject, type Infrastructure, type Subject } from '../../../model/subject.js';
+import {
+  Neighbours,
+  type FleetMachine,
+  type Neighbour,
+} from '../../../model/ownership/neighbours.js';
+import type { Policy } from '../../../model/settings/policy.js';
+import {
+  emptyInventory,
+  type Infrastructure,
+  type Inventory,
+} from '../../../model/teardown/inventory.js';
+import type { Decision, Finding, Verdict } from '../../../model/teardown/record.js';
+import type { Kind } from '../../../model/teardown/steps.js';
 
 export const HOME = 'shop/north';
 export const NETWORK_NAME = 'k8s-clusterapi-cluster-team-web';
@@ -56,7 +65,7 @@ export const machine = (fields: Partial<MachineFacts> = {}): MachineFacts => ({
   ...fields,
 });
 
-export const RECORDED: Subject['recorded'] = [
+export const RECORDED: Inventory['recorded'] = [
   { kind: 'network', id: 'net', slot: NETWORK_NAME },
   { kind: 'subnet', id: 'subnet', slot: NETWORK_NAME },
   { kind: 'router', id: 'router', slot: NETWORK_NAME },
@@ -84,12 +93,12 @@ const SPEC: Infrastructure = {
 
 export function neighbour(
   path: string,
-  { subject, ...fields }: Partial<Omit<Neighbour, 'subject'>> & { subject?: object } = {},
+  { inventory, ...fields }: Partial<Omit<Neighbour, 'inventory'>> & { inventory?: object } = {},
 ): Neighbour {
   const [namespace, name] = path.split('/');
   return {
     uid: path,
-    subject: { ...emptySubject({ namespace, name }), infrastructure: SPEC, ...subject },
+    inventory: { ...emptyInventory({ namespace, name }), infrastructure: SPEC, ...inventory },
     living: true,
     provisioned: true,
     cloudClusterName: name,
@@ -100,16 +109,16 @@ export function neighbour(
 
 /** Another cluster whose OpenStackCluster names this ID. */
 export const userOf = (id: string, living = true) =>
-  neighbour('team/lodger', { living, subject: { recorded: [{ kind: 'network', id }] } });
+  neighbour('team/lodger', { living, inventory: { recorded: [{ kind: 'network', id }] } });
 
-export const ruling = (action: Decision['action']) =>
+export const override = (action: Decision['action']) =>
   new Map([['it', { action, by: 'an operator', at: '' }]]);
 
-export interface Situation extends Partial<Omit<Knowledge, 'subject' | 'policy' | 'neighbours'>> {
+export interface Situation extends Partial<Omit<Knowledge, 'inventory' | 'policy' | 'neighbours'>> {
   /** Listed beside the cluster's own resources, or in the place of those with the same ID. */
   beside?: CloudResource[];
   gone?: string[];
-  subject?: Partial<Subject>;
+  inventory?: Partial<Inventory>;
   spec?: Partial<Infrastructure>;
   policy?: Partial<Policy>;
   neighbours?: Neighbour[];
@@ -123,7 +132,7 @@ export function findingOn(resource: CloudResource, situation: Situation = {}) {
   const {
     beside = [],
     gone = [],
-    subject,
+    inventory,
     spec,
     policy,
     neighbours,
@@ -133,12 +142,12 @@ export function findingOn(resource: CloudResource, situation: Situation = {}) {
   } = situation;
   const all = [...Object.values(OURS).filter(({ id }) => !gone.includes(id)), resource, ...beside];
   const findings = judge([...new Map(all.map((each) => [each.kind + each.id, each])).values()], {
-    subject: {
-      ...emptySubject({ namespace: 'team', name: 'web' }),
+    inventory: {
+      ...emptyInventory({ namespace: 'team', name: 'web' }),
       infrastructure: { ...SPEC, ...spec },
       recorded: RECORDED,
       machines: [machine()],
-      ...subject,
+      ...inventory,
     },
     policy: {
       volumes: 'delete',
@@ -152,7 +161,7 @@ export function findingOn(resource: CloudResource, situation: Situation = {}) {
     home: HOME,
     otherHeatStacks: [],
     earlier: [],
-    rulings: new Map(),
+    overrides: new Map(),
     ...rest,
   });
   return findings.findLast(({ id }) => id === resource.id);

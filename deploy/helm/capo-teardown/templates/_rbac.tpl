@@ -123,6 +123,12 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
 - apiGroups: ['']
   resources: [secrets]
   verbs: [get{{ if not .Values.settings.observe }}, create, delete{{ end }}]
+{{- if not .Values.settings.observe }}
+# The Lease that shows that the starter is running.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, create, patch]
+{{- end }}
 {{- end }}
 
 {{- define "capo-teardown.rules.unguardClusters" }}

@@ -22,7 +22,7 @@ kind: ServiceAccount
 {{- $clusters := "- { apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get, list] }" }}
 {{- range $role, $verbs := dict "viewer" "get, list" "operator" "get, list, patch" }}
 {{- $people := dict "root" $ "subjects" (get $.Values.rbac (print $role "s")) }}
-{{- $records := printf "- { apiGroups: [''], resources: [configmaps], verbs: [%s] }" $verbs }}
+{{- $records := printf "- { apiGroups: [''], resources: [configmaps], verbs: [%s] }\n- { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get] }" $verbs }}
 {{- include "capo-teardown.grant" (merge (dict "purpose" $role "namespaces" $own "rules" $records) $people) }}
 {{- include "capo-teardown.grant" (merge (dict "purpose" (print $role "-clusters") "namespaces" $namespaces "rules" $clusters) $people) }}
 {{- end }}

@@ -1,0 +1,142 @@
+import { KINDS } from '../../clients/kubernetes/discovery.js';
+import { hasStatus, KubeError } from '../../clients/kubernetes/errors.js';
+import { Records } from '../../clients/kubernetes/records.js';
+import {
+  listIdentityUsers,
+  readSecret,
+  secretPath,
+  type SecretRef,
+} from '../../clients/kubernetes/secrets.js';
+import { parseYaml } from '../../clients/yaml.js';
+import type { Identity } from '../../model/kube/identity.js';
+import {
+  labelOf,
+  namespaceOf,
+  pathOf,
+  type ClusterIdentity,
+  type Secret,
+} from '../../model/kube/objects.js';
+import { LOCAL_CLOUD } from '../../model/teardown/blockers.js';
+import { identitiesInUse, knownUids } from '../../model/teardown/inventory.js';
+import { isPastCredentials } from '../../model/teardown/progress.js';
+import { decided, type TeardownRecord } from '../../model/teardown/record.js';
+import { isForCluster } from '../../model/teardown/scope.js';
+import { parseRef } from '../../model/teardown/workflow.js';
+import { compact, uniqueBy } from '../../model/util/collections.js';
+import { UserError } from '../../model/util/errors.js';
+import type { StepContext } from '../step-context.js';
+import { ownAccess } from './sessions.js';
+
+interface SecretUse extends SecretRef {
+  by: string;
+}
+
+const substitutesOf = (record: TeardownRecord): SecretUse[] =>
+  [...decided(record, 'credentials')]
+    .filter((target) => !target.startsWith(LOCAL_CLOUD))
+    .map((target) => ({ ...parseRef(target), by: `the teardown of ${record.cluster}` }));
+
+/** Every Secret that something other than this cluster relies on; undefined if we cannot see them all. */
+async function otherUses(context: StepContext): Promise<SecretUse[] | undefined> {
+  const { kube, settings, store } = context;
+  const { items, complete } = await listIdentityUsers(kube, [
+    ...settings.namespaces,
+    store.inventory.namespace,
+  ]);
+  if (!complete) return undefined;
+
+  const ours = new Set([
+    ...knownUids(store.inventory),
+    ...store.inventory.heatStacks.map(({ uid }) => uid),
+  ]);
+  const unreadable: unknown[] = [];
+  const open = await new Records(kube, settings.recordNamespace).list(
+    { resumable: true },
+    (error) => unreadable.push(error),
+  );
+  if (unreadable.length > 0) return undefined;
+  const teardowns = open
+    .map(({ record }) => record)
+    .filter((record) => record.uid !== store.record.uid && !record.handsOff && isForCluster(record))
+    .filter((record) => !isPastCredentials(record));
+  const direct = [
+    ...items
+      .filter(
+        ({ object }) =>
+          !ours.has(object.metadata.uid) || store.finding(object.metadata.uid)?.verdict === 'kept',
+      )
+      .map(({ object, identity }) => ({
+        ...identity,
+        by: `${labelOf(object)} in ${namespaceOf(object)}`,
+      })),
+    ...teardowns.flatMap(({ cluster, inventory }) =>
+      identitiesInUse(inventory).map((identity) => ({
+        ...identity,
+        by: `the teardown of ${cluster}`,
+      })),
+    ),
+  ].filter(({ type }) => type === 'Secret');
+  const shared = (await kube.list<ClusterIdentity>(KINDS.clusterIdentity)).map(
+    (identity) => identity.spec?.secretRef && { ...identity.spec.secretRef, by: labelOf(identity) },
+  );
+  const substitutes = [store.record, ...teardowns].flatMap(substitutesOf);
+  return uniqueBy([...direct, ...compact(shared), ...substitutes], secretPath);
+}
+
+/** The secrets of the application credentials that these identities lead to. */
+export async function secretsOf(context: StepContext, identities: Identity[]): Promise<string[]> {
+  const found = identities.map((identity) =>
+    ownAccess(context, identity).then(
+      (access) =>
+        'application_credential' in (access.auth as { identity: object }).identity && access.secret,
+      (error: unknown) => {
+        if (error instanceof UserError && !(error instanceof KubeError)) return undefined;
+        throw error;
+      },
+    ),
+  );
+  return compact(await Promise.all(found));
+}
+
+/** YAML can spell one value in many ways. A file that cannot be parsed is still searched as text. */
+function holdsAny(secret: Secret | undefined, values: string[]): boolean {
+  const bytes = Buffer.from(secret?.data?.['clouds.yaml'] ?? '', 'base64');
+  if (values.some((value) => bytes.includes(value))) return true;
+  try {
+    const json = JSON.stringify(parseYaml(bytes, 'it'));
+    return values.some((value) => json.includes(JSON.stringify(value)));
+  } catch {
+    return false;
+  }
+}
+
+/** Who else uses the Secret, or the application credential in it. When in doubt, somebody does. */
+export async function whoElseUses(
+  context: StepContext,
+  secret: Secret,
+  identities: Identity[],
+): Promise<string | undefined> {
+  const { kube, settings } = context;
+  const unsure =
+    'we may not read enough of the management cluster to know that nothing else uses it';
+  try {
+    const uses = await otherUses(context);
+    if (!uses) return unsure;
+    const direct = uses.find((use) => secretPath(use) === pathOf(secret));
+    if (direct) return `${direct.by} uses it too`;
+
+    const values = await secretsOf(context, identities);
+    if (values.length === 0) return undefined;
+    const copies = await Promise.all(
+      uses.map(async (use) => {
+        const other = await readSecret(kube, use, settings.recordNamespace);
+        return holdsAny(other, values) && use;
+      }),
+    );
+    const [copy] = compact(copies);
+    return copy && `${copy.by} uses the same application credential`;
+  } catch (error) {
+    if (hasStatus(error, 403)) return unsure;
+    throw error;
+  }
+}

@@ -1,0 +1,85 @@
+// From a Secret to a session, and what to say when that fails.
+import { KINDS } from '../../clients/kubernetes/discovery.js';
+import { KubeError } from '../../clients/kubernetes/errors.js';
+import { locateSecret, readSecret, secretPath } from '../../clients/kubernetes/secrets.js';
+import { accessInSecret, type CloudAccess } from '../../clients/openstack/clouds-yaml.js';
+import { LoginError } from '../../clients/openstack/errors.js';
+import type { Session } from '../../clients/openstack/session.js';
+import type { Identity } from '../../model/kube/identity.js';
+import type { Secret } from '../../model/kube/objects.js';
+import { LOCAL_CLOUD } from '../../model/teardown/blockers.js';
+import { BY_OTHER_CREDENTIALS, WaitError, type Wait } from '../../model/teardown/waits.js';
+import { parseRef } from '../../model/teardown/workflow.js';
+import { UserError } from '../../model/util/errors.js';
+import type { Environment } from '../dependencies.js';
+
+type Source = Pick<Wait, 'kind' | 'id'>;
+
+/** Turns a failure to read or use credentials into a wait that names them. */
+async function blaming(source: Source, logIn: () => Promise<Session>): Promise<Session> {
+  try {
+    return await logIn();
+  } catch (error) {
+    if (!(error instanceof UserError) || error instanceof KubeError) throw error;
+    const isLogin = error instanceof LoginError;
+    const keystoneIsDown = isLogin && !error.refused;
+    const text = keystoneIsDown
+      ? 'Check that Keystone is up and that auth_url is right.'
+      : `Restore or fix the ${source.kind} ${source.id}.`;
+    throw new WaitError({
+      ...source,
+      cause: isLogin ? 'login' : 'credentials',
+      ends: keystoneIsDown ? 'maybe' : 'never',
+      reason: error.message,
+      remedies: [{ text }, BY_OTHER_CREDENTIALS],
+    });
+  }
+}
+
+function open(env: Environment, access: CloudAccess, identity?: Identity): Promise<Session> {
+  const region = identity?.region ?? access.region;
+  return env.sessions.open({ ...access, region }, env.settings, env.signal);
+}
+
+export async function ownAccess(env: Environment, identity: Identity): Promise<CloudAccess> {
+  const ref = await locateSecret(env.kube, identity);
+  const secret = await readSecret(env.kube, ref, env.settings.recordNamespace);
+  if (!secret) throw new UserError(`the Secret ${secretPath(ref)} does not exist`);
+  return accessInSecret(secret.data ?? {}, secretPath(ref), identity.cloudName);
+}
+
+export const ownSession = async (env: Environment, identity: Identity): Promise<Session> =>
+  open(env, await ownAccess(env, identity), identity);
+
+/** Like `ownSession`, but a failure is a `WaitError`. */
+export function identitySession(env: Environment, identity: Identity): Promise<Session> {
+  const source =
+    identity.type === 'Secret'
+      ? { kind: 'Secret', id: secretPath(identity) }
+      : { kind: KINDS.clusterIdentity.kind, id: identity.name };
+  return blaming(source, () => ownSession(env, identity));
+}
+
+/** With credentials that an operator gave in place of the cluster's own. */
+export function substituteSession(
+  env: Environment,
+  target: string,
+  identity?: Identity,
+): Promise<Session> {
+  const { kube, localAccess } = env;
+  if (localAccess && target.startsWith(LOCAL_CLOUD)) {
+    const source = { kind: 'cloud', id: target.slice(LOCAL_CLOUD.length) };
+    return blaming(source, () => open(env, localAccess, identity));
+  }
+  return blaming({ kind: 'Secret', id: target }, async () => {
+    const { namespace, name } = parseRef(target);
+    const secret = await kube.get<Secret>(KINDS.secret, namespace, name);
+    if (!secret) throw new UserError(`the Secret ${target} does not exist`);
+    const cloudName = identity?.cloudName ?? 'openstack';
+    return open(
+      env,
+      accessInSecret(secret.data ?? {}, target, cloudName, { orSole: true }),
+      identity,
+    );
+  });
+}

@@ -1,0 +1,101 @@
+// Other controllers' finalizers and pre-terminate hooks.
+import { ignoreConflict } from '../../clients/kubernetes/errors.js';
+import {
+  controllerOf,
+  isReleasable,
+  otherFinalizersOn,
+  type FinalizerOrHook,
+} from '../../model/kube/finalizers.js';
+import { isDeleting, labelOf, pathOf, type KubeObject } from '../../model/kube/objects.js';
+import { decided } from '../../model/teardown/record.js';
+import { byDecision, type Wait } from '../../model/teardown/waits.js';
+import type { StepContext } from '../step-context.js';
+import { deleteObjects, nudge, stillThere } from './objects.js';
+
+export function heldBy(hold: FinalizerOrHook, ends: Wait['ends'], advice: string): Wait {
+  const { object, type, name } = hold;
+  const rule = `{kind: ${object.kind}, name: ${name}}`;
+  return {
+    cause: type,
+    ends,
+    kind: object.kind,
+    id: pathOf(object),
+    reason: `${labelOf(object)} is held by the ${type} ${name}`,
+    remedies: [
+      byDecision(`${advice} Fix its controller, or remove the ${type}:`.trim(), 'release', name),
+      { text: `To remove it in every teardown, add ${rule} to the setting releaseFinalizers.` },
+    ],
+  };
+}
+
+/** Whether the controller has had its grace period, and has finished nothing in it. */
+export const isPastGrace = ({ store, settings }: StepContext, controller: string): boolean =>
+  store.record.grace[controller]?.lapsed ?? settings.grace === 0;
+
+function mayRemove(context: StepContext, hold: FinalizerOrHook): boolean {
+  if (decided(context.store.record, 'release').has(hold.name)) return true;
+  const { releaseFinalizers } = context.settings;
+  return isReleasable(hold, releaseFinalizers) && isPastGrace(context, controllerOf(hold));
+}
+
+function howItEnds(context: StepContext, hold: FinalizerOrHook): Wait['ends'] {
+  if (mayRemove(context, hold)) return 'maybe';
+  if (isReleasable(hold, context.settings.releaseFinalizers)) return 'surely';
+  // Behind a hook a backup may be running, so it is a blocker only after `blockedAfter`.
+  if (hold.type === 'hook') return 'maybe';
+  return isPastGrace(context, controllerOf(hold)) ? 'never' : 'surely';
+}
+
+async function remove(
+  context: StepContext,
+  object: KubeObject,
+  holds: FinalizerOrHook[],
+): Promise<void> {
+  const { kube, log, store } = context;
+  const names = holds.map(({ name }) => name);
+  await store.note(
+    ...holds.map(({ type, name }) => `Released the ${type} ${name} on ${object.kind} objects.`),
+  );
+  log.info({ kind: object.kind, object: pathOf(object), names }, 'releasing');
+  const { resourceVersion } = object.metadata;
+  const annotations = Object.fromEntries(names.map((name) => [name, null]));
+  const write = holds.every(({ type }) => type === 'finalizer')
+    ? kube.removeFinalizers(object, ...names)
+    : kube.patch(object, { metadata: { resourceVersion, annotations } });
+  await write.catch(ignoreConflict);
+}
+
+/**
+ * Waits for finalizers or hooks on one object. Call it only when the object's cloud resources are
+ * gone, kept or left. Each controller gets its grace period, and then we remove the finalizer for it.
+ */
+export async function awaitOrRemove(
+  context: StepContext,
+  object: KubeObject,
+  holds = otherFinalizersOn(object),
+): Promise<Wait[]> {
+  const removable = holds.filter((hold) => mayRemove(context, hold));
+  let changed = removable.length > 0;
+  if (changed) await remove(context, object, removable);
+  else if (holds.some((hold) => !isPastGrace(context, controllerOf(hold))))
+    changed = await nudge(context, object);
+
+  return holds.map((hold) => {
+    const advice = hold.type === 'finalizer' ? 'Nothing in the cloud needs it any more.' : '';
+    return {
+      ...heldBy(hold, howItEnds(context, hold), advice),
+      dueFrom: { controller: controllerOf(hold), item: `${object.metadata.uid}/${hold.name}` },
+      justChanged: changed && 'kubernetes',
+    };
+  });
+}
+
+/** For objects whose cloud resources and dependents are all gone. */
+export async function deleteAndWait(context: StepContext, objects: KubeObject[]): Promise<Wait[]> {
+  await deleteObjects(context, objects);
+  const results = objects.map(async (object) => {
+    const waits = isDeleting(object) ? await awaitOrRemove(context, object) : [];
+    return waits.length > 0 ? waits : [stillThere(object, !isDeleting(object))];
+  });
+  return (await Promise.all(results)).flat();
+}

@@ -1,0 +1,114 @@
+// After CAPO deletes a server it sleeps for ten seconds, and the machine's objects stay that long.
+// The teardown need not wait for that. So the objects of an ordinary machine are removed during the
+// later steps, and only `verify` waits for them.
+import { KubeError } from '../../clients/kubernetes/errors.js';
+import { CloudError } from '../../clients/openstack/errors.js';
+import { hasOnlyStockFinalizers } from '../../model/kube/finalizers.js';
+import { objectsOf, type Role } from '../../model/kube/machines.js';
+import { isDeleting, type KubeObject } from '../../model/kube/objects.js';
+import type { Wait } from '../../model/teardown/waits.js';
+import { compact } from '../../model/util/collections.js';
+import { count } from '../../model/util/text.js';
+import { mustWait, type Step, type StepContext, type StepResult } from '../step-context.js';
+import { deleteAndWait } from './finalizers.js';
+import {
+  CLOUD_STAGES,
+  machinesOf,
+  OBJECT_STAGES,
+  runStages,
+  type MachineState,
+} from './machines.js';
+import { deleteObjects, stillThere } from './objects.js';
+
+/** CAPO built it in full and will create nothing more, and only stock finalizers hold its objects. */
+function isOrdinary({ store }: StepContext, machine: MachineState): boolean {
+  return (
+    [machine.serverIds, machine.portIds, machine.portNames].every((list) => list.length > 0) &&
+    !machine.claims?.length &&
+    !store.inventory.heatStacks.some((each) => each.machine === machine.name) &&
+    objectsOf(machine).every((object) => isDeleting(object) && hasOnlyStockFinalizers(object))
+  );
+}
+
+/** Whether the next steps can run while Machines with this role, and their owners, still exist. */
+function nextStepsCanOverlap({ objects, store }: StepContext, role: Role): boolean {
+  const { controlPlane, workerOwners } = objects;
+  if (role === 'bastion') return true;
+  // A control plane provider waits until the workers' Machines are gone.
+  if (role === 'worker')
+    return !controlPlane && workerOwners.every((it) => !isPool(it) && hasOnlyStockFinalizers(it));
+  // A control plane with no Machines runs somewhere that we cannot see.
+  const hasMachines = store.inventory.machines.some((machine) => machine.role === role);
+  return hasMachines && compact([controlPlane]).every(hasOnlyStockFinalizers);
+}
+
+const isPool = ({ kind }: KubeObject): boolean => kind === 'MachinePool';
+
+async function awaitOwners(context: StepContext, role: Role): Promise<Wait[]> {
+  const { controlPlane, workerOwners } = context.objects;
+  if (role === 'bastion') return [];
+  if (role === 'control-plane') return deleteAndWait(context, compact([controlPlane]));
+  const owners = workerOwners.filter((owner) => !isPool(owner));
+  const sets = owners.filter(({ kind }) => kind === 'MachineSet');
+  // CAPO has no machine pools, so a MachinePool's finalizer is another provider's to remove.
+  const pools = workerOwners.filter(isPool).map((pool) => stillThere(pool));
+  return [...(await deleteAndWait(context, sets.length > 0 ? sets : owners)), ...pools];
+}
+
+/** Removes the machines with one role from the cloud, and those objects that the next steps need gone. */
+export async function removeMachines(context: StepContext, role: Role): Promise<StepResult> {
+  const machines = machinesOf(context).filter((machine) => machine.role === role);
+  await deleteObjects(
+    context,
+    machines.map(({ machine }) => machine),
+  );
+  const { waits, cleared, passed } = await runStages(context, CLOUD_STAGES, machines);
+
+  const overlap = nextStepsCanOverlap(context, role);
+  const awaited = passed.filter((machine) => !(overlap && isOrdinary(context, machine)));
+  waits.push(...(await runStages(context, OBJECT_STAGES, awaited)).waits);
+  if (!overlap && !mustWait(waits)) waits.push(...(await awaitOwners(context, role)));
+  if (mustWait(waits)) return { state: 'waiting', waits, cleared };
+  return { state: 'done', note: count(machines.length, 'machine') };
+}
+
+/** Removes the objects that `removeMachines` did not wait for. */
+export async function removeMachineObjects(
+  context: StepContext,
+): Promise<{ waits: Wait[]; cleared?: string[] }> {
+  const { workerOwners, controlPlane } = context.objects;
+  const machines = machinesOf(context).filter((machine) => objectsOf(machine).length > 0);
+  const ownersAreDeleted = compact([...workerOwners, controlPlane]).every(isDeleting);
+  // Something has been created again. `verify` will make the machines' own steps run again.
+  if (!ownersAreDeleted || !machines.every((each) => isOrdinary(context, each)))
+    return { waits: [] };
+
+  const { waits, cleared } = await runStages(
+    context,
+    [...CLOUD_STAGES, ...OBJECT_STAGES],
+    machines,
+  );
+  if (mustWait(waits)) return { waits, cleared };
+  const owners = [
+    await awaitOwners(context, 'worker'),
+    await awaitOwners(context, 'control-plane'),
+  ];
+  return { waits: owners.flat(), cleared };
+}
+
+/** While this step waits anyway, it also removes those objects. It never waits for them. */
+export const alsoRemovingMachineObjects =
+  (step: Step): Step =>
+  async (context) => {
+    const result = await step(context);
+    if (result.state !== 'waiting') return result;
+    try {
+      const { waits, cleared } = await removeMachineObjects(context);
+      const optional = waits.map((wait) => ({ ...wait, optional: true }));
+      return { state: 'waiting', waits: [...result.waits, ...optional], cleared };
+    } catch (error) {
+      // If the error lasts, `verify` reports it.
+      if (error instanceof KubeError || error instanceof CloudError) return result;
+      throw error;
+    }
+  };

@@ -1,0 +1,170 @@
+// How a machine is removed: in stages. A machine that waits in one stage holds no other machine back.
+import { otherHooksOn } from '../../model/kube/finalizers.js';
+import {
+  groupMachines,
+  type MachineFacts,
+  type MachineObjects,
+} from '../../model/kube/machines.js';
+import { isDeleting } from '../../model/kube/objects.js';
+import { isLeftover, isToDelete, type Finding } from '../../model/teardown/record.js';
+import type { Kind } from '../../model/teardown/steps.js';
+import type { Wait } from '../../model/teardown/waits.js';
+import { compact } from '../../model/util/collections.js';
+import type { StepContext } from '../step-context.js';
+import { askWorkloadAgain } from '../workload.js';
+import { awaitOrRemove, deleteAndWait } from './finalizers.js';
+import { recreationsOf, removeHeatStacks } from './heat-stacks.js';
+import { deleteObjects, stillThere } from './objects.js';
+import { unproven } from './resource-waits.js';
+import { deleteResources } from './resources.js';
+
+export type MachineState = MachineFacts & Partial<MachineObjects>;
+
+export interface Stage {
+  /** Does what it can for these machines. Each wait names the machine that it holds back. */
+  run: (context: StepContext, machines: MachineState[]) => Promise<Wait[]>;
+  /** If set, a machine that has passed the stage is not listed for it again in this activity. */
+  remembered?: string;
+}
+
+export function machinesOf({ objects, store }: StepContext): MachineState[] {
+  const groups = groupMachines(objects);
+  return store.inventory.machines.map((facts) => ({ ...facts, ...groups.get(facts.name) }));
+}
+
+function isOneOf(machines: MachineState[]): (name: string | undefined) => boolean {
+  const names = new Set<string | undefined>(machines.map(({ name }) => name));
+  return (name) => names.has(name);
+}
+
+const forEachMachine =
+  (work: (context: StepContext, machine: MachineState) => Promise<Wait[]>): Stage['run'] =>
+  async (context, machines) => {
+    const results = machines.map(async (each) =>
+      (await work(context, each)).map((wait) => ({ ...wait, machine: each.name })),
+    );
+    return (await Promise.all(results)).flat();
+  };
+
+const awaitHooks = forEachMachine(async (context, { machine }) => {
+  const hooks = machine ? otherHooksOn(machine) : [];
+  if (!machine || hooks.length === 0) return [];
+  // We have just deleted it, so a patch of the version that we read would be refused.
+  return isDeleting(machine) ? awaitOrRemove(context, machine, hooks) : [stillThere(machine, true)];
+});
+
+const askWorkloadLastTime: Stage['run'] = async (context, machines) => {
+  if (machines.some(({ role }) => role === 'control-plane')) await askWorkloadAgain(context);
+  return [];
+};
+
+const deleteCapoObjects: Stage['run'] = async (context, machines) => {
+  await deleteObjects(
+    context,
+    machines.map(({ openStackMachine }) => openStackMachine),
+  );
+  await deleteObjects(
+    context,
+    machines.map(({ server }) => server),
+  );
+  return [];
+};
+
+/** `alsoList` are kinds that are not deleted here, but are evidence or dependents. */
+async function deleteResourcesOf(
+  context: StepContext,
+  machines: MachineState[],
+  kinds: Kind[],
+  alsoList: Kind[],
+): Promise<Wait[]> {
+  const isTheirs = isOneOf(machines);
+  const wanted = ({ kind, claim }: Finding): boolean =>
+    kinds.includes(kind as Kind) && isTheirs(claim?.machine);
+  const listed = await context.cloud.list([...kinds, ...alsoList]);
+  const waits = await deleteResources(context, listed, wanted);
+  // A machine's finalizers stay while anything is left that may be the machine's.
+  const doubtful = context.store.record.resources.filter(
+    (finding) => wanted(finding) && isLeftover(finding) && !finding.left,
+  );
+  return [...waits, ...doubtful.map((finding) => unproven(finding, "may be the machine's"))];
+}
+
+const deleteServers: Stage['run'] = (context, machines) => {
+  // A server with no recorded ID is judged by its ports.
+  const isProven = (id: string): boolean => context.store.finding(id)?.verdict === 'owned';
+  const proven = machines.every(({ serverIds: ids }) => ids.length > 0 && ids.every(isProven));
+  // Once the server is gone, we could not tell whether a person had detached its address.
+  const mayHaveAddress = machines.some(({ role }) => role !== 'worker');
+  const alsoList = compact<Kind>([!proven && 'port', mayHaveAddress && 'floating-ip']);
+  return deleteResourcesOf(context, machines, ['server'], alsoList);
+};
+
+/** An add-on may create a HeatStack again for as long as its machine exists. Only the first is waited for. */
+export const removeFirstHeatStacks: Stage['run'] = async (context, machines) => {
+  const { heatStacks, store } = context;
+  const recreated = heatStacks.filter(({ object }) => recreationsOf(store.inventory, object) > 0);
+  const mayGoOn = isOneOf(
+    machines.filter(
+      (it) => it.openStackMachine && recreated.some(({ machine }) => machine === it.name),
+    ),
+  );
+  const waits = await removeHeatStacks(context, isOneOf(machines));
+  return waits.map((wait) => ({ ...wait, optional: mayGoOn(wait.machine) }));
+};
+
+const deletePortsAndVolumes: Stage['run'] = (context, machines) => {
+  const hasVolumes = context.store.record.resources.some(
+    (it) => it.kind === 'volume' && it.claim?.machine && (isToDelete(it) || isLeftover(it)),
+  );
+  return hasVolumes
+    ? deleteResourcesOf(context, machines, ['trunk', 'port', 'volume'], ['snapshot'])
+    : deleteResourcesOf(context, machines, ['trunk', 'port'], []);
+};
+
+const awaitCapoObjects = forEachMachine((context, { claims = [], server, openStackMachine }) => {
+  const innermost = compact([...claims, server]);
+  return deleteAndWait(context, innermost.length > 0 ? innermost : compact([openStackMachine]));
+});
+
+const awaitMachines = forEachMachine(async (context, { machine }) => {
+  if (!machine) return [];
+  // We cannot tell when another provider's server is gone, so we never remove that Machine's finalizer.
+  const isCapos = machine.spec?.infrastructureRef?.kind === 'OpenStackMachine';
+  return isCapos ? deleteAndWait(context, [machine]) : [stillThere(machine)];
+});
+
+/** After these, nothing of the machine is left in the cloud. */
+export const CLOUD_STAGES: Stage[] = [
+  { run: awaitHooks },
+  { run: askWorkloadLastTime },
+  { run: deleteCapoObjects },
+  { run: deleteServers, remembered: 'servers' },
+  { run: removeFirstHeatStacks },
+  { run: deletePortsAndVolumes, remembered: 'ports' },
+];
+
+/** After these, its Kubernetes objects are gone too. */
+export const OBJECT_STAGES: Stage[] = [
+  { run: awaitCapoObjects },
+  { run: (context, machines) => removeHeatStacks(context, isOneOf(machines)) },
+  { run: awaitMachines },
+];
+
+export async function runStages(
+  context: StepContext,
+  stages: Stage[],
+  machines: MachineState[],
+): Promise<{ waits: Wait[]; cleared: string[]; passed: MachineState[] }> {
+  const waits: Wait[] = [];
+  const cleared: string[] = [];
+  let passed = machines;
+  for (const { run, remembered } of stages) {
+    const keyOf = ({ name }: MachineState): string => `${remembered ?? ''}/${name}`;
+    const open = passed.filter((machine) => !context.cleared.has(keyOf(machine)));
+    if (open.length > 0) waits.push(...(await run(context, open)));
+    const held = new Set(waits.filter(({ optional }) => !optional).map(({ machine }) => machine));
+    passed = passed.filter(({ name }) => !held.has(name));
+    if (remembered) cleared.push(...passed.map(keyOf));
+  }
+  return { waits, cleared, passed };
+}

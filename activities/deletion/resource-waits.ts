@@ -1,0 +1,100 @@
+// What we tell an operator about a cloud resource that has not gone.
+import { adapterFor } from '../../clients/openstack/adapters/index.js';
+import type { CloudError, Refusal } from '../../clients/openstack/errors.js';
+import type { Dependent } from '../../model/cloud/dependents.js';
+import { describe, type CloudResource } from '../../model/cloud/resources.js';
+import type { Finding } from '../../model/teardown/record.js';
+import type { Kind } from '../../model/teardown/steps.js';
+import {
+  byCommand,
+  byDecision,
+  byLeaving,
+  type Cause,
+  type Remedy,
+  type Wait,
+} from '../../model/teardown/waits.js';
+import { truncate } from '../../model/util/text.js';
+
+type Named = Pick<Finding, 'kind' | 'id' | 'name'>;
+
+function byOpenStack(text: string, { kind, id }: Named, ...verb: string[]): Remedy {
+  // A route's ID begins with its router's.
+  const [shownId = id] = id.split('/');
+  return byCommand(
+    text,
+    'openstack',
+    ...adapterFor(kind as Kind).noun.split(' '),
+    ...verb,
+    shownId,
+  );
+}
+
+/** A wait that needs a person. They can always choose to leave the resource. */
+function blockedBy(resource: Named, cause: Cause, reason: string, ...remedies: Remedy[]): Wait {
+  const { kind, id } = resource;
+  return { cause, ends: 'never', kind, id, reason, remedies: [...remedies, byLeaving(id)] };
+}
+
+function slow(resource: Named, state: string): Wait {
+  const show = byOpenStack("See why, and ask the cloud's admin:", resource, 'show');
+  return { ...blockedBy(resource, 'stuck', `${describe(resource)} ${state}`, show), ends: 'maybe' };
+}
+
+export function beingDeleted(resource: CloudResource): Wait {
+  if (resource.kind !== 'stack' || resource.status !== 'DELETE_FAILED')
+    return slow(resource, 'is being deleted');
+  const state = `is DELETE_FAILED: ${truncate(resource.statusReason, 300)}`;
+  return { ...slow(resource, state), ends: 'never' };
+}
+
+export function notReady(resource: CloudResource, condition: 'busy' | 'stuck'): Wait {
+  const wait = slow(resource, `is ${resource.status || 'in use'}`);
+  const reset = byOpenStack('Ask an admin to reset it:', resource, 'set', '--state', 'error');
+  return condition === 'busy' ? wait : blockedBy(resource, 'stuck', wait.reason, reset);
+}
+
+export const leftByOctavia = (port: Dependent): Wait =>
+  slow(port, 'is still there, though its load balancer is gone');
+
+export function locked(server: Named, detail = ''): Wait {
+  const unlock = byOpenStack('Find out why, then unlock it:', server, 'unlock');
+  return blockedBy(server, 'locked', `${describe(server)} is locked${detail}`, unlock);
+}
+
+export function refused(resource: CloudResource, refusal: Refusal, { message }: CloudError): Wait {
+  if (refusal === 'locked') return locked(resource, `: ${message}`);
+  const wait = slow(resource, `was not deleted: ${message}`);
+  if (refusal !== 'forbidden')
+    return { ...wait, cause: refusal === 'busy' ? 'in-use' : 'cloud-error' };
+  const asAdmin = byOpenStack(
+    'Give the user the right, or ask an admin to run:',
+    resource,
+    'delete',
+  );
+  return blockedBy(resource, 'forbidden', wait.reason, asAdmin);
+}
+
+export function unproven(finding: Finding, consequence: string): Wait {
+  const reason = `${describe(finding)} ${consequence}, and is not proven to be the cluster's: ${finding.reason}`;
+  const show = byOpenStack('Look at it:', finding, 'show');
+  const approve = byDecision("If it is the cluster's, delete it:", 'delete', finding.id);
+  return {
+    ...blockedBy(finding, 'unproven', reason, show, approve),
+    machine: finding.claim?.machine,
+  };
+}
+
+/** Something that we must not delete depends on something that we must. */
+export function inUse(resource: CloudResource, dependent: Dependent, server?: string): Wait {
+  const { finding, id, serverId } = dependent;
+  const held = resource.kind === 'router-interface' ? "the cluster's network" : describe(resource);
+  if (finding?.verdict === 'unproven') return { ...unproven(finding, `holds ${held}`), serverId };
+  const whose = server ? ` of the server ${server}` : '';
+  const why = finding ? ` (${finding.verdict}: ${finding.reason})` : '';
+  const reason = `${describe(dependent)}${whose} holds ${held}, and is not the cluster's to delete${why}`;
+  const remedies = [
+    byOpenStack('Ask its owner to move or delete it. To see whose it is:', dependent, 'show'),
+    byDecision(`Or leave it in place, and ${held} with it:`, 'leave', id),
+  ];
+  return { cause: 'in-use', ends: 'never', kind: dependent.kind, id, serverId, reason, remedies };
+}

@@ -1,0 +1,166 @@
+// `plan` reads and judges as a teardown does, and writes nothing anywhere.
+import { uniqBy } from 'es-toolkit/array';
+import { KINDS } from '../../clients/kubernetes/discovery.js';
+import { hasStatus } from '../../clients/kubernetes/errors.js';
+import { Dependents } from '../../model/cloud/dependents.js';
+import { ofKind, type CloudResource } from '../../model/cloud/resources.js';
+import { isReleasable, otherFinalizersOn, otherHooksOn } from '../../model/kube/finalizers.js';
+import { membersOf, type Secret } from '../../model/kube/objects.js';
+import { toBlocker } from '../../model/teardown/blockers.js';
+import { intentIfDeleted } from '../../model/teardown/intent.js';
+import {
+  decided,
+  isLeftover,
+  isToDelete,
+  type TeardownRecord,
+} from '../../model/teardown/record.js';
+import { stepFor } from '../../model/teardown/scope.js';
+import {
+  CLUSTER_STEPS,
+  DELETION_ORDER,
+  stepThatRemoves,
+  type StepName,
+} from '../../model/teardown/steps.js';
+import { targetsOf, type Wait } from '../../model/teardown/waits.js';
+import { compact, uniqueBy } from '../../model/util/collections.js';
+import { ownSecrets, reasonToKeep, secretFinding } from '../credentials/own-secrets.js';
+import { heldBy } from '../deletion/finalizers.js';
+import { locked, unproven } from '../deletion/resource-waits.js';
+import { nextAction } from '../deletion/resources.js';
+import { environmentOf, type Dependencies } from '../dependencies.js';
+import { RecordStore } from '../record-store.js';
+import { waitFromError } from '../runner/errors.js';
+import { openContext, readObjects, type Round } from '../runner/open-context.js';
+import type { StepContext } from '../step-context.js';
+import { listAllKinds } from '../steps/inventory.js';
+import { sharedNetworkWaits } from '../steps/machines.js';
+import { askWorkloadOnce } from '../workload.js';
+import { nameCollisionWarnings } from './name-collisions.js';
+
+type ExpectedWait = [StepName, Wait];
+
+async function planResources(
+  context: StepContext,
+  listed: CloudResource[],
+): Promise<ExpectedWait[]> {
+  const { store } = context;
+  const dependents = new Dependents(listed, (id) => store.finding(id));
+  const expected: ExpectedWait[] = [];
+  for (const resource of DELETION_ORDER.flatMap((kind) => ofKind(listed, kind))) {
+    const finding = store.finding(resource.id);
+    if (finding?.kind !== resource.kind) continue;
+    const expect = (wait: Wait): number => expected.push([stepFor(finding, store.record), wait]);
+    if (isLeftover(finding) && !finding.left && finding.claim?.machine)
+      expect(unproven(finding, "may be the machine's"));
+    if (!isToDelete(finding)) continue;
+    if (resource.kind === 'server' && resource.locked) expect(locked(resource));
+    const next = await nextAction(context, resource, dependents.of(resource));
+    if (next.to === 'leave') await store.report({ ...finding, left: next.because });
+    if (next.to === 'wait') next.waits.forEach(expect);
+  }
+  return expected;
+}
+
+const STEP_THAT_WAITS_FOR: Record<string, StepName | undefined> = {
+  Cluster: 'release',
+  OpenStackCluster: 'credentials',
+  HeatStack: 'heat-stacks',
+};
+
+function planFinalizers({ objects, store, settings, heatStacks }: StepContext): ExpectedWait[] {
+  const going = heatStacks.filter(({ finding }) => isToDelete(finding)).map(({ object }) => object);
+  const approved = decided(store.record, 'release');
+  const holds = [...compact([objects.cluster]), ...membersOf(objects), ...going]
+    .flatMap((object) => [...otherHooksOn(object), ...otherFinalizersOn(object)])
+    .filter((hold) => !isReleasable(hold, settings.releaseFinalizers) && !approved.has(hold.name));
+  return uniqueBy(holds, ({ object, name }) => `${object.kind}/${name}`).map((hold) => {
+    const { kind, metadata } = hold.object;
+    const machine = store.inventory.machines.find(({ uids }) => uids.includes(metadata.uid));
+    const step = STEP_THAT_WAITS_FOR[kind] ?? stepThatRemoves(kind, machine?.role ?? 'worker');
+    return [step, heldBy(hold, 'never', 'This blocks only if nothing removes it in time.')];
+  });
+}
+
+async function planCredentials(context: StepContext): Promise<void> {
+  for (const { ref, identities } of ownSecrets(context.store.record)) {
+    const secret = await context.kube.get<Secret>(KINDS.secret, ref.namespace, ref.name);
+    if (!secret) continue;
+    const kept = await reasonToKeep(context, secret, identities);
+    const reason =
+      kept ?? 'the policy credentials is delete; its application credential is revoked';
+    await context.store.report(secretFinding(ref, kept ? 'kept' : 'owned', reason));
+  }
+}
+
+async function planCloud(context: StepContext): Promise<ExpectedWait[]> {
+  const { cloud, store, log } = context;
+  const asBlocker = (error: unknown): Wait => ({ ...waitFromError(error, log), ends: 'never' });
+  const expected: ExpectedWait[] = [];
+  try {
+    await askWorkloadOnce(context);
+    const { listed, failure } = await listAllKinds(cloud);
+    if (failure) expected.push(['verify', asBlocker(failure)]);
+    expected.push(...(await planResources(context, listed)));
+    const notes = cloud.isUnknown
+      ? ["None of the cluster's objects names its credentials, so no cloud was searched."]
+      : await nameCollisionWarnings(context);
+    await store.note(...notes);
+    await planCredentials(context);
+  } catch (error) {
+    expected.push(['inventory', asBlocker(error)]);
+  }
+  return expected;
+}
+
+/** A tenant may make a plan, and may not read the records. */
+const ifReadable = (
+  { pastTeardowns }: Dependencies,
+  store: RecordStore,
+): Dependencies['pastTeardowns'] => ({
+  besides: (uid) =>
+    pastTeardowns.besides(uid).catch(async (error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      await store.note(
+        'You may not read the records, so the teardown may keep more than this plan shows.',
+      );
+      return new Map();
+    }),
+});
+
+/** What a teardown with this record would delete, keep and be blocked by. The record is not changed. */
+export async function planTeardown(
+  dependencies: Dependencies,
+  start: TeardownRecord,
+  startedAt = Date.now(),
+): Promise<TeardownRecord> {
+  const store = new RecordStore(structuredClone(start));
+  const { record } = store;
+  const env = environmentOf({ ...dependencies, pastTeardowns: ifReadable(dependencies, store) });
+  const needs = 'all objects';
+  const round: Round = {
+    env,
+    store,
+    needs,
+    startedAt,
+    firstStartedAt: startedAt,
+    cleared: new Set(),
+  };
+  const objects = await readObjects(round);
+  const intent = intentIfDeleted(record, objects);
+  if (intent.act === 'stop') record.handsOff = intent.reason;
+
+  const context = await openContext(round, objects);
+  const expected: ExpectedWait[] = [
+    ...(intent.act === 'pause' ? [['inventory', intent.wait] as ExpectedWait] : []),
+    ...(await planCloud(context)),
+    ...(await sharedNetworkWaits(context)).map((wait): ExpectedWait => ['bastion', wait]),
+    ...planFinalizers(context),
+  ];
+  const blockers = expected
+    .filter(([, { ends }]) => ends === 'never')
+    .sort(([a], [b]) => CLUSTER_STEPS.indexOf(a) - CLUSTER_STEPS.indexOf(b))
+    .map(([step, wait]) => toBlocker(wait, step, record.cluster));
+  // One port may hold several resources. It is shown once.
+  const distinct = uniqBy(blockers, (blocker) => [blocker.cause, ...targetsOf(blocker)].join());
+  return { ...record, state: 'planned', blockers: distinct };
+}

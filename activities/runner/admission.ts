@@ -1,0 +1,70 @@
+// Anybody who can reach Temporal can start a workflow. So a teardown begins only if Kubernetes shows a deletion.
+import { ApplicationFailure } from '@temporalio/common';
+import { KINDS } from '../../clients/kubernetes/discovery.js';
+import { Records, type StoredRecord } from '../../clients/kubernetes/records.js';
+import { isGuardedBy } from '../../model/kube/guard.js';
+import { targetOf } from '../../model/kube/membership.js';
+import { isDeleting, isOpenStack, type Cluster } from '../../model/kube/objects.js';
+import { inScope } from '../../model/settings/policy.js';
+import { newRecord, targetOfRecord } from '../../model/teardown/progress.js';
+import { isForCluster } from '../../model/teardown/scope.js';
+import { refOf, type Target, type TeardownInput } from '../../model/teardown/workflow.js';
+import type { Environment } from '../dependencies.js';
+
+const refusal = (message: string): ApplicationFailure =>
+  ApplicationFailure.nonRetryable(message, 'Refused');
+
+/** This worker is the wrong one. The task goes back to the queue, for the right one to take. */
+const notOurs = (message: string): ApplicationFailure =>
+  ApplicationFailure.create({ message, type: 'WrongWorker', nextRetryDelay: '1s' });
+
+function recordsOf({ kube, settings, onlyUids }: Environment, uid: string | undefined): Records {
+  if (settings.observe) throw notOurs('This worker only observes.');
+  if (onlyUids?.includes(uid ?? '') === false)
+    throw notOurs('This worker serves one `start` alone.');
+  return new Records(kube, settings.recordNamespace);
+}
+
+function reasonToRefuse(cluster: Cluster, { settings }: Environment): string | undefined {
+  if (!isDeleting(cluster))
+    return 'is not being deleted. Delete the Cluster first; a workflow never does';
+  // Another installation's guard does not allow us to apply our policies to its cluster.
+  const watched = isGuardedBy(cluster, settings.recordNamespace) || inScope(cluster, settings);
+  return watched && isOpenStack(cluster)
+    ? undefined
+    : 'is neither guarded nor in scope. Use `capo-teardown start`';
+}
+
+/** Finds the teardown that a name stands for, and opens its record if it is due. */
+export async function admit(env: Environment, input: TeardownInput): Promise<Target> {
+  const records = recordsOf(env, input.uid);
+  const cluster = await env.kube.get<Cluster>(KINDS.cluster, input.namespace, input.name);
+  const uid = input.uid ?? cluster?.metadata.uid;
+  const [stored] = uid ? [await records.get(uid)] : (await records.list(input)).reverse();
+  if (stored && isForCluster(stored.record)) return targetOfRecord(stored.record);
+
+  if (!cluster || cluster.metadata.uid !== uid)
+    throw refusal(`There is no Cluster ${refOf(input)}, and no record of one.`);
+  const reason = reasonToRefuse(cluster, env);
+  if (reason) throw refusal(`The Cluster ${refOf(input)} ${reason}.`);
+  await records.open(newRecord(targetOf(cluster)));
+  return targetOf(cluster);
+}
+
+export async function recordFor(
+  env: Environment,
+  target: Target,
+): Promise<{ records: Records; stored: StoredRecord }> {
+  const records = recordsOf(env, target.uid);
+  const stored = await records.get(target.uid);
+  if (stored) return { records, stored };
+
+  const cluster = await env.kube.get<Cluster>(KINDS.cluster, target.namespace, target.name);
+  if (cluster?.metadata.uid !== target.uid) {
+    throw notOurs(
+      `This worker's management cluster has neither the Cluster ${refOf(target)} with this UID nor its record. Give each management cluster a taskQueue of its own.`,
+    );
+  }
+  await admit(env, target);
+  return recordFor(env, target);
+}

@@ -1,0 +1,160 @@
+import { pick } from 'es-toolkit/object';
+import { adapterFor } from '../../clients/openstack/adapters/index.js';
+import { servicesLeftBy } from '../../clients/openstack/errors.js';
+import { listResources } from '../../clients/openstack/list-resources.js';
+import type { Session } from '../../clients/openstack/session.js';
+import { describe, type CloudResource } from '../../model/cloud/resources.js';
+import { describeHeatStack } from '../../model/kube/heat-stacks.js';
+import type { Knowledge } from '../../model/ownership/facts.js';
+import { judge } from '../../model/ownership/judge.js';
+import type { Neighbours } from '../../model/ownership/neighbours.js';
+import { mayBeInherited } from '../../model/ownership/past-teardowns.js';
+import { policyOf } from '../../model/settings/policy.js';
+import { annotationsOf } from '../../model/teardown/inventory.js';
+import { addFindings, addNotes, stopForGood } from '../../model/teardown/progress.js';
+import { isLeftover, isToDelete, overridesOf, type Finding } from '../../model/teardown/record.js';
+import { isForOrphans } from '../../model/teardown/scope.js';
+import type { Kind } from '../../model/teardown/steps.js';
+import { BY_OTHER_CREDENTIALS, WaitError } from '../../model/teardown/waits.js';
+import { refOf } from '../../model/teardown/workflow.js';
+import { unique, uniqueBy } from '../../model/util/collections.js';
+import { openLogins, substituteOf, type Login } from '../credentials/logins.js';
+import type { Cloud, StepContext } from '../step-context.js';
+
+/** Before one of these is deleted, we check that no other cluster's machine has it. */
+const USED_BY_MACHINES: Kind[] = ['server', 'trunk', 'stack'];
+
+/** The cloud as one round of a step sees it. */
+export class CloudView implements Cloud {
+  private logins?: Promise<Login[]>;
+
+  constructor(private readonly context: Omit<StepContext, 'cloud'>) {}
+
+  get isUnknown(): boolean {
+    const { record } = this.context.store;
+    const { identities, recorded, machines } = record.inventory;
+    const knowsIds = recorded.length > 0 || machines.some(({ serverIds }) => serverIds.length > 0);
+    return identities.length === 0 && !knowsIds && !substituteOf(this.context, record);
+  }
+
+  async sessions(): Promise<Session[]> {
+    const sessions = (await this.logIn()).map(({ session }) => session);
+    return uniqueBy(sessions, ({ place }) => place);
+  }
+
+  async delete(resource: CloudResource): Promise<void> {
+    const session = (await this.sessions()).find(({ place }) => place === resource.place);
+    if (!session) throw new Error(`No session leads to ${resource.place}.`);
+    await adapterFor(resource.kind).remove?.(session, resource);
+  }
+
+  async list(wanted: Kind[]): Promise<CloudResource[]> {
+    if (this.isUnknown) return [];
+    const { store, log } = this.context;
+    const left = servicesLeftBy(store.record);
+    const kinds = unique(wanted).filter((kind) => !left.has(adapterFor(kind).service));
+    const withMachines = kinds.some((kind) => USED_BY_MACHINES.includes(kind));
+    const [logins, neighbours] = await Promise.all([
+      this.logIn(),
+      this.context.neighbours({ withMachines }),
+    ]);
+    await this.stopIfRestored(neighbours);
+    const sessions = await this.sessions();
+    const home =
+      logins.find(({ key }) => key === store.inventory.infrastructure?.identity) ?? logins[0];
+    this.checkPlaces(sessions, kinds);
+
+    const known = this.knowledge(neighbours, home?.session.place);
+    const { resources, gone, absent } = await listResources(sessions, kinds, known);
+    const findings = await this.judge(resources, known, withMachines);
+    // Most clouds have no Manila, so that gets no note.
+    const notes = absent
+      .filter((service) => service !== 'share')
+      .map((service) => `The catalog has no ${service} service, so it was skipped.`);
+    await store.update((draft) => {
+      addFindings(draft, [...gone, ...findings]);
+      addNotes(draft, ...notes);
+      for (const { key, session } of logins) draft.places[key] = session.place;
+      draft.project = (draft.placesChecked ? draft.project : home?.session.projectId) ?? null;
+      draft.placesChecked = true;
+    });
+    for (const { kind, id, name } of gone) log.info({ kind, id, resource: name }, 'deleted');
+    return resources;
+  }
+
+  /** If anything could be deleted now, the other clusters and the other records are read again first. */
+  private async judge(
+    resources: CloudResource[],
+    known: Knowledge,
+    withMachines: boolean,
+  ): Promise<Finding[]> {
+    const { context } = this;
+    const findings = judge(resources, known);
+    const ready = new Set(
+      resources.filter((each) => !adapterFor(each.kind).condition?.(each)).map(({ id }) => id),
+    );
+    const open = findings.filter((finding) => isToDelete(finding) || isLeftover(finding));
+    const deletable = open.some((finding) => isToDelete(finding) && ready.has(finding.id));
+    const inherited = open.some((finding) => mayBeInherited(finding, known.inventory));
+    if (!deletable && !inherited) return findings;
+
+    const [neighbours, pastTeardowns] = await Promise.all([
+      deletable ? context.neighbours({ fresh: true, withMachines }) : known.neighbours,
+      inherited ? context.pastTeardowns.besides(context.store.record.uid) : undefined,
+    ]);
+    await this.stopIfRestored(neighbours);
+    return judge(resources, { ...known, neighbours, pastTeardowns });
+  }
+
+  /** Its objects were restored from a backup, so the cluster lives on under a new UID. */
+  private async stopIfRestored(neighbours: Neighbours): Promise<void> {
+    const { store } = this.context;
+    const copy = neighbours.copyOf(store.inventory);
+    if (!copy) return;
+    const id = refOf(copy.inventory);
+    const reason = `The living Cluster ${id} has this cluster's control plane, as it does after a restore.`;
+    await store.update((draft) => stopForGood(draft, reason));
+    const about = { kind: 'Cluster', id, reason, remedies: [] };
+    throw new WaitError({ ...about, cause: 'in-use', ends: 'never' });
+  }
+
+  private logIn(): Promise<Login[]> {
+    return (this.logins ??= openLogins(this.context, this.context.store.record));
+  }
+
+  private knowledge(neighbours: Neighbours, home: string | undefined): Knowledge {
+    const { store, objects, settings } = this.context;
+    const { record, inventory } = store;
+    const ours = new Set(inventory.heatStacks.map(({ uid }) => uid));
+    const orphaned = isForOrphans(record);
+    return {
+      ...pick(record, ['inventory', 'workload', 'vanishedWhilePaused', 'reviewed']),
+      policy: policyOf(settings, annotationsOf(inventory)),
+      neighbours,
+      holdsName: objects.cluster !== undefined || orphaned,
+      orphaned,
+      home,
+      otherHeatStacks: objects.heatStacks
+        .filter(({ metadata }) => !ours.has(metadata.uid))
+        .map(describeHeatStack),
+      earlier: record.resources,
+      overrides: overridesOf(record),
+    };
+  }
+
+  /** A resource would look deleted if we listed only other projects. */
+  private checkPlaces(sessions: Session[], kinds: string[]): void {
+    const unseen = this.context.store.record.resources
+      .filter((finding) => isToDelete(finding) && kinds.includes(finding.kind))
+      .find((finding) => !sessions.some(({ place }) => place === finding.place));
+    if (!unseen) return;
+    throw new WaitError({
+      cause: 'wrong-project',
+      ends: 'never',
+      kind: unseen.kind,
+      id: unseen.id,
+      reason: `${describe(unseen)} is in project and region ${unseen.place ?? ''}, but the cluster's credentials no longer lead there`,
+      remedies: [{ text: 'Restore the identityRef.' }, BY_OTHER_CREDENTIALS],
+    });
+  }
+}

@@ -1,0 +1,112 @@
+// Writes a step's result to the record, and gives the workflow its outcome.
+import { partition } from 'es-toolkit/array';
+import { stepDuration } from '../../clients/telemetry/metrics.js';
+import { advanceGrace } from '../../model/kube/finalizers.js';
+import { toBlocker, type Blocker } from '../../model/teardown/blockers.js';
+import {
+  finalStateOf,
+  finish,
+  lastProgress,
+  resultOf,
+  setStep,
+  stepOf,
+} from '../../model/teardown/progress.js';
+import type { StepStatus, TeardownRecord } from '../../model/teardown/record.js';
+import type { StepName } from '../../model/teardown/steps.js';
+import { targetsOf, type Wait } from '../../model/teardown/waits.js';
+import { isFinal, type StepOutcome } from '../../model/teardown/workflow.js';
+import { compact, indexBy } from '../../model/util/collections.js';
+import { ageOf, timestamp } from '../../model/util/time.js';
+import type { StepResult } from '../step-context.js';
+import type { Round } from './open-context.js';
+
+const MAX_BLOCKERS = 20;
+const MIN_BACKOFF_MS = 1000;
+const MAX_BACKOFF_MS = 300_000;
+
+export interface Conclusion {
+  outcome: StepOutcome;
+  /** Something has just changed, so the next round should come soon. */
+  checkSoon?: boolean;
+}
+
+/** The longer a blocker has lasted, the less often it is checked. */
+const backoff = (idleMs: number): number =>
+  Math.round(Math.min(Math.max(idleMs / 4, MIN_BACKOFF_MS), MAX_BACKOFF_MS));
+
+function advanceGracePeriods(draft: TeardownRecord, waits: Wait[], graceMs: number): void {
+  const due = indexBy(compact(waits.map(({ dueFrom }) => dueFrom)), ({ controller }) => [
+    controller,
+  ]);
+  for (const [controller, entries] of due) {
+    const items = entries.map(({ item }) => item);
+    draft.grace[controller] = advanceGrace(draft.grace[controller], items, Date.now(), graceMs);
+  }
+}
+
+const lapsedGracePeriods = ({ grace }: TeardownRecord): number =>
+  Object.values(grace).filter((each) => each?.lapsed).length;
+
+async function recordFinished({ env, store }: Round, step: StepStatus): Promise<StepOutcome> {
+  const finishedAt = timestamp();
+  const { name, state, note } = step;
+  await store.update((draft) => {
+    setStep(draft, { ...step, finishedAt });
+    if (draft.steps.at(-1)?.name === name) finish(draft, finalStateOf(draft), finishedAt);
+  });
+  stepDuration.observe({ step: name }, ageOf(step.startedAt) / 1000);
+  env.log.info({ state, note }, 'step over');
+
+  const { record } = store;
+  if (!isFinal(record.state)) return { state: state === 'done' ? 'done' : 'skipped', note };
+  const result = resultOf(record, record.state);
+  env.log.info(result, 'teardown over');
+  return { state: 'over', result };
+}
+
+export async function recordResult(
+  round: Round,
+  name: StepName,
+  result: StepResult,
+): Promise<Conclusion> {
+  const { env, store } = round;
+  const before = store.record;
+  const startedAt = stepOf(before, name)?.startedAt ?? new Date(round.firstStartedAt).toISOString();
+  if (result.state !== 'waiting')
+    return { outcome: await recordFinished(round, { name, startedAt, ...result }) };
+
+  const idleMs = Date.now() - lastProgress(before, startedAt);
+  const [blocking, passing] = partition(
+    result.waits.filter(({ optional }) => !optional),
+    ({ ends }) => ends === 'never' || (ends === 'maybe' && idleMs > env.settings.blockedAfter),
+  );
+  const rendered = (waits: Wait[], most: number): Blocker[] =>
+    waits.slice(0, most).map((wait) => toBlocker(wait, name, before.cluster));
+  const blockers = rendered(blocking, MAX_BLOCKERS);
+  const paused = blockers.some(({ cause }) => cause === 'paused');
+  const [first, ...more] = passing;
+  const step: StepStatus = {
+    name,
+    state: blockers.length > 0 ? 'blocked' : 'running',
+    startedAt,
+    waitingFor: first && first.reason + (more.length > 0 ? `, and ${more.length} more` : ''),
+    waitingOn: first && targetsOf(first),
+  };
+  await store.update((draft) => {
+    setStep(draft, step, blockers);
+    // A controller does nothing while it is paused, so that time must not count against it.
+    if (paused) draft.grace = {};
+    else advanceGracePeriods(draft, result.waits, env.settings.grace);
+  });
+
+  const changed = result.waits.map(({ justChanged }) => justChanged);
+  if (blockers.length === 0) {
+    const lapsed = lapsedGracePeriods(store.record) > lapsedGracePeriods(before);
+    const outcome = { state: 'waiting', problems: rendered(passing, 3), retryInMs: 0 } as const;
+    return { outcome, checkSoon: lapsed || changed.some(Boolean) };
+  }
+  if (stepOf(before, name)?.state !== 'blocked') env.log.warn({ blockers }, 'blocked');
+  const retryInMs = backoff(first || changed.includes('kubernetes') ? 0 : idleMs);
+  const problems = blockers.slice(0, 5);
+  return { outcome: { state: paused ? 'paused' : 'blocked', problems, retryInMs } };
+}

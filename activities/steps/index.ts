@@ -1,0 +1,35 @@
+import type { StepName } from '../../model/teardown/steps.js';
+import { alsoRemovingMachineObjects } from '../deletion/machine-objects.js';
+import type { Step } from '../step-context.js';
+import { settleCredentials } from './credentials.js';
+import { awaitDeleteHooks } from './hooks.js';
+import {
+  removeClusterHeatStacks,
+  removeLoadBalancers,
+  removeNetwork,
+  removeSecurityGroups,
+  removeVolumes,
+} from './infrastructure.js';
+import { takeInventory } from './inventory.js';
+import { removeBastion, removeControlPlane, removeWorkers } from './machines.js';
+import { releaseCluster } from './release.js';
+import { freeStuckMachine } from './stuck-machine.js';
+import { verifyNothingIsLeft } from './verify.js';
+
+/** The function behind each row of the step table. */
+export const STEP_FUNCTIONS: Record<StepName, Step> = {
+  inventory: takeInventory,
+  hooks: awaitDeleteHooks,
+  workers: removeWorkers,
+  'control-plane': removeControlPlane,
+  bastion: removeBastion,
+  'load-balancers': alsoRemovingMachineObjects(removeLoadBalancers),
+  volumes: removeVolumes,
+  'heat-stacks': removeClusterHeatStacks,
+  'security-groups': removeSecurityGroups,
+  network: alsoRemovingMachineObjects(removeNetwork),
+  verify: verifyNothingIsLeft,
+  credentials: settleCredentials,
+  release: releaseCluster,
+  machine: freeStuckMachine,
+};

@@ -1,0 +1,182 @@
+import { capo, DEFAULT_CLOUD_NAME } from '../../model/cloud/markers.js';
+import { isInTokensProject, type CloudResource } from '../../model/cloud/resources.js';
+import { WorkloadIndex } from '../../model/kube/workload.js';
+import type { Knowledge } from '../../model/ownership/facts.js';
+import { judge } from '../../model/ownership/judge.js';
+import { recordedIdsOf } from '../../model/teardown/inventory.js';
+import { asDeleted, type Finding } from '../../model/teardown/record.js';
+import type { Kind } from '../../model/teardown/steps.js';
+import { byDecision, WaitError } from '../../model/teardown/waits.js';
+import { compact, uniqueBy } from '../../model/util/collections.js';
+import type { Scope } from './adapters/adapter.js';
+import { adapterFor } from './adapters/index.js';
+import type { Service } from './catalog.js';
+import type { Session } from './session.js';
+
+export interface CloudListing {
+  resources: CloudResource[];
+  /** What the objects or the record name, and is now confirmed gone. */
+  gone: Finding[];
+  /** Services that no catalog offers. */
+  absent: Service[];
+}
+
+/** The verdicts on these say where to look for the other kinds. */
+const SCOPING: Kind[] = ['network', 'router', 'security-group'];
+
+function scopeOf(known: Knowledge, fresh: Finding[]): Scope {
+  const { inventory, policy, earlier, neighbours } = known;
+  const workload = new WorkloadIndex(known.workload);
+  const findings = uniqueBy([...earlier, ...fresh], ({ id }) => id).filter(
+    ({ deleted }) => !deleted,
+  );
+  const idsOf = (kind: Kind, ...verdicts: Finding['verdict'][]): string[] =>
+    findings
+      .filter((finding) => finding.kind === kind && verdicts.includes(finding.verdict))
+      .map(({ id }) => id);
+  const ownNetworkIds = idsOf('network', 'owned', 'unproven');
+  const networkIds = compact([...ownNetworkIds, ...recordedIdsOf(inventory, 'network')]);
+  const routers = findings.filter(
+    ({ kind, name }) => kind === 'router' && name === capo.network(inventory.qualifiedName),
+  );
+  return {
+    inventory,
+    ownNetworkIds,
+    networkIds,
+    routerIds: routers.map(({ id }) => id),
+    securityGroupIds: idsOf('security-group', 'owned', 'unproven'),
+    isNeighboursNetwork: (id) => !networkIds.includes(id) && neighbours.manages(id),
+    mayBeOurs: (id, markerName) =>
+      workload.servicesWith(id).length > 0 ||
+      markerName === (policy.cloudClusterName ?? inventory.name) ||
+      (markerName === DEFAULT_CLOUD_NAME && !workload.heard),
+  };
+}
+
+/** The IDs that must be seen, or be shown to be gone. */
+function expectedIds(kind: Kind, place: string, { inventory, earlier }: Knowledge): string[] {
+  const seenBefore = new Set(earlier.map(({ id }) => id));
+  return compact([
+    ...earlier
+      .filter((each) => each.kind === kind && each.place === place && !each.deleted)
+      .map(({ id }) => id),
+    ...recordedIdsOf(inventory, kind).filter((id) => !seenBefore.has(id)),
+  ]);
+}
+
+async function listKind(
+  session: Session,
+  kind: Kind,
+  scope: Scope,
+  known: Knowledge,
+): Promise<CloudResource[]> {
+  const adapter = adapterFor(kind);
+  if (!session.has(adapter.service)) return [];
+  const listed = await adapter.list(session, scope);
+  const seen = new Set(listed.map(({ id }) => id));
+  const missing = expectedIds(kind, session.place, known).filter((id) => !seen.has(id));
+  return [...listed, ...((missing.length > 0 && (await adapter.fetch?.(session, missing))) || [])];
+}
+
+/** A service may be absent from the catalog only if nothing of the cluster is known to be in it. */
+function checkCatalog(sessions: Session[], kind: Kind, { inventory, earlier }: Knowledge): void {
+  const { service } = adapterFor(kind);
+  const lacking = sessions.filter((session) => !session.has(service)).map(({ place }) => place);
+  const nowhere = lacking.length === sessions.length;
+  const stackIds =
+    kind === 'stack'
+      ? inventory.heatStacks.flatMap((each) => (each.suspended ? [] : each.stackIds))
+      : [];
+  const [named] = [
+    ...earlier
+      .filter((each) => each.kind === kind && !each.deleted && lacking.includes(each.place ?? ''))
+      .map(({ id }) => id),
+    ...(nowhere ? [...recordedIdsOf(inventory, kind), ...stackIds] : []),
+  ];
+  const essential = service === 'compute' || service === 'network';
+  if (!named && !(essential && lacking.length > 0)) return;
+  throw new WaitError({
+    cause: 'service-missing',
+    ends: 'never',
+    kind: 'service',
+    id: service,
+    reason: `the catalog has no ${service} service${named ? `, yet the cluster has the ${kind} ${named}` : ''}`,
+    remedies: compact([
+      { text: 'Check region_name and interface in the clouds.yaml.' },
+      !essential && byDecision('If the service is gone for good:', 'leave', service),
+    ]),
+  });
+}
+
+/** What the objects name but no listing ever showed: the stock controllers were quicker. */
+function goneBeforeSeen(
+  kinds: Kind[],
+  { inventory, earlier }: Knowledge,
+  listed: Set<string>,
+): Finding[] {
+  const seenBefore = new Set(earlier.map(({ id }) => id));
+  const named = [
+    ...inventory.machines
+      .filter(({ provider }) => provider !== 'other')
+      .flatMap(({ name, serverIds, portIds }) => [
+        ...serverIds.map((id) => ({ kind: 'server' as const, id, name })),
+        ...portIds.map((id, index) => ({ kind: 'port' as const, id, name: `${name}-${index}` })),
+      ]),
+    ...inventory.recorded
+      .filter(({ kind }) => kind === 'load-balancer')
+      .map(({ kind, id, slot = '' }) => ({ kind, id, name: slot })),
+  ];
+  return named
+    .filter(({ kind, id }) => kinds.includes(kind) && !listed.has(id) && !seenBefore.has(id))
+    .map((each) => ({
+      ...each,
+      verdict: 'owned',
+      reason: 'its ID is recorded; it was gone before we looked',
+      deleted: true,
+    }));
+}
+
+/** Two projects may both see a shared resource; its own project's view counts. */
+const distinct = (all: CloudResource[]): CloudResource[] =>
+  uniqueBy([...all, ...all.filter(isInTokensProject)], ({ kind, id }) => `${kind}/${id}`);
+
+/** Lists some kinds in every place. A failed listing is an error, never an empty one. */
+export async function listResources(
+  sessions: Session[],
+  kinds: Kind[],
+  known: Knowledge,
+): Promise<CloudListing> {
+  for (const kind of kinds) checkCatalog(sessions, kind, known);
+
+  async function listKinds(due: Kind[], fresh: Finding[]): Promise<CloudResource[]> {
+    const scope = scopeOf(known, fresh);
+    const lists = sessions.flatMap((session) =>
+      due.map((kind) => listKind(session, kind, scope, known)),
+    );
+    return distinct((await Promise.all(lists)).flat());
+  }
+
+  const first = await listKinds(
+    kinds.filter((kind) => SCOPING.includes(kind)),
+    [],
+  );
+  const others = kinds.filter((kind) => !SCOPING.includes(kind));
+  const resources = [
+    ...first,
+    ...(await listKinds(others, first.length > 0 ? judge(first, known) : [])),
+  ];
+
+  const listed = new Set(resources.map(({ id }) => id));
+  const places = sessions.map(({ place }) => place);
+  const gone = known.earlier.filter(
+    ({ kind, id, place = '', deleted }) =>
+      !deleted && kinds.includes(kind as Kind) && places.includes(place) && !listed.has(id),
+  );
+  return {
+    resources,
+    gone: [...goneBeforeSeen(kinds, known, listed), ...gone.map(asDeleted)],
+    absent: compact(kinds.map((kind) => adapterFor(kind).service)).filter(
+      (service) => !sessions.some((session) => session.has(service)),
+    ),
+  };
+}

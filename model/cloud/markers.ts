@@ -1,0 +1,98 @@
+// The names and descriptions that CAPO, the cloud controller and the CSI drivers give.
+import { JANITOR } from '../kube/names.js';
+import { compact } from '../util/collections.js';
+import type { FloatingIp, LoadBalancer, SecurityGroup, Volume, VolumeCopy } from './resources.js';
+
+const CREATED_BY_CAPO = 'Created by cluster-api-provider-openstack';
+
+/** `qualified` is `namespace-name`. */
+export const capo = {
+  network: (qualified: string): string => `k8s-clusterapi-cluster-${qualified}`,
+  loadBalancer: (qualified: string): string => `k8s-clusterapi-cluster-${qualified}-kubeapi`,
+  securityGroup: (qualified: string, role: string): string =>
+    `k8s-cluster-${qualified}-secgroup-${role}`,
+  securityGroups: (qualified: string): string[] =>
+    ['controlplane', 'worker', 'bastion'].map((role) => capo.securityGroup(qualified, role)),
+  description: (cluster: string): string => `${CREATED_BY_CAPO} cluster ${cluster}`,
+  groupDescription: 'Cluster API managed group',
+};
+
+export const poolOf = ({ description }: FloatingIp): string | undefined =>
+  new RegExp(`^${CREATED_BY_CAPO} OpenStackFloatingIPPool (.+)$`).exec(description)?.[1];
+
+/** The machine that CAPO made a volume for. Name and description must agree. */
+export function machineOfVolume({ name, description }: Volume): string | undefined {
+  const [, use, machine] =
+    /^(Root volume|Additional block device) for (.+)$/.exec(description) ?? [];
+  if (!machine) return undefined;
+  const named = use === 'Root volume' ? name === `${machine}-root` : name.startsWith(`${machine}-`);
+  return named ? machine : undefined;
+}
+
+/** The cluster name of the upstream manifests: any number of clusters carry it. */
+export const DEFAULT_CLOUD_NAME = 'kubernetes';
+export const CINDER_CLUSTER_KEY = 'cinder.csi.openstack.org/cluster';
+export const MANILA_CLUSTER_KEY = 'manila.csi.openstack.org/cluster';
+export const CSI_DESCRIPTION = 'Created by OpenStack Cinder CSI driver';
+
+/** What the CSI driver writes, and what Cinder itself adds to a volume. */
+const USUAL_KEYS = {
+  volume:
+    /^(csi\.storage\.k8s\.io\/(pvc?\/name|pvc\/namespace)|readonly|attached_mode|src_backup_id)$/,
+  snapshot: /^csi\.storage\.k8s\.io\/volumesnapshot(content)?\/name(space)?$/,
+};
+
+/** A key in the metadata that another tool must have added or copied. */
+export const foreignMetadataKey = ({
+  kind,
+  metadata,
+}: Volume | VolumeCopy<'snapshot'>): string | undefined =>
+  Object.keys(metadata).find(
+    (key) =>
+      key !== CINDER_CLUSTER_KEY && key !== JANITOR.keepVolume && !USUAL_KEYS[kind].test(key),
+  );
+
+/** What the cloud controller or the ingress controller made something for. */
+export interface Marker {
+  cluster: string;
+  namespace: string;
+  service: string;
+}
+
+// Only the cluster name can hold an underscore, so the greedy first group splits from the right.
+const NAME = /^kube_(?:service|ingress)_(?<cluster>.+)_(?<namespace>[^_]+)_(?<service>[^_]+)$/;
+const DESCRIPTIONS = [
+  /^(?:Floating IP for )?Kubernetes external service (?<namespace>\S+)\/(?<service>\S+) from cluster (?<cluster>.+)$/,
+  /^(?:Floating IP for )?Kubernetes ingress (?<service>\S+) in namespace (?<namespace>\S+) from cluster (?<cluster>.+)$/,
+];
+const GROUP_DESCRIPTION =
+  /^Security Group for (?<namespace>\S+)\/(?<service>\S+) Service LoadBalancer in cluster (?<cluster>.+)$/;
+
+const read = (pattern: RegExp, text: string): Marker | undefined =>
+  pattern.exec(text)?.groups as Marker | undefined;
+
+const readDescription = (text: string): Marker | undefined =>
+  DESCRIPTIONS.map((pattern) => read(pattern, text)).find(Boolean);
+
+/** Names are cut at 255 bytes and very old ones hold no marker, so the description comes first. */
+export function loadBalancerMarker(
+  balancer: Pick<LoadBalancer, 'name' | 'description'>,
+): Marker | undefined {
+  if (!/^(kube_(service|ingress)_|a[0-9a-f]{31}$)/.test(balancer.name)) return undefined;
+  return readDescription(balancer.description) ?? read(NAME, balancer.name);
+}
+
+/** Every Service that shares a load balancer leaves a tag on it. */
+export const sharerMarkers = ({ name, tags }: LoadBalancer): Marker[] =>
+  compact(tags.filter((tag) => tag !== name).map((tag) => read(NAME, tag)));
+
+export const floatingIpMarker = ({ description }: FloatingIp): Marker | undefined =>
+  description.startsWith('Floating IP for ') ? readDescription(description) : undefined;
+
+export function securityGroupMarker({ name, description }: SecurityGroup): Marker | undefined {
+  if (name.startsWith('lb-sg-')) return read(GROUP_DESCRIPTION, description);
+  return name.startsWith('kube_ingress_') ? read(NAME, name) : undefined;
+}
+
+export const markerKey = ({ cluster, namespace, service }: Marker): string =>
+  `${cluster}/${namespace}/${service}`;

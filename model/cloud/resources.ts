@@ -1,0 +1,132 @@
+// Cloud resources, cut down to what ownership and order depend on.
+import type { Kind } from '../teardown/steps.js';
+
+export interface Resource<K extends string> {
+  kind: K;
+  id: string;
+  name: string;
+  description: string;
+  status: string;
+  projectId: string;
+  /** The `project/region` of the token that saw it. */
+  place: string;
+  /** By the cloud's clock, in UTC. */
+  createdAt?: string;
+}
+
+/** An IP address that something points at, with the ports that hold it now. */
+export interface Endpoint {
+  address: string;
+  /** Set when the address lies in the subnet that it was given for; otherwise it is routed. */
+  subnet?: { id: string; networkId: string };
+  holders: (Attachment & { portName: string })[];
+  /** The holders are in other subnets, and were found by the node's name. */
+  foundByName?: boolean;
+}
+
+/** A port, and the server or other device that it is on. Either may be empty. */
+export interface Attachment {
+  portId: string;
+  deviceId: string;
+}
+
+export type Member = Endpoint & { name: string };
+
+/** Something that Heat deletes with its stack. */
+export interface StackResource {
+  /** As in the template, such as `OS::Neutron::Port`. */
+  type: string;
+  kind?: Kind;
+  id: string;
+  name: string;
+  /** Of a floating IP or a port. */
+  address?: string;
+  networkId?: string;
+  /** The ports and servers that depend on it. */
+  users: Attachment[];
+}
+
+type Metadata = Record<string, string | undefined>;
+
+export type Network = Resource<'network'>;
+export type Subnet = Resource<'subnet'> & { networkId: string };
+export type Router = Resource<'router'>;
+export type RouterInterface = Resource<'router-interface'> & {
+  routerId: string;
+  networkId: string;
+};
+export type Route = Resource<'route'> & {
+  routerId: string;
+  destination: string;
+  nextHop: Endpoint;
+};
+export type Server = Resource<'server'> & { locked: boolean };
+export type Port = Resource<'port'> & {
+  networkId: string;
+  deviceId: string;
+  deviceOwner: string;
+  securityGroupIds: string[];
+  subPortIds: string[];
+};
+export type Trunk = Resource<'trunk'> & { portId: string; subPortIds: string[] };
+export type FloatingIp = Resource<'floating-ip'> & {
+  address: string;
+  networkId: string;
+  portId: string;
+};
+export type SecurityGroup = Resource<'security-group'>;
+export type LoadBalancer = Resource<'load-balancer'> & {
+  vipPortId: string;
+  vipNetworkId: string;
+  tags: string[];
+  members: Member[];
+};
+export type Volume = Resource<'volume'> & {
+  sizeGiB: number;
+  serverIds: string[];
+  /** The snapshot, volume or backup that it was made from. */
+  copiedFrom?: string;
+  metadata: Metadata;
+};
+export type VolumeCopy<K extends string> = Resource<K> & {
+  sizeGiB: number;
+  volumeId: string;
+  metadata: Metadata;
+};
+export type Share = Resource<'share'> & { sizeGiB: number; metadata: Metadata };
+export type Stack = Resource<'stack'> & {
+  tags: string[];
+  statusReason: string;
+  resources: StackResource[];
+};
+
+/** The kinds whose own fields are read outside their adapter and their rule. */
+type Detailed =
+  | Subnet
+  | RouterInterface
+  | Route
+  | Server
+  | Port
+  | Trunk
+  | FloatingIp
+  | LoadBalancer
+  | Volume
+  | VolumeCopy<'snapshot'>
+  | VolumeCopy<'backup'>
+  | Share
+  | Stack;
+
+type Plain = Exclude<Kind, Detailed['kind']>;
+export type CloudResource = Detailed | { [K in Plain]: Resource<K> }[Plain];
+export type OfKind<K extends Kind> = Extract<CloudResource, { kind: K }>;
+
+export const ofKind = <K extends Kind>(resources: CloudResource[], kind: K): OfKind<K>[] =>
+  resources.filter((resource): resource is OfKind<K> => resource.kind === kind);
+
+export const placeOf = (projectId: string, region: string): string => `${projectId}/${region}`;
+
+export const isInTokensProject = ({ projectId, place }: CloudResource): boolean =>
+  projectId !== '' && place.startsWith(placeOf(projectId, ''));
+
+export const describe = ({ kind, id, name }: { kind: string; id: string; name: string }): string =>
+  `${kind} ${name || id}`;

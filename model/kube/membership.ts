@@ -1,0 +1,103 @@
+import type { ClusterRef, Target } from '../teardown/workflow.js';
+import { CLUSTER_NAME_LABEL } from './names.js';
+import {
+  isDeleting,
+  membersOf,
+  ownerUids,
+  type Cluster,
+  type ClusterObjects,
+  type KubeObject,
+  type Machine,
+} from './objects.js';
+
+/**
+ * Narrows the objects that carry a cluster's name to those that belong to its UID.
+ * `candidates.cluster` is whichever Cluster has that name now.
+ */
+export function selectMembers(
+  target: Target,
+  candidates: ClusterObjects,
+  recordedUids: ReadonlySet<string>,
+): ClusterObjects {
+  const cluster = candidates.cluster?.metadata.uid === target.uid ? candidates.cluster : undefined;
+  const ours = new Set([target.uid]);
+  const others = new Set(candidates.otherUids);
+
+  function isSomebodyElses(object: KubeObject): boolean {
+    const owners = object.metadata.ownerReferences ?? [];
+    const clusterName =
+      (object as Machine).spec?.clusterName ?? object.metadata.labels?.[CLUSTER_NAME_LABEL];
+    return (
+      (clusterName !== undefined && clusterName !== target.name) ||
+      owners.some(({ kind, uid }) => others.has(uid) || (kind === 'Cluster' && uid !== target.uid))
+    );
+  }
+
+  function isOurs(object: KubeObject): boolean {
+    if (cluster || recordedUids.has(object.metadata.uid)) return true;
+    // The Cluster is gone and its name may be in use again, so the name alone is not enough.
+    if (ownerUids(object).some((uid) => ours.has(uid) || recordedUids.has(uid))) return true;
+    return !candidates.cluster && isDeleting(object);
+  }
+
+  // Owners come before what they own.
+  for (const object of membersOf(candidates)) {
+    if (isSomebodyElses(object)) others.add(object.metadata.uid);
+    else if (isOurs(object)) ours.add(object.metadata.uid);
+  }
+
+  const member = (object: KubeObject): boolean => ours.has(object.metadata.uid);
+  const { infrastructure, controlPlane } = candidates;
+  return {
+    cluster,
+    infrastructure: infrastructure && member(infrastructure) ? infrastructure : undefined,
+    controlPlane: controlPlane && member(controlPlane) ? controlPlane : undefined,
+    workerOwners: candidates.workerOwners.filter(member),
+    machines: candidates.machines.filter(member),
+    openStackMachines: candidates.openStackMachines.filter(member),
+    servers: candidates.servers.filter(member),
+    claims: candidates.claims.filter(member),
+    heatStacks: candidates.heatStacks,
+    otherUids: membersOf(candidates)
+      .filter((object) => !member(object))
+      .map(({ metadata }) => metadata.uid),
+  };
+}
+
+/** Tells our machines from the others of the fleet, which were listed at another moment than `objects`. */
+export function ownMachines(
+  { namespace, name }: ClusterRef,
+  objects: ClusterObjects,
+  recordedUids: ReadonlySet<string>,
+): (machine: { namespace: string; uid: string; clusterName?: string }) => boolean {
+  const members = new Set(membersOf(objects).map(({ metadata }) => metadata.uid));
+  const others = new Set(objects.otherUids);
+  return ({ uid, clusterName, ...machine }) => {
+    if (members.has(uid)) return true;
+    if (others.has(uid) || machine.namespace !== namespace) return false;
+    if (clusterName === undefined) return recordedUids.has(uid);
+    return clusterName === name && (objects.cluster !== undefined || recordedUids.has(uid));
+  };
+}
+
+/** The UID of a Cluster that is gone, as the objects that it left still name it. */
+export function vanishedUid(name: string, remains: KubeObject[]): string | undefined {
+  return remains
+    .flatMap((object) => object.metadata.ownerReferences ?? [])
+    .find((owner) => owner.kind === 'Cluster' && owner.name === name)?.uid;
+}
+
+export const targetOf = ({ metadata }: Cluster): Target => ({
+  namespace: metadata.namespace ?? '',
+  name: metadata.name,
+  uid: metadata.uid,
+});
+
+/** The name of the cluster that an object says it belongs to. */
+export function clusterNameOf(object: KubeObject): string | undefined {
+  const { name, labels, ownerReferences } = object.metadata;
+  if (object.kind === 'Cluster') return name;
+  return (
+    labels?.[CLUSTER_NAME_LABEL] ?? ownerReferences?.find(({ kind }) => kind === 'Cluster')?.name
+  );
+}

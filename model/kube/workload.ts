@@ -1,0 +1,101 @@
+// What the workload cluster said about its volumes and load balancers. It is stored in the record.
+import type { Marker } from '../cloud/markers.js';
+import { compact, indexBy, uniqueBy } from '../util/collections.js';
+
+/** A PersistentVolume or a VolumeSnapshotContent. */
+export interface StorageObject {
+  kind: 'PersistentVolume' | 'VolumeSnapshotContent';
+  name: string;
+  /** The ID of its volume, share or snapshot. */
+  id: string;
+  /** The CSI driver made it in this cluster: no person wrote it, and no tool restored it. */
+  provisioned: boolean;
+  retain: boolean;
+  /** The volume that a snapshot was asked of. */
+  sourceId?: string;
+}
+
+/** A Service of type LoadBalancer, or an Ingress. */
+export interface ServiceObject {
+  kind: 'Service' | 'Ingress';
+  namespace: string;
+  name: string;
+  uid: string;
+  loadBalancerId?: string;
+  addresses: string[];
+  /** From `spec.loadBalancerIP`, or an Ingress's annotation `floatingip`. */
+  requestedAddress?: string;
+  keepAddress: boolean;
+}
+
+export interface Workload {
+  state: 'heard' | 'unheard';
+  /** Why it is unheard. What it said before it fell silent can still keep a resource. */
+  reason?: string;
+  /** When its API server first started. A move to another management cluster does not change that. */
+  createdAt?: string;
+  /** It has been asked for the last time. */
+  final?: true;
+  storage: StorageObject[];
+  services: ServiceObject[];
+}
+
+export const unheard = (reason: string): Workload => ({
+  state: 'unheard',
+  reason,
+  final: true,
+  storage: [],
+  services: [],
+});
+
+/** Adds a later answer. An object that asked to keep something goes on asking, even once it is gone. */
+export function mergeWorkload(earlier: Workload | undefined, later: Workload): Workload {
+  if (!earlier) return later;
+  const storage = [...earlier.storage, ...later.storage];
+  const services = [...earlier.services, ...later.services];
+  return {
+    ...earlier,
+    final: true,
+    storage: uniqueBy(
+      [...storage, ...storage.filter(({ retain }) => retain)],
+      ({ name, id }) => `${name}/${id}`,
+    ),
+    services: uniqueBy(services, (service) => JSON.stringify(service)),
+  };
+}
+
+export const describeService = ({ kind, namespace, name }: ServiceObject): string =>
+  `${kind} ${namespace}/${name}`;
+
+/** Finds the workload cluster's objects by what they refer to in the cloud. */
+export class WorkloadIndex {
+  readonly heard: boolean;
+  private readonly storage: Map<string, StorageObject[]>;
+  private readonly services: Map<string, ServiceObject[]>;
+
+  constructor(workload: Workload | undefined) {
+    this.heard = workload?.state === 'heard';
+    this.storage = indexBy(workload?.storage ?? [], ({ id }) => [id]);
+    this.services = indexBy(workload?.services ?? [], (service) =>
+      compact([
+        `${service.namespace}/${service.name}`,
+        service.loadBalancerId,
+        service.requestedAddress,
+        ...service.addresses,
+      ]),
+    );
+  }
+
+  storageWithId(id: string): StorageObject[] {
+    return this.storage.get(id) ?? [];
+  }
+
+  /** By the ID of a load balancer, or by an address. */
+  servicesWith(idOrAddress: string): ServiceObject[] {
+    return this.services.get(idOrAddress) ?? [];
+  }
+
+  servicesNamedBy({ namespace, service }: Marker): ServiceObject[] {
+    return this.services.get(`${namespace}/${service}`) ?? [];
+  }
+}

@@ -1,0 +1,174 @@
+// Which clusters the resources of a project say that they came from, and which of those may live.
+import {
+  capo,
+  CINDER_CLUSTER_KEY,
+  floatingIpMarker,
+  loadBalancerMarker,
+  securityGroupMarker,
+} from '../cloud/markers.js';
+import { describe, isInTokensProject, ofKind, type CloudResource } from '../cloud/resources.js';
+import type { TeardownRecord } from '../teardown/record.js';
+import { refOf, type ClusterRef } from '../teardown/workflow.js';
+import { compact, indexBy, uniqueBy } from '../util/collections.js';
+import type { Neighbour } from './neighbours.js';
+
+const between = (text: string, template: (name: string) => string): string | undefined => {
+  const [before = '', after = ''] = template('\0').split('\0');
+  return text.startsWith(before) && text.endsWith(after)
+    ? text.slice(before.length, text.length - after.length)
+    : undefined;
+};
+
+/** The `namespace-name` that CAPO wrote on a resource. */
+function qualifiedNameOn({ kind, name, description }: CloudResource): string | undefined {
+  if (kind === 'network' || kind === 'router') return between(name, capo.network);
+  if (kind === 'load-balancer') return between(name, capo.loadBalancer);
+  if (kind === 'floating-ip') return between(description, capo.description);
+  return kind === 'security-group'
+    ? /^k8s-cluster-(.+)-secgroup-(controlplane|worker|bastion)$/.exec(name)?.[1]
+    : undefined;
+}
+
+/** The cluster name that the cloud controller or a CSI driver wrote on a resource. */
+function cloudNameOn(resource: CloudResource): string | undefined {
+  if (resource.kind === 'load-balancer') return loadBalancerMarker(resource)?.cluster;
+  if (resource.kind === 'floating-ip') return floatingIpMarker(resource)?.cluster;
+  if (resource.kind === 'security-group') return securityGroupMarker(resource)?.cluster;
+  return 'metadata' in resource ? resource.metadata[CINDER_CLUSTER_KEY] : undefined;
+}
+
+/** `namespace-name` can be split only where something else gives the name. Otherwise the namespace stays empty. */
+function split(qualified: string, names: string[]): ClusterRef {
+  const [name, ...others] = names.filter((each) => qualified.endsWith(`-${each}`));
+  return name && others.length === 0
+    ? { namespace: qualified.slice(0, -name.length - 1), name }
+    : { namespace: '', name: qualified };
+}
+
+const goesBy = (existing: Neighbour[], name: string): boolean =>
+  existing.some((other) => other.cloudClusterName === name || other.inventory.name === name);
+
+/** The clusters that these resources came from, less those that still exist. */
+export function vanishedClusters(resources: CloudResource[], existing: Neighbour[]): ClusterRef[] {
+  const own = resources.filter(isInTokensProject);
+  const cloudNames = compact(own.map(cloudNameOn)).sort();
+  const names = compact([
+    ...cloudNames,
+    ...ofKind(own, 'port').map(({ description }) => between(description, capo.description)),
+  ]);
+  const madeByCapo = compact(own.map(qualifiedNameOn))
+    .sort()
+    .filter((qualified) => !existing.some(({ inventory }) => inventory.qualifiedName === qualified))
+    .map((qualified) => split(qualified, names));
+  const markedOnly = cloudNames
+    .filter((name) => !goesBy(existing, name))
+    .filter((name) => !madeByCapo.some((ref) => ref.name === name))
+    .map((name) => ({ namespace: '', name }));
+  return uniqueBy([...madeByCapo, ...markedOnly], refOf);
+}
+
+/** What CAPO makes before a cluster has a server. */
+const BUILT_FIRST = ['network', 'router', 'security-group', 'port'];
+
+/** A server, and what its ports say about its cluster. */
+interface Node {
+  id: string;
+  name: string;
+  /** The `namespace-name` on its networks and security groups. */
+  qualifiedNames: string[];
+  /** The cluster names in its ports' descriptions. */
+  describedFor: string[];
+}
+
+/** The servers that use a resource. */
+function serversOn(resource: CloudResource): string[] {
+  if (resource.kind === 'volume') return resource.serverIds;
+  if (resource.kind !== 'load-balancer') return [];
+  return compact(
+    resource.members.flatMap(({ holders }) => holders.map(({ deviceId }) => deviceId)),
+  );
+}
+
+/** Without its namespace, a cluster's name may be any ending of `namespace-name`. */
+function possibleNames({ namespace, name, qualifiedName }: TeardownRecord['inventory']): string[] {
+  if (namespace) return [name, qualifiedName];
+  return name.split('-').map((_, index, words) => words.slice(index).join('-'));
+}
+
+/**
+ * Looks for any sign that a cluster lives under a management cluster that we have not seen. It
+ * rests on a scan of the whole project, since a plan omits whatever it takes for somebody else's.
+ */
+export class SignsOfLife {
+  private readonly nodes: Node[];
+
+  constructor(
+    private readonly scanned: CloudResource[],
+    private readonly existing: Neighbour[],
+    /** A cluster that is being built has no server yet, so whatever is newer counts as life. */
+    private readonly madeBefore: number,
+  ) {
+    const qualified = new Map(scanned.map((each) => [each.id, qualifiedNameOn(each)]));
+    const ports = indexBy(ofKind(scanned, 'port'), ({ deviceId }) => [deviceId]);
+    this.nodes = ofKind(scanned, 'server').map(({ id, name }) => {
+      const own = ports.get(id) ?? [];
+      const places = own.flatMap((port) => [port.networkId, ...port.securityGroupIds]);
+      return {
+        id,
+        name,
+        qualifiedNames: compact(places.map((place) => qualified.get(place))),
+        describedFor: compact(own.map((port) => between(port.description, capo.description))),
+      };
+    });
+  }
+
+  of(plan: TeardownRecord): string | undefined {
+    return this.server(plan) ?? this.use(plan) ?? this.youth(plan);
+  }
+
+  /** Its name proves nothing about a namesake, if it is a node of a Cluster that we see. */
+  private isAccountedFor({ qualifiedNames }: Node): boolean {
+    const exists = (name: string): boolean =>
+      this.existing.some(({ inventory }) => inventory.qualifiedName === name);
+    return qualifiedNames.length > 0 && qualifiedNames.every(exists);
+  }
+
+  private server({ inventory, resources }: TeardownRecord): string | undefined {
+    const names = possibleNames(inventory);
+    const isNamed = (node: Node): boolean =>
+      names.some((name) => node.name.startsWith(`${name}-`) || node.describedFor.includes(name));
+    const server =
+      resources.find(({ kind }) => kind === 'server') ??
+      this.nodes.find(({ qualifiedNames }) => qualifiedNames.includes(inventory.qualifiedName)) ??
+      this.nodes.find((node) => isNamed(node) && !this.isAccountedFor(node));
+    return server && `the server ${server.name} (${server.id}) still exists`;
+  }
+
+  private use({ inventory, resources, blockers }: TeardownRecord): string | undefined {
+    const names = [inventory.name, inventory.qualifiedName];
+    const marked = this.scanned.find((resource) => {
+      const marker = cloudNameOn(resource) ?? '';
+      const isNamesakes = (id: string): boolean =>
+        goesBy(this.existing, marker) &&
+        this.nodes.some((node) => node.id === id && this.isAccountedFor(node));
+      return names.includes(marker) && !serversOn(resource).every(isNamesakes);
+    });
+    if (marked) return `its ${describe(marked)} is used by a server`;
+    const used = resources.find(
+      ({ verdict, answers }) => verdict === 'foreign' || answers?.usedBy !== undefined,
+    );
+    if (used) return `its ${describe(used)} is in use (${used.reason})`;
+    return blockers.find(({ cause }) => cause === 'in-use')?.reason;
+  }
+
+  private youth({ inventory, resources }: TeardownRecord): string | undefined {
+    const planned = new Set(resources.map(({ id }) => id));
+    const young = this.scanned.find(
+      (resource) =>
+        BUILT_FIRST.includes(resource.kind) &&
+        (planned.has(resource.id) || qualifiedNameOn(resource) === inventory.qualifiedName) &&
+        Date.parse(resource.createdAt ?? '') > this.madeBefore,
+    );
+    return young && `its ${describe(young)} is newer than --older-than allows`;
+  }
+}

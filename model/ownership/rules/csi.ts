@@ -1,0 +1,112 @@
+// What the rules for the CSI drivers' volumes, snapshots and shares have in common.
+import { CSI_DESCRIPTION, foreignMetadataKey } from '../../cloud/markers.js';
+import type { Volume, VolumeCopy } from '../../cloud/resources.js';
+import type { StorageObject } from '../../kube/workload.js';
+import type { Claim } from '../../teardown/record.js';
+import { ageObjection } from '../age.js';
+import { isNeighboursName, isOwnName, isUniqueName, toldName } from '../cloud-name.js';
+import type { Facts } from '../facts.js';
+import {
+  borrowed,
+  byOwner,
+  byPolicy,
+  doubted,
+  hinted,
+  proven,
+  type KeepRequest,
+  type Objection,
+} from '../rule.js';
+
+type Stored = Volume | VolumeCopy<'snapshot'>;
+
+/** The object for which the driver made this very volume or snapshot. */
+export function provisionerOf(resource: Stored, facts: Facts): StorageObject | undefined {
+  const fits = ({ name, sourceId }: StorageObject): boolean =>
+    resource.kind === 'snapshot'
+      ? sourceId === resource.volumeId
+      : [resource.name, resource.metadata['csi.storage.k8s.io/pv/name']].includes(name);
+  return facts.workload
+    .storageWithId(resource.id)
+    .find((object) => facts.workload.heard && object.provisioned && fits(object));
+}
+
+/**
+ * Claims by the name in a marker. `link` says how the cluster uses the resource, which shows that it
+ * is the cluster's only if the name is too: anybody's volume can be attached to our server.
+ */
+export function claimByMarker(name: string, link: string | false, facts: Facts): Claim | undefined {
+  const ties = { cloudName: name, alwaysReported: true };
+  if (isOwnName(name, facts)) {
+    const byName = { ...ties, byNameAlone: true as const };
+    if (link) return proven(`its CSI marker names this cluster and ${link}`, byName);
+    return isUniqueName(name, facts)
+      ? proven('its CSI marker names this cluster alone', byName)
+      : hinted(`its CSI marker names the cluster ${name}, which others may go by too`, byName);
+  }
+  if (link)
+    return hinted(`${link}, but its CSI marker names ${name}, which may be another cluster`, ties);
+  return facts.goesBy(name)
+    ? hinted(`its CSI marker names the cluster ${name}, which others may go by too`)
+    : undefined;
+}
+
+/** Nothing shows which name this cluster's driver writes, so it may be any that is no other Cluster's. */
+export const mayGoBy = (name: string, facts: Facts): boolean =>
+  !facts.workload.heard &&
+  !facts.known.orphaned &&
+  facts.policy.cloudClusterName === undefined &&
+  !facts.hasProvenName(toldName(facts)) &&
+  !isNeighboursName(name, facts);
+
+/** Why a CSI marker does not show that this cluster's driver made the resource. */
+export function objectionToMarker(
+  resource: Stored,
+  name: string,
+  facts: Facts,
+): Objection | undefined {
+  if (isNeighboursName(name, facts))
+    return borrowed(`its CSI marker names the other cluster ${name}`);
+  if (resource.description !== CSI_DESCRIPTION)
+    return borrowed(
+      "it has the CSI marker, but not the driver's description: another tool made it",
+    );
+  const tooOld = ageObjection(resource, facts.birth);
+  if (tooOld) return tooOld;
+
+  const key = foreignMetadataKey(resource);
+  const copy = resource.kind === 'volume' && resource.copiedFrom;
+  if (provisionerOf(resource, facts)) {
+    // The driver makes copies too, each under a new name and with nothing added.
+    const byAnotherTool = copy && (key !== undefined || facts.hasDuplicateName(resource));
+    return byAnotherTool ? doubted(`another tool made it from ${copy}`) : undefined;
+  }
+  if (key) return doubted(`another tool has added the key ${key} to its CSI marker`);
+  return copy ? doubted(`it was made from ${copy}, and may have inherited its marker`) : undefined;
+}
+
+export function keptByRetain(id: string, facts: Facts): KeepRequest | undefined {
+  const object = facts.workload.storageWithId(id).find(({ retain }) => retain);
+  return object && byOwner(`${object.kind} ${object.name} has the policy Retain`);
+}
+
+export function keptByVolumesPolicy(
+  resource: Stored,
+  facts: Facts,
+  claim: Claim,
+): KeepRequest | undefined {
+  const { policy, workload } = facts;
+  if (policy.volumes === 'keep') return byPolicy('the policy volumes is keep');
+  if (!workload.heard) {
+    return policy.volumes === 'reclaim'
+      ? byPolicy('the policy volumes is reclaim, and the workload cluster was not heard')
+      : undefined;
+  }
+  const kind = resource.kind === 'volume' ? 'PersistentVolume' : 'VolumeSnapshotContent';
+  // This is how a volume looks whose PersistentVolume had `Retain`, and was deleted.
+  if (workload.storageWithId(resource.id).length === 0)
+    return byPolicy(`no ${kind} of the workload cluster has it`);
+  const asked = provisionerOf(resource, facts) !== undefined || policy.volumes === 'delete';
+  return asked && claim.proven
+    ? undefined
+    : byPolicy(`the CSI driver did not make it for its ${kind}`);
+}

@@ -1,0 +1,172 @@
+import { capo, floatingIpMarker, markerKey, poolOf, type Marker } from '../../cloud/markers.js';
+import type { FloatingIp } from '../../cloud/resources.js';
+import { describeService } from '../../kube/workload.js';
+import type { Claim, Finding } from '../../teardown/record.js';
+import { ageObjection, olderThan } from '../age.js';
+import { hintedByMarker } from '../cloud-name.js';
+import type { Facts } from '../facts.js';
+import {
+  borrowed,
+  byOwner,
+  byPolicy,
+  doubted,
+  hinted,
+  proven,
+  takenOver,
+  used,
+  type KeepRequest,
+  type Objection,
+  type Rule,
+} from '../rule.js';
+import { keptByOpenStackCluster, usedByAdopter } from './infrastructure.js';
+
+/** The ingress controller allocates an address as soon as the load balancer and its pools are up. */
+const INGRESS_ALLOCATES_WITHIN_MS = 15 * 60_000;
+
+const ONLY_USED = 'it was allocated by somebody else, and only used';
+
+/** The load balancer or port with this port ID, if it has anything to do with us. */
+function targetOf(portId: string | undefined, facts: Facts): Finding | undefined {
+  const target = facts.balancerLinkedTo(portId ?? '') ?? facts.findings.get(portId ?? '');
+  return target?.verdict === 'foreign' ? undefined : target;
+}
+
+const isCapos = ({ description }: FloatingIp, facts: Facts): boolean =>
+  description === capo.description(facts.inventory.qualifiedName);
+
+function claimServiceAddress(address: FloatingIp, marker: Marker, facts: Facts): Claim | undefined {
+  const target = targetOf(address.portId, facts);
+  const ours = target?.verdict === 'owned' || target?.claim?.proven;
+  if (ours && target.claim?.links?.includes(markerKey(marker))) {
+    return proven("the cloud controller made it for the cluster's load balancer, which it is on", {
+      cloudName: marker.cluster,
+      byNameAlone: target.claim.byNameAlone,
+    });
+  }
+  if (target) return hinted(`it is on ${target.kind} ${target.name}`, { alwaysReported: true });
+  const [service] = facts.workload.servicesWith(address.address);
+  if (service) return hinted(`${describeService(service)} has this address`);
+  return facts.goesBy(marker.cluster) ? hintedByMarker(marker.cluster, facts) : undefined;
+}
+
+function objectionToServiceAddress(
+  address: FloatingIp,
+  facts: Facts,
+  claim: Claim,
+): Objection | undefined {
+  const target = targetOf(address.portId, facts);
+  if (!claim.proven && target?.verdict === 'owned') return borrowed(ONLY_USED);
+  const balancerMadeAt = Date.parse(target?.createdAt ?? '');
+  if (target?.kind === 'load-balancer' && olderThan(address, balancerMadeAt))
+    return borrowed('it is older than its load balancer, so it was taken over');
+
+  // The ingress controller writes its description on any address that it is given.
+  const forIngress = target?.name.startsWith('kube_ingress_') && !facts.workload.heard;
+  const late = Date.parse(address.createdAt ?? '') - balancerMadeAt > INGRESS_ALLOCATES_WITHIN_MS;
+  return forIngress && late
+    ? doubted("it is much newer than its Ingress's load balancer, so it may have been taken over")
+    : ageObjection(address, facts.birth);
+}
+
+/** The wish of a Service or an Ingress that has this address, or the load balancer that it is on. */
+export function keptByService(
+  address: string,
+  facts: Facts,
+  on?: Finding,
+): KeepRequest | undefined {
+  const { workload } = facts;
+  const services = [address, on?.id ?? ''].flatMap((key) => workload.servicesWith(key));
+  const keeping = services.find(({ keepAddress }) => keepAddress);
+  if (keeping) return byOwner(`${describeService(keeping)} has the annotation keep-floatingip`);
+  const asking = services.find(({ requestedAddress }) => requestedAddress === address);
+  return asking && byOwner(`${describeService(asking)} asks for this address`);
+}
+
+function keptAsServiceAddress(
+  address: FloatingIp,
+  marker: Marker,
+  facts: Facts,
+  claim: Claim,
+): KeepRequest | undefined {
+  // A Service or an Ingress whose status shows a host name does not give its address.
+  const named = claim.proven ? facts.workload.servicesNamedBy(marker) : [];
+  const keeping = named.find(({ keepAddress }) => keepAddress);
+  if (keeping) return byOwner(`${describeService(keeping)} has the annotation keep-floatingip`);
+  if (facts.policy.serviceFloatingIps === 'keep')
+    return byPolicy('the policy serviceFloatingIps is keep');
+  return facts.workload.heard && !claim.proven && address.portId === ''
+    ? byPolicy('it is on no load balancer, as after a Service with keep-floatingip was deleted')
+    : undefined;
+}
+
+/** Whether what the address was on is still in the cloud, so that only a person can have detached it. */
+function outlivesAttachment(target: Finding, facts: Facts): boolean {
+  const serverIds = facts.machineWith(target.id)?.serverIds ?? [];
+  return (target.kind === 'port' ? serverIds : [target.id]).some(
+    (id) => facts.listedWithId(id)?.status === 'ACTIVE',
+  );
+}
+
+/** We delete a Service's address before its load balancer, so we never detach one. */
+function wasDetached(address: FloatingIp, facts: Facts): boolean {
+  const earlier = facts.earlier(address);
+  const before = targetOf(earlier?.attachedTo, facts);
+  if (address.portId !== '' || !before || earlier?.left) return false;
+  const wasDue = earlier?.verdict === 'owned' && floatingIpMarker(address) !== undefined;
+  return wasDue || outlivesAttachment(before, facts);
+}
+
+const floatingIp: Rule<FloatingIp> = {
+  claim(address, facts) {
+    const marker = floatingIpMarker(address);
+    if (marker) return claimServiceAddress(address, marker, facts);
+
+    const { floatingAddresses, supplied } = facts.inventory;
+    const recorded = [...floatingAddresses, ...supplied].includes(address.address);
+    const attached = targetOf(address.portId, facts)?.verdict === 'owned';
+    const tie = recorded ? 'its address is recorded' : attached && "it is on the cluster's port";
+    if (!isCapos(address, facts)) return tie ? hinted(tie, { alwaysReported: true }) : undefined;
+    return tie
+      ? proven(`${tie} and it has CAPO's description`)
+      : hinted("it has CAPO's description, but its address is not recorded");
+  },
+
+  objection(address, facts, claim) {
+    const pool = poolOf(address);
+    if (pool) return borrowed(`it belongs to the OpenStackFloatingIPPool ${pool}`);
+    if (floatingIpMarker(address)) return objectionToServiceAddress(address, facts, claim);
+    if (!isCapos(address, facts)) return borrowed(ONLY_USED);
+    return olderThan(address, facts.birth?.earliest)
+      ? ageObjection(address, facts.birth)
+      : undefined;
+  },
+
+  usedBy(address, facts) {
+    const { portId } = address;
+    const target = targetOf(portId, facts);
+    if (portId !== '' && !target) {
+      const earlier = facts.earlier(address);
+      const moved = earlier?.answers !== undefined && earlier.attachedTo !== portId;
+      return {
+        reason: `it is on the port ${portId}, which is not the cluster's`,
+        takenOver: moved,
+      };
+    }
+    if (target && (target.verdict === 'kept' || target.left))
+      return used(`its ${target.kind} stays`);
+    if (wasDetached(address, facts)) return takenOver('somebody detached it during the teardown');
+    return isCapos(address, facts) ? usedByAdopter(facts) : undefined;
+  },
+
+  keptBy(address, facts, claim) {
+    if (facts.inventory.supplied.includes(address.address)) return byOwner('the spec names it');
+    const wish = keptByService(address.address, facts, targetOf(address.portId, facts));
+    const marker = floatingIpMarker(address);
+    if (marker) return wish ?? keptAsServiceAddress(address, marker, facts, claim);
+    return wish ?? (isCapos(address, facts) ? keptByOpenStackCluster(facts) : undefined);
+  },
+
+  details: ({ portId }, earlier) => ({ attachedTo: portId || earlier?.attachedTo }),
+};
+
+export const FLOATING_IP_RULES = { 'floating-ip': floatingIp };

@@ -1,0 +1,35 @@
+// What the rules for CAPO's cluster-wide resources have in common.
+import type { CloudResource } from '../../cloud/resources.js';
+import type { Claim } from '../../teardown/record.js';
+import { refOf } from '../../teardown/workflow.js';
+import type { Facts } from '../facts.js';
+import { byOwner, byPolicy, hinted, proven, used, type KeepRequest, type Use } from '../rule.js';
+
+/** Pairs CAPO's name with a recorded ID, a link to something owned, or being the only match. */
+export function claimByName(
+  resource: CloudResource,
+  facts: Facts,
+  { named, link }: { named: boolean; link?: string | false },
+): Claim | undefined {
+  const recorded = facts.isRecorded(resource.id);
+  if (!named) {
+    return recorded
+      ? hinted("its ID is recorded, but it lacks CAPO's name", { alwaysReported: true })
+      : undefined;
+  }
+  if (recorded) return proven("its ID is recorded and it has CAPO's name");
+  if (link) return proven(`it has CAPO's name and ${link}`);
+  if (facts.isOnlyMatch(resource)) return proven("it alone has CAPO's name for this cluster");
+  return hinted("it has CAPO's name, which another cluster could have too");
+}
+
+export const usedByAdopter = ({ adopter }: Facts): Use | undefined =>
+  adopter && used(`the new cluster ${refOf(adopter.inventory)} will adopt it by name`);
+
+export function keptByOpenStackCluster({ inventory, known }: Facts): KeepRequest | undefined {
+  const { externallyManaged, uid = '' } = inventory.infrastructure ?? {};
+  if (externallyManaged) return byOwner('the OpenStackCluster is externally managed');
+  return known.vanishedWhilePaused?.includes(uid)
+    ? byPolicy('the OpenStackCluster vanished while the teardown was paused')
+    : undefined;
+}

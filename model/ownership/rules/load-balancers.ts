@@ -1,0 +1,201 @@
+import {
+  capo,
+  DEFAULT_CLOUD_NAME,
+  loadBalancerMarker,
+  markerKey,
+  sharerMarkers,
+  type Marker,
+} from '../../cloud/markers.js';
+import type { LoadBalancer } from '../../cloud/resources.js';
+import { describeService, type ServiceObject } from '../../kube/workload.js';
+import type { Claim } from '../../teardown/record.js';
+import { compact } from '../../util/collections.js';
+import { ageObjection } from '../age.js';
+import {
+  claimByLink,
+  hintedByMarker,
+  isNeighboursName,
+  isOwnName,
+  isUniqueName,
+} from '../cloud-name.js';
+import type { Facts } from '../facts.js';
+import { borrowed, doubted, hinted, proven, used, type Rule, type Use } from '../rule.js';
+import { claimByName, keptByOpenStackCluster, usedByAdopter } from './infrastructure.js';
+import { backendOf, type Backend } from './pool-members.js';
+
+const SHARED = "another cluster's Service shares it";
+
+const isApi = ({ id, name }: LoadBalancer, facts: Facts): boolean =>
+  facts.isRecorded(id) || name === capo.loadBalancer(facts.inventory.qualifiedName);
+
+const backendsOf = ({ members }: LoadBalancer, facts: Facts): Backend[] =>
+  members.map((member) => backendOf(member, facts));
+
+/** The workload cluster's Service that the marker names, if that Service has this load balancer. */
+function serviceOf({ id }: LoadBalancer, marker: Marker, facts: Facts): ServiceObject | undefined {
+  return facts.workload.servicesNamedBy(marker).find(({ loadBalancerId }) => loadBalancerId === id);
+}
+
+function claimApi(balancer: LoadBalancer, facts: Facts): Claim | undefined {
+  const named = balancer.name === capo.loadBalancer(facts.inventory.qualifiedName);
+  const link =
+    facts.hasToItself(balancer.vipNetworkId) && "its VIP is on the cluster's own network";
+  return claimByName(balancer, facts, { named, link });
+}
+
+function claimByMembers(balancer: LoadBalancer, name: string, facts: Facts): Claim | undefined {
+  const backends = backendsOf(balancer, facts);
+  if (!backends.includes('us')) return undefined;
+  const evidence = "it has the cloud controller's marker and its members are the cluster's nodes";
+  const claim = claimByLink(name, evidence, facts);
+  const allOurs = backends.every((it) => it === 'us') && balancer.members.every((it) => it.subnet);
+  // The Service that it was made for has left it to others, so its pools say nothing of its maker.
+  const { tags } = balancer;
+  const abandoned =
+    balancer.name.startsWith('kube_') && tags.length > 0 && !tags.includes(balancer.name);
+  if (allOurs && !abandoned) return claim;
+  return isUniqueName(name, facts)
+    ? { ...claim, byNameAlone: true }
+    : hinted("some of its members are the cluster's nodes, which does not show who made it", {
+        alwaysReported: true,
+      });
+}
+
+function claimByMarkerAlone(
+  { vipNetworkId }: LoadBalancer,
+  marker: Marker,
+  facts: Facts,
+): Claim | undefined {
+  const { cluster } = marker;
+  const onOurNetwork = facts.usesNetwork(vipNetworkId);
+  if (isUniqueName(cluster, facts) && (onOurNetwork || facts.policy.cloudClusterName)) {
+    const second = onOurNetwork
+      ? 'its VIP is on a network that the cluster uses'
+      : 'cloudClusterName says so';
+    return proven(`its marker names this cluster alone, and ${second}`, { byNameAlone: true });
+  }
+  const { workload } = facts;
+  const mayBeWanted =
+    !workload.heard || workload.servicesNamedBy(marker).some((it) => !it.loadBalancerId);
+  const lookAlike =
+    facts.isOwned(vipNetworkId) ||
+    (cluster === DEFAULT_CLOUD_NAME ? onOurNetwork && mayBeWanted : facts.goesBy(cluster));
+  return lookAlike ? hintedByMarker(cluster, facts) : undefined;
+}
+
+/** A neighbour's cloud controller may pick our subnet for its VIP, so the pools must not speak against us. */
+function claimByOwnNetwork(balancer: LoadBalancer, name: string, facts: Facts): Claim | undefined {
+  if (!facts.hasToItself(balancer.vipNetworkId)) return undefined;
+  const evidence =
+    "it has the cloud controller's marker and its VIP is on the cluster's own network";
+  const claim = claimByLink(name, evidence, facts);
+  const nodeNames = compact(balancer.members.map((member) => member.name));
+  if (nodeNames.length === 0 || backendsOf(balancer, facts).every((it) => it !== 'nobody'))
+    return claim;
+  // Nodes may have gone before we looked. Then only their names say whose they were.
+  return nodeNames.every((node) => facts.couldName(node))
+    ? { ...claim, byNameAlone: true }
+    : hinted(`${evidence}, but its members are not named after the cluster`, {
+        alwaysReported: true,
+      });
+}
+
+function claimService(balancer: LoadBalancer, marker: Marker, facts: Facts): Claim | undefined {
+  const { cluster } = marker;
+  const service = serviceOf(balancer, marker, facts);
+  if (service) {
+    const evidence = `it has the cloud controller's marker and ${describeService(service)} has its ID`;
+    return claimByLink(cluster, evidence, facts);
+  }
+  return (
+    claimByOwnNetwork(balancer, cluster, facts) ??
+    claimByMembers(balancer, cluster, facts) ??
+    claimByMarkerAlone(balancer, marker, facts)
+  );
+}
+
+function claimJoined(balancer: LoadBalancer, facts: Facts): Claim | undefined {
+  const joined =
+    facts.workload.servicesWith(balancer.id).length > 0 ||
+    sharerMarkers(balancer).some((marker) => claimService(balancer, marker, facts));
+  return joined
+    ? hinted("one of the cluster's Services has joined it", { alwaysReported: true })
+    : undefined;
+}
+
+function usersOfApi(balancer: LoadBalancer, facts: Facts): Use | undefined {
+  const stranger = backendsOf(balancer, facts).includes('others');
+  if (sharerMarkers(balancer).some(({ cluster }) => stranger || isNeighboursName(cluster, facts)))
+    return used(SHARED);
+  if (facts.isRecorded(balancer.id)) return usedByAdopter(facts);
+  if (stranger) return used("one of its members is somebody else's");
+  return facts.knowsAnyNetwork() && !facts.usesNetwork(balancer.vipNetworkId)
+    ? used("its VIP is on somebody else's network")
+    : usedByAdopter(facts);
+}
+
+function usersOfService(balancer: LoadBalancer, marker: Marker, facts: Facts): Use | undefined {
+  const sharers = sharerMarkers(balancer);
+  const other = sharers.find(({ cluster }) => cluster !== marker.cluster);
+  if (other)
+    return used(`it is shared between the clusters ${marker.cluster} and ${other.cluster}`);
+
+  const backends = backendsOf(balancer, facts);
+  if (backends.includes('us')) {
+    const shared = facts.workload.heard
+      ? sharers.some((sharer) => !serviceOf(balancer, sharer, facts))
+      : sharers.length > 0 && backends.includes('others');
+    return shared ? used(SHARED) : undefined;
+  }
+  // With our own name on it, a stranger's address is more likely a stale member than a user.
+  if (isOwnName(marker.cluster, facts) && !facts.nameCollision) return undefined;
+  if (backends.includes('others')) return used("its members are somebody else's");
+  return isOnNeighboursNetwork(balancer, facts) && !serviceOf(balancer, marker, facts)
+    ? used("its VIP is on somebody else's network")
+    : undefined;
+}
+
+const isOnNeighboursNetwork = ({ vipNetworkId }: LoadBalancer, facts: Facts): boolean =>
+  facts.neighbours.manages(vipNetworkId) && !facts.usesNetwork(vipNetworkId);
+
+const loadBalancer: Rule<LoadBalancer> = {
+  claim(balancer, facts) {
+    const marker = loadBalancerMarker(balancer);
+    const markers = [...(marker ? [marker] : []), ...sharerMarkers(balancer)];
+    const links = [balancer.vipPortId, ...markers.map(markerKey)].filter(Boolean);
+    if (isApi(balancer, facts)) {
+      const claim = claimApi(balancer, facts);
+      return claim && { ...claim, links };
+    }
+    const claim = (marker && claimService(balancer, marker, facts)) ?? claimJoined(balancer, facts);
+    return claim && { ...claim, links, cloudName: marker?.cluster };
+  },
+
+  objection(balancer, facts, claim) {
+    if (isApi(balancer, facts)) return undefined;
+    const marker = loadBalancerMarker(balancer);
+    if (!marker) return borrowed('the cloud controller only borrowed it');
+    const tooOld = ageObjection(balancer, facts.birth);
+    if (tooOld || !claim.proven) return tooOld;
+
+    const backends = backendsOf(balancer, facts);
+    const vouchedFor = serviceOf(balancer, marker, facts) !== undefined;
+    const suspect: Backend[] = vouchedFor ? ['others'] : ['others', 'former'];
+    const stranger = balancer.members.find((_, index) => suspect.includes(backends[index] ?? 'us'));
+    if (stranger)
+      return doubted(`its member ${stranger.address} is not one of the cluster's nodes`);
+    return isOnNeighboursNetwork(balancer, facts) && !vouchedFor && !backends.includes('us')
+      ? doubted("its VIP is on another cluster's network")
+      : undefined;
+  },
+
+  usedBy(balancer, facts) {
+    if (isApi(balancer, facts)) return usersOfApi(balancer, facts);
+    const marker = loadBalancerMarker(balancer);
+    return marker && usersOfService(balancer, marker, facts);
+  },
+
+  keptBy: (balancer, facts) => (isApi(balancer, facts) ? keptByOpenStackCluster(facts) : undefined),
+};
+
+export const LOAD_BALANCER_RULES = { 'load-balancer': loadBalancer };

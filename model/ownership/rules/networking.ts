@@ -1,0 +1,89 @@
+import { capo } from '../../cloud/markers.js';
+import {
+  ofKind,
+  type CloudResource,
+  type Network,
+  type Router,
+  type RouterInterface,
+  type Subnet,
+} from '../../cloud/resources.js';
+import type { Facts } from '../facts.js';
+import { borrowed, hinted, proven, used, type Objection, type Rule } from '../rule.js';
+import { claimByName, keptByOpenStackCluster, usedByAdopter } from './infrastructure.js';
+
+const isNamed = ({ name }: CloudResource, facts: Facts): boolean =>
+  name === capo.network(facts.inventory.qualifiedName);
+
+const NETWORK_STAYS = used('its network is kept');
+
+function borrowedBySpec(resource: CloudResource, facts: Facts): Objection | undefined {
+  const spec = facts.inventory.infrastructure;
+  const managed = resource.kind === 'router' ? spec?.managedRouter : spec?.managedNetwork;
+  return managed === false ? borrowed(`the spec borrows the ${resource.kind}`) : undefined;
+}
+
+const network: Rule<Network> = {
+  claim: (network, facts) => claimByName(network, facts, { named: isNamed(network, facts) }),
+  objection(network, facts) {
+    // Machines and the API load balancer may be on further networks, which CAPO never makes.
+    const inStatus = facts.inventory.recorded.some(({ id, slot }) => id === network.id && slot);
+    const further = !inStatus && !isNamed(network, facts);
+    return (
+      borrowedBySpec(network, facts) ?? (further ? borrowed('the cluster only used it') : undefined)
+    );
+  },
+  usedBy: (_network, facts) => usedByAdopter(facts),
+  keptBy: (_network, facts) => keptByOpenStackCluster(facts),
+};
+
+const subnet: Rule<Subnet> = {
+  claim(subnet, facts) {
+    const onOurs = facts.isOwned(subnet.networkId);
+    const link = onOurs && "is on the cluster's network";
+    const claim = claimByName(subnet, facts, { named: isNamed(subnet, facts), link });
+    return claim ?? (onOurs ? hinted("it is on the cluster's network") : undefined);
+  },
+  objection: borrowedBySpec,
+  usedBy({ networkId }, facts) {
+    const verdict = facts.findings.get(networkId)?.verdict ?? 'foreign';
+    if (verdict === 'foreign') return used("it is on somebody else's network");
+    return verdict === 'kept' ? NETWORK_STAYS : usedByAdopter(facts);
+  },
+  keptBy: (_subnet, facts) => keptByOpenStackCluster(facts),
+};
+
+function isOursButKept(networkId: string, facts: Facts): boolean {
+  const found = facts.findings.get(networkId);
+  return found?.verdict === 'kept' && found.claim?.proven === true;
+}
+
+const interfacesOf = ({ id }: Router, facts: Facts): RouterInterface[] =>
+  ofKind(facts.listed, 'router-interface').filter(({ routerId }) => routerId === id);
+
+const router: Rule<Router> = {
+  claim(router, facts) {
+    const serves = interfacesOf(router, facts).some(({ networkId }) => facts.isOwned(networkId));
+    const link = serves && "serves the cluster's network";
+    return claimByName(router, facts, { named: isNamed(router, facts), link });
+  },
+  objection: borrowedBySpec,
+  usedBy(router, facts) {
+    const servesKept = interfacesOf(router, facts).some(({ networkId }) =>
+      isOursButKept(networkId, facts),
+    );
+    return servesKept ? NETWORK_STAYS : usedByAdopter(facts);
+  },
+  keptBy: (_router, facts) => keptByOpenStackCluster(facts),
+};
+
+const routerInterface: Rule<RouterInterface> = {
+  claim({ networkId, routerId }, facts) {
+    if (!facts.isOwned(networkId) && !isOursButKept(networkId, facts)) return undefined;
+    return facts.isOwned(routerId) || facts.isRecorded(routerId)
+      ? proven("it joins the cluster's network to the cluster's router")
+      : hinted("it joins the cluster's network to a router that the cluster does not name");
+  },
+  usedBy: ({ networkId }, facts) => (facts.isOwned(networkId) ? undefined : NETWORK_STAYS),
+};
+
+export const NETWORK_RULES = { network, subnet, router, 'router-interface': routerInterface };

@@ -1,0 +1,34 @@
+// Whose nodes a load balancer's pools are made of.
+import type { Member } from '../../cloud/resources.js';
+import { hasPrefix } from '../../kube/heat-stacks.js';
+import type { Facts } from '../facts.js';
+
+/** `former` is a node that we no longer have, whose address a stranger has now. */
+export type Backend = 'us' | 'former' | 'others' | 'nobody';
+
+/**
+ * Many networks use one range and addresses are reused, so an address alone may mislead. The cloud
+ * controller also names each member after its node.
+ */
+export function backendOf(member: Member, facts: Facts): Backend {
+  const { name, address, holders } = member;
+  const holder = facts.whoHas(member);
+  if (name === '') return holder;
+
+  const namesIts = (machine: string | undefined): boolean =>
+    machine !== undefined && name.includes(machine);
+  const namesOurs = [
+    facts.machineWith(`address:${address}`)?.name,
+    ...holders.map(({ deviceId }) => facts.findings.get(deviceId)?.claim?.machine),
+    ...holders.map(({ portId }) => facts.machineWith(portId)?.name),
+  ].some(namesIts);
+  const namesHolder = holders.some(({ portName }) => hasPrefix(portName, name));
+
+  // Our node is gone, and a cluster with our name has one with the same name and address.
+  const isTwins = member.foundByName && facts.hasToItself(member.subnet?.networkId);
+  if (namesOurs && (holder !== 'others' || !namesHolder || isTwins)) return 'us';
+  if (namesOurs && holders.every(({ deviceId }) => facts.machineWith(deviceId))) return 'former';
+  if (facts.likelierOwnerOf(name)) return 'others';
+  if (holder !== 'others') return 'nobody';
+  return facts.couldName(name) && !namesHolder ? 'former' : 'others';
+}

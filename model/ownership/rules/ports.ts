@@ -1,0 +1,92 @@
+// Ports, and the trunks and static routes that point at them.
+import type { Port, Route, Trunk } from '../../cloud/resources.js';
+import type { MachineFacts } from '../../kube/machines.js';
+import type { Claim } from '../../teardown/record.js';
+import type { Facts } from '../facts.js';
+import { hinted, proven, used, type Rule } from '../rule.js';
+import { placeOfPort } from './servers.js';
+
+/** The machine that CAPO names a port of this name for: `machine-0`, or as the spec resolved it. */
+function machineOfPortName(name: string, facts: Facts): MachineFacts | undefined {
+  const machine = /^(.+)-\d+$/.exec(name)?.[1] ?? '';
+  return facts.machineWith(`port:${name}`) ?? facts.machineWith(`name:${machine}`);
+}
+
+/** Routers, DHCP agents and Octavia remove their own ports. */
+export const isServicePort = ({ deviceOwner, name }: Port): boolean =>
+  deviceOwner.startsWith('network:') || deviceOwner === 'Octavia' || name.startsWith('octavia-lb-');
+
+function claimUnrecordedPort(port: Port, facts: Facts): Claim | undefined {
+  const attached = facts.isOwned(port.deviceId);
+  const place = placeOfPort(port, facts);
+  const link = attached ? "is on one of the cluster's servers" : place;
+  const named = machineOfPortName(port.name, facts);
+  const ties = { machine: facts.findings.get(port.deviceId)?.claim?.machine ?? named?.name };
+  const described = facts.hasCapoDescription(port);
+
+  if (link && described) return proven(`it has CAPO's description and ${link}`, ties);
+  if (link && named) return proven(`it has CAPO's name for the machine and ${link}`, ties);
+  const parent = facts.portsLinkedTo(port.id).find(({ id }) => facts.machineWith(id));
+  if (parent) {
+    const subPort = { machine: facts.machineWith(parent.id)?.name };
+    return place
+      ? proven(`it is a subport of the machine's trunk and ${place}`, subPort)
+      : hinted("it is a subport of the machine's trunk");
+  }
+  if (link) return hinted(`it ${link}, but CAPO did not make it`);
+  return described && facts.usesNetwork(port.networkId)
+    ? hinted("it has CAPO's description, which another cluster could have too")
+    : undefined;
+}
+
+const port: Rule<Port> = {
+  claim(port, facts) {
+    if (isServicePort(port)) return undefined;
+    const machine = facts.machineWith(port.id);
+    if (!machine) return claimUnrecordedPort(port, facts);
+    const ties = { machine: machine.name };
+    return port.name.startsWith(`${machine.name}-`) || facts.hasCapoDescription(port)
+      ? proven("its ID is recorded and it has CAPO's name or description", ties)
+      : hinted("its ID is recorded, but it has neither CAPO's name nor description", {
+          ...ties,
+          alwaysReported: true,
+        });
+  },
+
+  usedBy(port, facts) {
+    if (port.deviceId === '' || facts.isOwned(port.deviceId)) return undefined;
+    const parent = facts.portsLinkedTo(port.id).find(({ id }) => facts.machineWith(id));
+    const onOurTrunk = parent && (parent.deviceId === '' || facts.isOwned(parent.deviceId));
+    return onOurTrunk
+      ? undefined
+      : used(`it is attached to ${port.deviceId}, which is not the cluster's to delete`);
+  },
+};
+
+const trunk: Rule<Trunk> = {
+  claim(trunk, facts) {
+    const parent = facts.findings.get(trunk.portId);
+    if (parent?.verdict !== 'owned') return undefined;
+    const ties = { machine: parent.claim?.machine };
+    return trunk.name === parent.name
+      ? proven("it is on the cluster's port and has that port's name", ties)
+      : hinted("it is on the cluster's port, but CAPO did not name it", ties);
+  },
+  usedBy: (trunk, facts) =>
+    facts.isOwned(trunk.portId) ? undefined : used("its port is not the cluster's to delete"),
+};
+
+const route: Rule<Route> = {
+  claim({ nextHop }, facts) {
+    if (facts.whoHas(nextHop) === 'us') {
+      return proven('its router serves the cluster and its next hop is one of the nodes');
+    }
+    return facts.hasToItself(nextHop.subnet?.id)
+      ? proven("its router serves the cluster and its next hop is in the cluster's own subnet")
+      : undefined;
+  },
+  usedBy: ({ nextHop }, facts) =>
+    facts.whoHas(nextHop) === 'others' ? used("its next hop is somebody else's port") : undefined,
+};
+
+export const PORT_RULES = { port, trunk, route };

@@ -1,0 +1,92 @@
+import {
+  capo,
+  DEFAULT_CLOUD_NAME,
+  markerKey,
+  securityGroupMarker,
+  type Marker,
+} from '../../cloud/markers.js';
+import type { Port, SecurityGroup } from '../../cloud/resources.js';
+import { describeService } from '../../kube/workload.js';
+import type { Claim } from '../../teardown/record.js';
+import { ageObjection } from '../age.js';
+import { claimByLink, hintedByMarker, isUniqueName } from '../cloud-name.js';
+import type { Facts } from '../facts.js';
+import { borrowed, hinted, proven, used, type Rule } from '../rule.js';
+import { claimByName, keptByOpenStackCluster, usedByAdopter } from './infrastructure.js';
+
+const isNamed = ({ name }: SecurityGroup, facts: Facts): boolean =>
+  capo.securityGroups(facts.inventory.qualifiedName).includes(name);
+
+const isSupplied = ({ id, name }: SecurityGroup, { inventory }: Facts): boolean =>
+  inventory.supplied.includes(id) || inventory.supplied.includes(name);
+
+const isOurPort = (port: Port, facts: Facts): boolean =>
+  facts.isNode(port.deviceId) ||
+  facts.balancerLinkedTo(port.id)?.verdict === 'owned' ||
+  (port.deviceId === '' && facts.machineWith(port.id) !== undefined);
+
+function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): Claim | undefined {
+  const { cluster } = marker;
+  const service = facts.workload
+    .servicesNamedBy(marker)
+    .find(({ uid }) => group.name.startsWith(`lb-sg-${uid}-`));
+  const onOurPorts = facts.portsLinkedTo(group.id).some((port) => isOurPort(port, facts));
+  if (service || onOurPorts) {
+    const link = service ? `the UID of ${describeService(service)}` : "is on the cluster's ports";
+    return claimByLink(cluster, `it has the cloud controller's marker and ${link}`, facts);
+  }
+  const forOurBalancer = facts.balancerLinkedTo(markerKey(marker))?.verdict === 'owned';
+  if (forOurBalancer && isUniqueName(cluster, facts)) {
+    return proven("its marker names this cluster alone, and one of the cluster's load balancers", {
+      cloudName: cluster,
+      byNameAlone: true,
+    });
+  }
+  const disowned = facts.workload.heard && cluster === DEFAULT_CLOUD_NAME;
+  return facts.goesBy(cluster) && !disowned ? hintedByMarker(cluster, facts) : undefined;
+}
+
+const securityGroup: Rule<SecurityGroup> = {
+  claim(group, facts) {
+    const marker = securityGroupMarker(group);
+    if (marker) return claimServiceGroup(group, marker, facts);
+    const described = group.description === capo.groupDescription;
+    const named = isNamed(group, facts) && (described || facts.isRecorded(group.id));
+    const inUse = facts.portsLinkedTo(group.id).some((port) => isOurPort(port, facts));
+    const claim = claimByName(group, facts, { named, link: inUse && "is on the cluster's ports" });
+    if (claim) return claim;
+    return isNamed(group, facts) || isSupplied(group, facts)
+      ? hinted("it has a name that the cluster uses, but not CAPO's description", {
+          alwaysReported: isSupplied(group, facts) || undefined,
+        })
+      : undefined;
+  },
+
+  objection(group, facts) {
+    const named = isNamed(group, facts);
+    const managed = named && facts.inventory.infrastructure?.managedSecurityGroups === true;
+    if (isSupplied(group, facts) && !managed) return borrowed("a machine's spec names it");
+    if (securityGroupMarker(group)) return ageObjection(group, facts.birth);
+    const inStatus = facts.inventory.recorded.some(({ id, slot }) => id === group.id && slot);
+    if (named && !inStatus && facts.inventory.infrastructure?.managedSecurityGroups === false)
+      return borrowed("it has CAPO's name, but the spec asks for no security groups");
+    return named || inStatus ? undefined : borrowed('the cluster only used it');
+  },
+
+  usedBy(group, facts) {
+    const adopter = securityGroupMarker(group) ? undefined : usedByAdopter(facts);
+    // A recorded group stays ours when a stranger borrows it; the stranger's port then blocks.
+    if (facts.isRecorded(group.id) && !securityGroupMarker(group)) return adopter;
+    const stranger = facts
+      .portsLinkedTo(group.id)
+      .find((port) => port.deviceOwner.startsWith('compute:') && !isOurPort(port, facts));
+    return stranger
+      ? used(`it is on the server ${stranger.deviceId}, which is not the cluster's`)
+      : adopter;
+  },
+
+  keptBy: (group, facts) =>
+    securityGroupMarker(group) ? undefined : keptByOpenStackCluster(facts),
+};
+
+export const SECURITY_GROUP_RULES = { 'security-group': securityGroup };

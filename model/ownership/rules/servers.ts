@@ -1,0 +1,107 @@
+import type { Port, Server } from '../../cloud/resources.js';
+import type { MachineFacts } from '../../kube/machines.js';
+import type { Claim } from '../../teardown/record.js';
+import { ageObjection } from '../age.js';
+import type { Facts } from '../facts.js';
+import { borrowed, byPolicy, doubted, hinted, proven, used, type Rule } from '../rule.js';
+
+/** A port's tie to the cluster that does not depend on its server. */
+export function placeOfPort(port: Port, facts: Facts): string | undefined {
+  if (facts.hasToItself(port.networkId)) return "is on the cluster's own network";
+  const grouped = port.securityGroupIds.some((id) => facts.hasToItself(id));
+  return grouped ? "is in the cluster's security group" : undefined;
+}
+
+function claimRecordedServer(server: Server, machine: MachineFacts, facts: Facts): Claim {
+  const ties = { machine: machine.name };
+  if (server.name === machine.name)
+    return proven("its ID is recorded and it has the machine's name", ties);
+  return facts.portsLinkedTo(server.id).some(({ id }) => machine.portIds.includes(id))
+    ? proven("its ID is recorded and it has the machine's port", ties)
+    : hinted(`its ID is recorded for machine ${machine.name}, but its name differs`, {
+        ...ties,
+        alwaysReported: true,
+      });
+}
+
+function claimNamedServer(server: Server, machine: MachineFacts, facts: Facts): Claim {
+  const ties = { machine: machine.name };
+  if (facts.hasDuplicateName(server)) {
+    return hinted("no ID is recorded, and more than one server has the machine's name", ties);
+  }
+  const linked = facts
+    .portsLinkedTo(server.id)
+    .some((port) => machine.portIds.includes(port.id) || facts.hasToItself(port.networkId));
+  return linked
+    ? proven("it alone has the machine's name, and its port is the cluster's", ties)
+    : hinted("it has the machine's name, but no ID is recorded", ties);
+}
+
+/** Objects are restored one by one, so for a while a Cluster is back without its machines. */
+function isBeingRestored({ successor, inventory, neighbours }: Facts): boolean {
+  return (
+    successor !== undefined &&
+    successor.inventory.floatingAddresses.some((it) => inventory.floatingAddresses.includes(it)) &&
+    !neighbours.hasServers(successor)
+  );
+}
+
+const server: Rule<Server> = {
+  claim(server, facts) {
+    const recorded = facts.machineWith(server.id);
+    if (recorded) return claimRecordedServer(server, recorded, facts);
+
+    const named = facts.machineWith(`name:${server.name}`);
+    // Beside a recorded ID, a name alone is somebody else's coincidence.
+    if (named?.serverIds.length === 0) return claimNamedServer(server, named, facts);
+
+    const ports = facts
+      .portsLinkedTo(server.id)
+      .filter((port) => facts.usesNetwork(port.networkId));
+    const madeByCapo = ports.some(
+      (port) =>
+        facts.hasCapoDescription(port) &&
+        (placeOfPort(port, facts) ?? facts.couldName(server.name)),
+    );
+    return madeByCapo
+      ? hinted('CAPO made its port for this cluster, but no machine records its ID')
+      : undefined;
+  },
+
+  objection(server, facts) {
+    const machine = facts.machineWith(server.id);
+    if (!machine) return ageObjection(server, facts.birth);
+    if (machine.provider === 'other')
+      return borrowed(`machine ${machine.name} joined it, and its provider is not CAPO`);
+    if (machine.role === 'bastion') {
+      const onlyInStatus = machine.uids.length === 0;
+      return onlyInStatus && facts.inventory.infrastructure?.externallyManaged
+        ? borrowed('only the status of an externally managed OpenStackCluster names it')
+        : undefined;
+    }
+    // Release 0.1.0 noted no provider. Each of CAPO's objects would have left its UID.
+    return machine.provider === undefined && machine.uids.length === 1 && !machine.portIds.length
+      ? doubted(`nothing shows that CAPO made machine ${machine.name}`)
+      : undefined;
+  },
+
+  usedBy(server, facts) {
+    if (isBeingRestored(facts))
+      return used('a new Cluster has the same name and API address, and may be a restored copy');
+    if (facts.machineWith(server.id)) return undefined;
+    const ports = facts.portsLinkedTo(server.id);
+    const elsewhere = ports.length > 0 && !ports.some((port) => facts.usesNetwork(port.networkId));
+    return elsewhere && facts.knowsAnyNetwork()
+      ? used("it is on somebody else's network")
+      : undefined;
+  },
+
+  keptBy({ id }, facts) {
+    const machine = facts.machineWith(id);
+    return machine?.uids.some((uid) => facts.known.vanishedWhilePaused?.includes(uid))
+      ? byPolicy(`an object of machine ${machine.name} vanished while the teardown was paused`)
+      : undefined;
+  },
+};
+
+export const SERVER_RULES = { server };

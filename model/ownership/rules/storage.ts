@@ -1,0 +1,222 @@
+import { CINDER_CLUSTER_KEY, machineOfVolume, MANILA_CLUSTER_KEY } from '../../cloud/markers.js';
+import type { Share, Volume, VolumeCopy } from '../../cloud/resources.js';
+import { JANITOR } from '../../kube/names.js';
+import type { Claim } from '../../teardown/record.js';
+import { refOf } from '../../teardown/workflow.js';
+import { ageObjection, olderThan } from '../age.js';
+import { claimByLink } from '../cloud-name.js';
+import type { Facts } from '../facts.js';
+import {
+  borrowed,
+  byOwner,
+  byPolicy,
+  doubted,
+  hinted,
+  proven,
+  used,
+  type KeepRequest,
+  type Rule,
+} from '../rule.js';
+import {
+  claimByMarker,
+  keptByRetain,
+  keptByVolumesPolicy,
+  mayGoBy,
+  objectionToMarker,
+  provisionerOf,
+} from './csi.js';
+
+const REPORTED = { alwaysReported: true };
+
+/** The workload cluster's word is one fact. The marker in the cloud must be the other. */
+function claimByWorkload(
+  resource: Volume | VolumeCopy<'snapshot'>,
+  name: string,
+  facts: Facts,
+): Claim | undefined {
+  const object = provisionerOf(resource, facts);
+  return (
+    object &&
+    claimByLink(name, `it has the CSI marker and was made for ${object.kind} ${object.name}`, facts)
+  );
+}
+
+function workloadLink(id: string, facts: Facts): string | false {
+  const [object] = facts.workload.storageWithId(id);
+  return object ? `${object.kind} ${object.name} has it` : false;
+}
+
+function claimMachineVolume(volume: Volume, machine: string, facts: Facts): Claim | undefined {
+  const servers = volume.serverIds.filter((id) => facts.isOwned(id));
+  // Another machine's disk may be attached to ours, to rescue it.
+  if (servers.some((id) => facts.findings.get(id)?.claim?.machine === machine)) {
+    return proven("it has CAPO's name for the server that it is attached to", { machine });
+  }
+  const isOurMachine = facts.machineWith(`name:${machine}`) !== undefined;
+  const original =
+    !volume.copiedFrom && !facts.hasDuplicateName(volume) && !ageObjection(volume, facts.birth);
+  if (isOurMachine && original && facts.onlyWeCouldName(machine)) {
+    return proven(`it is named after machine ${machine}, and no other volume has this name`, {
+      machine,
+    });
+  }
+  return isOurMachine || facts.couldName(machine) || servers.length > 0
+    ? hinted(`CAPO made it for a machine named ${machine}, and nothing else ties it`)
+    : undefined;
+}
+
+/** Its marker may be the cluster's only because nothing shows which name the cluster goes by. */
+function isUnattributed(resource: Volume | VolumeCopy<'snapshot'>, facts: Facts): boolean {
+  const name = resource.metadata[CINDER_CLUSTER_KEY];
+  return (
+    name !== undefined &&
+    mayGoBy(name, facts) &&
+    !facts.goesBy(name) &&
+    (facts.birth?.mayBeEarlier ?? !olderThan(resource, facts.birth?.earliest))
+  );
+}
+
+const claimUnattributed = (
+  resource: Volume | VolumeCopy<'snapshot'>,
+  facts: Facts,
+): Claim | undefined =>
+  isUnattributed(resource, facts)
+    ? hinted('it has a CSI marker, with a name that any cluster may go by')
+    : undefined;
+
+/** Such a resource is reported, but is too likely a neighbour's to count as a leftover. */
+function keptAsClaim(
+  resource: Volume | VolumeCopy<'snapshot'>,
+  facts: Facts,
+  claim: Claim,
+): KeepRequest | undefined {
+  const unlinked = !claim.proven && !claim.alwaysReported && isUnattributed(resource, facts);
+  return (
+    keptByVolumesPolicy(resource, facts, claim) ??
+    (unlinked ? byPolicy('only the workload cluster could tell whose it is') : undefined)
+  );
+}
+
+const volume: Rule<Volume> = {
+  claim(volume, facts) {
+    const attached = volume.serverIds.some((id) => facts.isNode(id));
+    const link = attached
+      ? "it is attached to the cluster's server"
+      : workloadLink(volume.id, facts);
+    const name = volume.metadata[CINDER_CLUSTER_KEY];
+    if (name === undefined) {
+      const machine = machineOfVolume(volume);
+      const claim = machine ? claimMachineVolume(volume, machine, facts) : undefined;
+      return claim ?? (link ? hinted(link, REPORTED) : undefined);
+    }
+    const claim =
+      claimByWorkload(volume, name, facts) ??
+      claimByMarker(name, link, facts) ??
+      claimUnattributed(volume, facts);
+    // It stays with a server that the cluster made and that stays, and is reported with it.
+    const onOwnServer = volume.serverIds.some((id) => facts.findings.get(id)?.claim?.proven);
+    return claim && onOwnServer ? { ...claim, ...REPORTED } : claim;
+  },
+
+  objection(volume, facts, claim) {
+    const name = volume.metadata[CINDER_CLUSTER_KEY];
+    if (name !== undefined) return objectionToMarker(volume, name, facts);
+    const machine = machineOfVolume(volume);
+    if (!machine) return borrowed('it was made by somebody else, and only used');
+    if (claim.proven) return undefined;
+    const other = facts.likelierOwnerOf(machine);
+    return other && !facts.machineWith(`name:${machine}`)
+      ? borrowed(`it is named after a machine of the cluster ${refOf(other.inventory)}`)
+      : ageObjection(volume, facts.birth);
+  },
+
+  usedBy({ id, serverIds, metadata }, facts, claim) {
+    const forClaim = CINDER_CLUSTER_KEY in metadata;
+    // An unproven server may be ours. It holds its volumes until somebody decides.
+    const stranger = serverIds.find(
+      (each) => !facts.isOwned(each) && facts.findings.get(each)?.verdict !== 'unproven',
+    );
+    if (stranger !== undefined) {
+      return {
+        reason: `it is attached to ${stranger || 'a host'}, which is not the cluster's`,
+        takenOver: forClaim && !facts.machineWith(stranger),
+      };
+    }
+    const staying = facts
+      .snapshotsOf(id)
+      .find((it) => facts.findings.get(it.id)?.verdict === 'kept');
+    return forClaim && claim.proven && staying
+      ? used(`the snapshot ${staying.id} stays, and needs it`)
+      : undefined;
+  },
+
+  keptBy(volume, facts, claim) {
+    if (volume.metadata[JANITOR.keepVolume]?.trim().toLowerCase() === 'true')
+      return byOwner(`it has the metadata ${JANITOR.keepVolume}`);
+    const retained = keptByRetain(volume.id, facts);
+    return CINDER_CLUSTER_KEY in volume.metadata
+      ? (retained ?? keptAsClaim(volume, facts, claim))
+      : retained;
+  },
+};
+
+function claimCopy(copy: VolumeCopy<string>, facts: Facts): Claim | undefined {
+  const source = facts.findings.get(copy.volumeId);
+  const ofOurs =
+    source?.verdict !== 'foreign' &&
+    !source?.claim?.borrowed &&
+    (source?.claim?.proven === true || source?.claim?.alwaysReported === true);
+  const link = source && ofOurs ? `it was made of ${source.name}` : workloadLink(copy.id, facts);
+  const name = copy.metadata[CINDER_CLUSTER_KEY];
+  if (name === undefined) return link ? hinted(link, REPORTED) : undefined;
+  return claimByMarker(name, link, facts);
+}
+
+const snapshot: Rule<VolumeCopy<'snapshot'>> = {
+  claim(snapshot, facts) {
+    const name = snapshot.metadata[CINDER_CLUSTER_KEY];
+    const vouchedFor = name === undefined ? undefined : claimByWorkload(snapshot, name, facts);
+    return vouchedFor ?? claimCopy(snapshot, facts) ?? claimUnattributed(snapshot, facts);
+  },
+
+  objection(snapshot, facts, claim) {
+    const name = snapshot.metadata[CINDER_CLUSTER_KEY];
+    if (name === undefined) return borrowed('it has no CSI marker, so somebody else made it');
+    const source = facts.findings.get(snapshot.volumeId);
+    const ofOthers = claim.byNameAlone && source?.claim?.proven === false;
+    return (
+      objectionToMarker(snapshot, name, facts) ??
+      (ofOthers ? doubted(`its volume ${source.name} may be somebody else's`) : undefined)
+    );
+  },
+
+  usedBy({ volumeId }, facts, claim) {
+    const source = facts.listedWithId(volumeId);
+    const serverIds = source?.kind === 'volume' ? source.serverIds : [];
+    return claim.alwaysReported &&
+      !facts.workload.heard &&
+      serverIds.some((id) => !facts.isNode(id))
+      ? used('its volume is attached to somebody else')
+      : undefined;
+  },
+
+  keptBy: (snapshot, facts, claim) =>
+    keptByRetain(snapshot.id, facts) ?? keptAsClaim(snapshot, facts, claim),
+};
+
+const backup: Rule<VolumeCopy<'backup'>> = {
+  claim: claimCopy,
+  keptBy: () => byOwner('backups are reported and never deleted'),
+};
+
+const share: Rule<Share> = {
+  claim({ id, metadata }, facts) {
+    const name = metadata[MANILA_CLUSTER_KEY];
+    const link = workloadLink(id, facts);
+    if (name) return claimByMarker(name, link, facts);
+    return link ? hinted(link, REPORTED) : undefined;
+  },
+  keptBy: () => byOwner('shares are reported and never deleted'),
+};
+
+export const STORAGE_RULES = { volume, snapshot, backup, share };

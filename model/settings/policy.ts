@@ -1,0 +1,84 @@
+import { JANITOR, NUDGE_ANNOTATION, PREFIX, STATUS_ANNOTATION } from '../kube/names.js';
+import { isOpenStack, namespaceOf, type Cluster, type KubeObject } from '../kube/objects.js';
+import { selects, type Labels } from '../kube/selector.js';
+import { didYouMean, kebabCase, parseBoolean } from '../util/text.js';
+import { hasScope, settingsSchema, type Settings } from './settings.js';
+
+const CHOICES = ['volumes', 'serviceFloatingIps', 'credentials'] as const;
+const annotationOf = (setting: string): string => PREFIX + kebabCase(setting);
+const KNOWN = [...CHOICES, 'cloudClusterName', 'ignore'].map(annotationOf);
+
+/** A slip in the prefix must not turn a "keep" into silence. */
+const isMeantForUs = (key: string): boolean => /^capo-?teardown\b/i.test(key);
+
+/** The settings as they apply to one cluster. */
+export interface Policy extends Pick<Settings, (typeof CHOICES)[number] | 'cloudClusterName'> {
+  /** Annotations that were not understood. */
+  warnings: string[];
+}
+
+/** The annotations that bear on policy. The record keeps them, since the object will go. */
+export function policyAnnotations(object: KubeObject): Labels {
+  return Object.fromEntries(
+    Object.entries(object.metadata.annotations ?? {}).filter(
+      ([key]) =>
+        (isMeantForUs(key) && key !== STATUS_ANNOTATION && key !== NUDGE_ANNOTATION) ||
+        key === JANITOR.volumesPolicy ||
+        key === JANITOR.credentialPolicy,
+    ),
+  );
+}
+
+/** Our annotation beats the janitor's, which beats the setting. Whatever is unclear means keep. */
+export function policyOf(settings: Settings, annotations: Labels): Policy {
+  const unknown = Object.keys(annotations).filter(
+    (key) => isMeantForUs(key) && !KNOWN.includes(key),
+  );
+  const warnings = unknown.map(
+    (key) =>
+      `The annotation ${key} is unknown, so all that a policy could keep is kept.${didYouMean(key, KNOWN)}`,
+  );
+
+  function choose<S extends (typeof CHOICES)[number]>(setting: S, janitors?: string): Settings[S] {
+    if (unknown.length > 0) return 'keep';
+    const value = annotations[annotationOf(setting)];
+    if (value === undefined) {
+      if (janitors === undefined) return settings[setting];
+      return janitors === 'delete' ? 'delete' : 'keep';
+    }
+    const { data, error } = settingsSchema.shape[setting].safeParse(value);
+    if (error) {
+      const choices = error.issues[0]?.message ?? '';
+      warnings.push(`The annotation ${annotationOf(setting)} ${choices}; keep is used.`);
+    }
+    return (data ?? 'keep') as Settings[S];
+  }
+
+  const annotatedName = annotations[annotationOf('cloudClusterName')]?.trim();
+  if (annotatedName === '') {
+    warnings.push(`The annotation ${annotationOf('cloudClusterName')} is empty, and is ignored.`);
+  }
+  return {
+    volumes: choose('volumes', annotations[JANITOR.volumesPolicy]),
+    serviceFloatingIps: choose('serviceFloatingIps'),
+    credentials: choose('credentials', annotations[JANITOR.credentialPolicy]),
+    cloudClusterName: annotatedName?.length ? annotatedName : settings.cloudClusterName,
+    warnings,
+  };
+}
+
+/** Anything but a clear "false" opts out. */
+export function isIgnored(annotations: Labels | undefined, byDefault = false): boolean {
+  const value = annotations?.[annotationOf('ignore')];
+  return value === undefined ? byDefault : parseBoolean(value) !== false;
+}
+
+const coversNamespace = (settings: Settings, namespace: string): boolean =>
+  settings.namespaces.length === 0 || settings.namespaces.includes(namespace);
+
+export const inScope = (cluster: Cluster, settings: Settings): boolean =>
+  hasScope(settings) &&
+  isOpenStack(cluster) &&
+  coversNamespace(settings, namespaceOf(cluster)) &&
+  selects(settings.selector, cluster.metadata.labels) &&
+  !isIgnored(cluster.metadata.annotations, settings.ignore);

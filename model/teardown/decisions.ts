@@ -1,0 +1,73 @@
+// A decision that could have no effect is refused, so that nobody waits for one in vain.
+import { describe } from '../cloud/resources.js';
+import { GUARD, KUBERNETES_OWN } from '../kube/names.js';
+import { didYouMean, ourCommand } from '../util/text.js';
+import {
+  decided,
+  isKeptByPolicy,
+  overridesOf,
+  type Decision,
+  type TeardownRecord,
+} from './record.js';
+import { targetsOf } from './waits.js';
+
+/** The IDs and finalizer names that the teardown is waiting on. */
+const awaitedBy = ({ blockers, steps }: TeardownRecord): string[] => [
+  ...blockers.flatMap(targetsOf),
+  ...steps.flatMap(({ waitingOn = [] }) => waitingOn),
+];
+
+function refusalToRelease(record: TeardownRecord, name: string): string | undefined {
+  if (KUBERNETES_OWN.includes(name))
+    return `${name} is Kubernetes' own finalizer, and goes once the object's dependents have.`;
+  if (name === GUARD)
+    return `Our own finalizer goes at the end, or with ${ourCommand('unguard', record.cluster, '--force')}.`;
+  // A finalizer may be released before it blocks anything, so only a likely typo is refused.
+  const awaited = awaitedBy(record);
+  if (record.blockers.length === 0 || awaited.includes(name)) return undefined;
+  const similar = awaited.filter((other) => Math.abs(other.length - name.length) <= 2);
+  const meant = didYouMean(name, similar);
+  return meant ? `Nothing is held by ${name}.${meant}` : undefined;
+}
+
+function hintForUnknownId({ resources, state, cluster }: TeardownRecord, id: string): string {
+  const named = resources.filter(({ name, deleted }) => name === id && !deleted);
+  if (named.length > 0) return ` Give the ID: ${named.map((each) => each.id).join(' or ')}.`;
+  const ids = resources.map((each) => each.id);
+  const overview = ourCommand(state === 'planned' ? 'plan' : 'status', cluster);
+  return didYouMean(id, ids) || ` See ${overview}.`;
+}
+
+function refusalToOverride(record: TeardownRecord, decision: Decision): string | undefined {
+  const { action, target: id = '' } = decision;
+  const finding = record.resources.find((each) => each.id === id);
+  if (!finding) {
+    if (action === 'leave' && awaitedBy(record).includes(id)) return undefined;
+    return `Nothing ties ${id} to ${record.cluster}, so it is never touched.${hintForUnknownId(record, id)}`;
+  }
+  if (finding.deleted) return `The ${describe(finding)} is gone already.`;
+  const stays =
+    finding.verdict === 'foreign' || (finding.verdict === 'kept' && !isKeptByPolicy(finding));
+  return action === 'delete' && stays
+    ? `The ${describe(finding)} is ${finding.verdict} (${finding.reason}), and only what is unproven or kept by a policy can be approved. If it must go, delete it yourself.`
+    : undefined;
+}
+
+/** Why this decision cannot be recorded; undefined if it can. */
+export function refusalOf(record: TeardownRecord, decision: Decision): string | undefined {
+  const { action, target = '' } = decision;
+  if (record.handsOff)
+    return `${record.handsOff} Nothing of ${record.cluster} is touched any more.`;
+  if (record.state === 'clean')
+    return `The teardown of ${record.cluster} has ended clean, so there is nothing to decide.`;
+  if (action === 'release') return refusalToRelease(record, target);
+  return action === 'leave' || action === 'delete'
+    ? refusalToOverride(record, decision)
+    : undefined;
+}
+
+/** Whether it is on record and still counts, as when the same `start` is run again. */
+export function isInForce(record: TeardownRecord, { action, target = '' }: Decision): boolean {
+  if (action === 'release') return decided(record, action).has(target);
+  return overridesOf(record).get(target)?.action === action;
+}

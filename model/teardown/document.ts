@@ -1,0 +1,57 @@
+// What `-o json` and `-o yaml` show of a record. Fields may be added, never changed or removed.
+import { sortBy } from 'es-toolkit/array';
+import { pick } from 'es-toolkit/object';
+import type { Workload } from '../kube/workload.js';
+import { withStartCommands } from './blockers.js';
+import type { Finding, TeardownRecord } from './record.js';
+import { stepFor } from './scope.js';
+import { CLUSTER_STEPS, DELETION_ORDER, type Kind, type StepName } from './steps.js';
+
+const IDENTITY = ['cluster', 'uid', 'scope', 'project', 'state'] as const;
+const PROGRESS = ['startedAt', 'finishedAt', 'steps', 'blockers', 'decisions', 'notes'] as const;
+const VERDICT = ['kind', 'id', 'name', 'verdict', 'deleted', 'reason'] as const;
+const DETAILS = ['deletedAt', 'left', 'sizeGiB', 'answers', 'holds'] as const;
+
+export interface ResourceEntry extends Pick<Finding, (typeof VERDICT | typeof DETAILS)[number]> {
+  step: StepName;
+}
+
+export interface TeardownDocument extends Pick<
+  TeardownRecord,
+  (typeof IDENTITY | typeof PROGRESS)[number]
+> {
+  /** With scope `machine`, its name. */
+  machine?: string;
+  /** Absent until the workload cluster has been asked. */
+  workload?: Pick<Workload, 'state' | 'reason'>;
+  /** In the order of deletion. */
+  resources: ResourceEntry[];
+}
+
+export function documentOf(record: TeardownRecord): TeardownDocument {
+  const entries = record.resources.map((finding) => ({
+    ...pick(finding, VERDICT),
+    step: stepFor(finding, record),
+    ...pick(finding, DETAILS),
+  }));
+  return {
+    ...pick(record, IDENTITY),
+    machine: record.machine?.name,
+    workload: record.workload && pick(record.workload, ['state', 'reason']),
+    ...pick(record, PROGRESS),
+    resources: sortBy(entries, [
+      ({ step }) => CLUSTER_STEPS.indexOf(step),
+      ({ kind }) => DELETION_ORDER.indexOf(kind as Kind),
+      'name',
+    ]),
+  };
+}
+
+/** For a teardown that no installation runs: its remedies name `start`, and not `resolve`. */
+export const withStartRemedies = (
+  record: TeardownRecord,
+  ...startArguments: string[]
+): TeardownRecord => ({
+  ...record,
+  blockers: record.blockers.map((blocker) => withStartCommands(blocker, startArguments)),
+});

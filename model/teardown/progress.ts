@@ -1,0 +1,207 @@
+// How a record moves from opened to final. These functions change the draft that they are given.
+import type { Identity } from '../kube/identity.js';
+import { compact, uniqueBy } from '../util/collections.js';
+import { count } from '../util/text.js';
+import { timestamp } from '../util/time.js';
+import type { Blocker } from './blockers.js';
+import { emptyInventory, identitiesInUse, type Inventory } from './inventory.js';
+import {
+  FORMAT_VERSION,
+  isKept,
+  isLeftover,
+  type Decision,
+  type Finding,
+  type StepStatus,
+  type TeardownRecord,
+} from './record.js';
+import { isForCluster, stepFor, stepsOf } from './scope.js';
+import { CLUSTER_STEPS, STEPS, type StepName } from './steps.js';
+import { isFinal, refOf, type FinalState, type Target, type TeardownResult } from './workflow.js';
+
+export function newRecord(
+  target: Target,
+  now = timestamp(),
+  scope: TeardownRecord['scope'] = 'cluster',
+): TeardownRecord {
+  return {
+    formatVersion: FORMAT_VERSION,
+    scope,
+    cluster: refOf(target),
+    uid: target.uid,
+    project: null,
+    state: 'running',
+    startedAt: now,
+    finishedAt: null,
+    steps: stepsOf({ scope }).map((name) => ({ name, state: 'pending' })),
+    resources: [],
+    blockers: [],
+    decisions: [],
+    notes: [],
+    inventory: emptyInventory(target),
+    places: {},
+    grace: {},
+    rounds: 0,
+  };
+}
+
+export const targetOfRecord = ({ inventory, uid }: TeardownRecord): Target => ({
+  namespace: inventory.namespace,
+  name: inventory.name,
+  uid,
+});
+
+export const stepOf = (record: TeardownRecord, name: StepName): StepStatus | undefined =>
+  record.steps.find((step) => step.name === name);
+
+export const isFinished = (step: StepStatus | undefined): boolean =>
+  step?.state === 'done' || step?.state === 'skipped';
+
+export const mayStart = (record: TeardownRecord, name: StepName): boolean =>
+  STEPS[name].after.every((earlier) => isFinished(stepOf(record, earlier)));
+
+/** The steps of a record that an older release opened, with those that were added since. */
+export function withNewSteps(record: TeardownRecord): StepStatus[] {
+  const hasPassed = (name: StepName): boolean =>
+    CLUSTER_STEPS.some(
+      (later) => STEPS[later].after.includes(name) && isFinished(stepOf(record, later)),
+    );
+  const added = (name: StepName): StepStatus =>
+    hasPassed(name)
+      ? { name, state: 'skipped', note: 'it was added after the teardown had passed this point' }
+      : { name, state: 'pending' };
+  return stepsOf(record).map((name) => stepOf(record, name) ?? added(name));
+}
+
+/** Nothing more will happen until a person acts or a cause goes away. */
+export function isEndedOrBlocked(record: TeardownRecord): boolean {
+  if (isFinal(record.state) || record.state === 'paused') return true;
+  const moving = (step: StepStatus): boolean =>
+    step.state === 'running' ||
+    step.waitingFor !== undefined ||
+    (step.state === 'pending' && mayStart(record, step.name));
+  return record.state === 'blocked' && !record.steps.some(moving);
+}
+
+/** When something last moved, so that a long but lively step does not count as blocked. */
+export function lastProgress(record: TeardownRecord, stepStartedAt: string): number {
+  const times = [
+    stepStartedAt,
+    record.decisions.at(-1)?.at,
+    ...record.resources.map((finding) => finding.deletedAt),
+  ];
+  return Date.parse(compact(times).sort().at(-1) ?? record.startedAt);
+}
+
+export function addNotes(draft: TeardownRecord, ...notes: string[]): void {
+  draft.notes = compact([...draft.notes, ...notes]);
+}
+
+export function addFindings(draft: TeardownRecord, findings: Finding[]): void {
+  draft.resources = uniqueBy([...draft.resources, ...findings], ({ id }) => id);
+}
+
+export function setStep(draft: TeardownRecord, step: StepStatus, blockers: Blocker[] = []): void {
+  draft.steps = draft.steps.map((old) => (old.name === step.name ? step : old));
+  draft.blockers = [
+    ...draft.blockers.filter((blocker) => blocker.step !== step.name),
+    ...blockers,
+  ].sort((a, b) => a.step.localeCompare(b.step));
+  if (draft.blockers.some(({ cause }) => cause === 'paused')) draft.state = 'paused';
+  else draft.state = draft.blockers.length > 0 ? 'blocked' : 'running';
+}
+
+/** What a finished step kept on request stays kept, whatever the settings become. */
+export function lockInKept(draft: TeardownRecord): void {
+  if (!isForCluster(draft)) return;
+  for (const finding of draft.resources) {
+    const { verdict, answers, place, reason } = finding;
+    // Release 0.1.0 did not say why it kept something in the cloud.
+    const request = answers ? answers.keptBy : place && reason;
+    if (verdict === 'kept' && request && isFinished(stepOf(draft, stepFor(finding, draft))))
+      finding.keptForGood ??= request;
+  }
+}
+
+/** Makes the steps that delete run again. */
+export function repeatSteps(draft: TeardownRecord): void {
+  lockInKept(draft);
+  for (const { name } of draft.steps) {
+    if (name !== 'inventory' && name !== 'hooks') setStep(draft, { name, state: 'pending' });
+  }
+}
+
+/**
+ * CAPO may still create a resource just after the Cluster was deleted. If it records a new ID after
+ * `verify`, the steps run again. After the step `credentials`, CAPO creates nothing more.
+ */
+export function updateInventory(draft: TeardownRecord, inventory: Inventory): void {
+  const known = new Set(draft.inventory.recorded.map(({ id }) => id));
+  const late = inventory.recorded.find(({ id }) => !known.has(id));
+  draft.inventory = inventory;
+  if (!late || !isFinished(stepOf(draft, 'verify')) || isFinished(stepOf(draft, 'credentials')))
+    return;
+  addNotes(draft, `CAPO recorded the ${late.kind} ${late.id} late, so the steps ran again.`);
+  repeatSteps(draft);
+}
+
+export function finish(draft: TeardownRecord, state: FinalState, now: string): void {
+  draft.state = state;
+  draft.finishedAt = now;
+  draft.blockers = [];
+  draft.steps = draft.steps.map((step) =>
+    isFinished(step) ? step : { name: step.name, state: 'pending' },
+  );
+}
+
+export function stopForGood(draft: TeardownRecord, reason: string, now = timestamp()): void {
+  draft.handsOff = reason;
+  addNotes(draft, `${reason} Nothing more is touched.`);
+  finish(draft, 'stopped', now);
+}
+
+export const finalStateOf = (record: TeardownRecord): 'clean' | 'leftovers' =>
+  record.resources.some(isLeftover) ? 'leftovers' : 'clean';
+
+/** Records a decision, and clears the blockers that it may have answered. */
+export function decide(draft: TeardownRecord, decision: Decision): void {
+  draft.decisions.push(decision);
+  if (decision.action === 'cancel') finish(draft, 'stopped', decision.at);
+  // A cancelled teardown collects decisions, but only `start` resumes it.
+  if (draft.state === 'stopped' && decision.action !== 'start') return;
+
+  // Leaving what has been left already changes nothing, and the credentials may be gone by now.
+  if (draft.state === 'leftovers' && decision.action === 'leave') return;
+
+  const tryLeftAgain = decision.action === 'retry' && draft.resources.some(({ left }) => left);
+  if (draft.state === 'leftovers' || tryLeftAgain) {
+    draft.resources = draft.resources.map((finding) => ({ ...finding, left: undefined }));
+    repeatSteps(draft);
+  } else if (decision.action === 'delete' && isFinished(stepOf(draft, 'verify'))) {
+    repeatSteps(draft);
+  }
+  for (const step of draft.steps.filter((step) => !isFinished(step))) {
+    setStep(draft, { name: step.name, state: 'pending', startedAt: step.startedAt });
+  }
+  draft.rounds = 0;
+  draft.finishedAt = null;
+}
+
+export function summaryOf({ resources }: Pick<TeardownRecord, 'resources'>): string {
+  const deleted = resources.filter((finding) => finding.deleted).length;
+  const leftovers = resources.filter(isLeftover).length;
+  const kept = resources.filter(isKept).length;
+  return `${deleted} deleted, ${kept} kept, ${count(leftovers, 'leftover')}`;
+}
+
+export const resultOf = (record: TeardownRecord, state: FinalState): TeardownResult => ({
+  cluster: record.cluster,
+  state,
+  summary: record.handsOff ?? summaryOf(record),
+});
+
+export const isPastCredentials = (record: TeardownRecord): boolean =>
+  isFinished(stepOf(record, 'credentials'));
+
+/** None after the step `credentials`: under foreground deletion the Cluster waits for its Secret to go. */
+export const identitiesNeededBy = (record: TeardownRecord): Identity[] =>
+  isFinal(record.state) || isPastCredentials(record) ? [] : identitiesInUse(record.inventory);

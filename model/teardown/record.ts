@@ -1,0 +1,167 @@
+// The record of one teardown, format version 1. Later releases must go on reading it.
+import type { Grace } from '../kube/finalizers.js';
+import type { Workload } from '../kube/workload.js';
+import { timestamp } from '../util/time.js';
+import type { Blocker } from './blockers.js';
+import type { Inventory } from './inventory.js';
+import type { StepName } from './steps.js';
+import type { ProposedDecision } from './waits.js';
+import type { State } from './workflow.js';
+
+export const FORMAT_VERSION = 1;
+
+export type Verdict = 'owned' | 'kept' | 'unproven' | 'foreign';
+
+/** A cloud resource or a Kubernetes object that is tied to the cluster, with our verdict on it. */
+export interface Finding {
+  kind: string;
+  id: string;
+  name: string;
+  verdict: Verdict;
+  reason: string;
+  /** Confirmed gone, whoever removed it. */
+  deleted: boolean;
+  deletedAt?: string;
+  /** Why it was left in place, although it is or may be the cluster's. */
+  left?: string;
+  sizeGiB?: number;
+  /** The `project/region` where it was seen. Only a listing there can show that it is gone. */
+  place?: string;
+  /** By the cloud's clock. */
+  createdAt?: string;
+  claim?: Claim;
+  /** Absent from what is not a cloud resource, and from what release 0.1.0 judged. */
+  answers?: Answers;
+  /** Why it stays kept, whatever the settings become. Only `resolve --delete` lifts that. */
+  keptForGood?: string;
+  /** Its owner asked to keep this very resource, as with `Retain`. No decision lifts that. */
+  keptByOwner?: boolean;
+  /** The last port that a floating IP was seen on. */
+  attachedTo?: string;
+  /** What would go with a Heat stack. */
+  holds?: { type: string; id: string; name: string }[];
+}
+
+/** The answers to the three questions of docs/ownership.md. */
+export interface Answers {
+  made: { answer: 'yes' | 'no' | 'unknown'; evidence: string };
+  usedBy?: string;
+  keptBy?: string;
+}
+
+/** The evidence that the cluster made a resource. It is stored, since deleting a server erases some. */
+export interface Claim {
+  evidence: string;
+  /** The cluster made it. */
+  proven: boolean;
+  /** Somebody else made it. */
+  borrowed?: boolean;
+  /** More than its name ties it to the cluster, so it is reported even if somebody else uses it. */
+  alwaysReported?: boolean;
+  /** Another cluster uses the cluster name that is in its marker. */
+  nameCollision?: boolean;
+  machine?: string;
+  heatStack?: string;
+  /** The cluster name in the marker of the cloud controller or a CSI driver. */
+  cloudName?: string;
+  /** The only proof is that name. It stops being a proof if another cluster uses the name too. */
+  byNameAlone?: true;
+  /** A load balancer's VIP port, and the Services that it was made for. */
+  links?: string[];
+}
+
+export interface StepStatus {
+  name: StepName;
+  state: 'pending' | 'running' | 'blocked' | 'done' | 'skipped';
+  startedAt?: string;
+  finishedAt?: string;
+  note?: string;
+  /** What it waits for that can still end by itself. */
+  waitingFor?: string;
+  /** The IDs and finalizer names in that wait. A decision may give them. */
+  waitingOn?: string[];
+}
+
+export interface Decision extends Omit<ProposedDecision, 'action'> {
+  action: ProposedDecision['action'] | 'start' | 'cancel';
+  by: string;
+  at: string;
+  reason?: string;
+}
+
+export interface TeardownRecord {
+  formatVersion: typeof FORMAT_VERSION;
+  /** A deleted cluster, one stuck machine of a living cluster, or a reviewed list of orphans. */
+  scope: 'cluster' | 'machine' | 'orphans';
+  cluster: string;
+  uid: string;
+  /** With scope `machine`, `uid` is the Machine's. */
+  machine?: { name: string; clusterUid: string };
+  /** With scope `orphans`, the only IDs that may be deleted. */
+  reviewed?: string[];
+  project: string | null;
+  state: State;
+  startedAt: string;
+  finishedAt: string | null;
+  steps: StepStatus[];
+  resources: Finding[];
+  blockers: Blocker[];
+  decisions: Decision[];
+  notes: string[];
+
+  /** Stored under the key `subject`. */
+  inventory: Inventory;
+  /** For each identity, the `project/region` of its first login. */
+  places: Record<string, string | undefined>;
+  /** The cluster's resources were seen there. Release 0.1.0 did not check that. */
+  placesChecked?: boolean;
+  workload?: Workload;
+  grace: Record<string, Grace | undefined>;
+  /** How often `verify` has made the steps run again. */
+  rounds: number;
+  /** At the last check the Cluster existed, and was paused or had the annotation `ignore`. */
+  clusterPaused?: boolean;
+  /** The UIDs of objects that somebody removed during a pause. Their cloud resources are kept. */
+  vanishedWhilePaused?: string[];
+  /** False if the Cluster had no `ignore` when an operator started it, so that a later one counts. */
+  ignoreOverridden?: boolean;
+  /** Why this teardown must never be started again. */
+  handsOff?: string;
+  /** When an installation's starter took the record, or last saw a new decision in it. */
+  watchedAt?: string;
+}
+
+export const decided = (record: TeardownRecord, action: Decision['action']): Set<string> =>
+  new Set(
+    record.decisions
+      .filter((decision) => decision.action === action)
+      .map((decision) => decision.target ?? ''),
+  );
+
+/** Of `--leave` and `--delete` for one ID, the later one counts. */
+export function overridesOf(record: TeardownRecord): Map<string, Decision> {
+  return new Map(
+    record.decisions
+      .filter(({ action }) => action === 'leave' || action === 'delete')
+      .map((decision) => [decision.target ?? '', decision]),
+  );
+}
+
+export const asDeleted = (finding: Finding): Finding => ({
+  ...finding,
+  deleted: true,
+  deletedAt: timestamp(),
+  left: undefined,
+});
+
+export const isToDelete = (finding: Finding): boolean =>
+  finding.verdict === 'owned' && !finding.deleted && finding.left === undefined;
+
+export const isKept = ({ verdict, deleted }: Finding): boolean => verdict === 'kept' && !deleted;
+
+/** Only a policy or an earlier teardown keeps it, which `resolve --delete` can lift. */
+export const isKeptByPolicy = ({ answers, keptByOwner }: Finding): boolean =>
+  answers?.keptBy !== undefined && !keptByOwner && !answers.usedBy && answers.made.answer !== 'no';
+
+export const isLeftover = (finding: Finding): boolean =>
+  !finding.deleted && (finding.verdict === 'unproven' || finding.left !== undefined);

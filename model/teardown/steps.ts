@@ -1,0 +1,150 @@
+// The step table. The workflow, the record, `plan` and the table in docs/teardown.md follow from it.
+
+const MACHINE_KINDS = ['server', 'stack', 'trunk', 'port'] as const;
+
+const TABLE = {
+  inventory: {
+    title: 'Record what the cluster has',
+    activity: 'takeInventory',
+    after: [],
+    needs: 'all objects',
+  },
+  hooks: {
+    title: 'Wait for BeforeClusterDelete hooks',
+    activity: 'awaitDeleteHooks',
+    after: ['inventory'],
+  },
+  workers: {
+    title: 'Remove the worker machines',
+    activity: 'removeWorkers',
+    after: ['hooks'],
+    needs: 'all objects',
+    role: 'worker',
+    removes: MACHINE_KINDS,
+  },
+  'control-plane': {
+    title: 'Remove the control plane machines',
+    activity: 'removeControlPlane',
+    after: ['workers'],
+    needs: 'all objects',
+    role: 'control-plane',
+    removes: MACHINE_KINDS,
+  },
+  bastion: {
+    title: 'Remove the bastion',
+    activity: 'removeBastion',
+    after: ['control-plane'],
+    needs: 'all objects',
+    role: 'bastion',
+    removes: MACHINE_KINDS,
+  },
+  'load-balancers': {
+    title: 'Remove load balancers and floating IPs',
+    activity: 'removeLoadBalancers',
+    after: ['bastion'],
+    needs: 'all objects',
+    removes: ['floating-ip', 'load-balancer'],
+  },
+  volumes: {
+    title: 'Remove or keep the volumes',
+    activity: 'removeVolumes',
+    after: ['bastion'],
+    removes: ['snapshot', 'volume'],
+    reports: ['backup', 'share'],
+  },
+  'heat-stacks': {
+    title: 'Remove the HeatStacks',
+    activity: 'removeHeatStacks',
+    after: ['bastion'],
+    afterUnlessBlocked: 'load-balancers',
+    needs: 'all objects',
+    removes: ['stack'],
+    alsoRemoves: ['HeatStack'],
+  },
+  'security-groups': {
+    title: 'Remove the security groups',
+    activity: 'removeSecurityGroups',
+    after: ['load-balancers', 'heat-stacks'],
+    removes: ['security-group'],
+  },
+  network: {
+    title: 'Remove routes, router and network',
+    activity: 'removeNetwork',
+    after: ['load-balancers', 'heat-stacks'],
+    afterUnlessBlocked: 'security-groups',
+    needs: 'all objects',
+    removes: ['route', 'router-interface', 'router', 'subnet', 'network'],
+  },
+  verify: {
+    title: 'Verify that nothing is left',
+    activity: 'verifyNothingIsLeft',
+    after: ['volumes', 'security-groups', 'network'],
+    needs: 'all objects',
+  },
+  credentials: {
+    title: 'Revoke or keep the credentials',
+    activity: 'settleCredentials',
+    after: ['verify'],
+    alsoRemoves: ['application-credential', 'Secret'],
+  },
+  release: {
+    title: "Remove the Cluster's finalizer",
+    activity: 'releaseCluster',
+    after: ['credentials'],
+  },
+  // Not part of a cluster's teardown: the only step for a stuck machine of a living cluster.
+  machine: {
+    title: 'Free the stuck machine',
+    activity: 'freeStuckMachine',
+    after: [],
+    needs: 'all objects',
+  },
+} as const;
+
+export type StepName = keyof typeof TABLE;
+type Row = (typeof TABLE)[StepName];
+export type StepActivityName = Row['activity'];
+
+/** A kind of cloud resource. Each has one adapter and one ownership rule. */
+export type Kind =
+  | Extract<Row, { removes: unknown }>['removes'][number]
+  | Extract<Row, { reports: unknown }>['reports'][number];
+
+export interface StepDefinition {
+  title: string;
+  /** Temporal's histories hold this name, so it never changes. */
+  activity: StepActivityName;
+  /** It starts when all of these steps have finished. */
+  after: readonly StepName[];
+  /** It also lets this step go first, but does not wait while that step is blocked. */
+  afterUnlessBlocked?: StepName;
+  /** Without this, only the Cluster and the OpenStackCluster are read for it. */
+  needs?: 'all objects';
+  /** It removes the machines with this role, and only their resources. */
+  role?: 'worker' | 'control-plane' | 'bastion';
+  /** In the order of deletion. */
+  removes?: readonly Kind[];
+  /** Kinds that are shown under this step, and never deleted. */
+  reports?: readonly Kind[];
+  /** What it removes that has no adapter. */
+  alsoRemoves?: readonly string[];
+  /** The release that added it, if not the first. Older workflow histories do not have it. */
+  since?: string;
+}
+
+export const STEPS: Record<StepName, StepDefinition> = TABLE;
+export const STEP_NAMES = Object.keys(STEPS) as StepName[];
+export const CLUSTER_STEPS: StepName[] = STEP_NAMES.filter((name) => name !== 'machine');
+
+export const kindsRemovedBy = (name: StepName): Kind[] => [...(STEPS[name].removes ?? [])];
+export const DELETION_ORDER: Kind[] = [...new Set(CLUSTER_STEPS.flatMap(kindsRemovedBy))];
+
+/** The step that removes a resource. A port or server of no machine goes with the network. */
+export function stepThatRemoves(kind: string, role?: StepDefinition['role']): StepName {
+  const found = CLUSTER_STEPS.find((name) => {
+    const { removes = [], reports = [], alsoRemoves = [], role: stepRole } = STEPS[name];
+    if (role ?? stepRole) return role === stepRole;
+    return [...removes, ...reports, ...alsoRemoves].includes(kind);
+  });
+  return found ?? 'network';
+}

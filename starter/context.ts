@@ -1,0 +1,19 @@
+import type { Kube } from '../clients/kubernetes/kube.js';
+import type { Logger } from '../clients/telemetry/log.js';
+import type { Settings } from '../model/settings/settings.js';
+import type { Cache } from './cache.js';
+import type { Guards } from './guards.js';
+import type { RecordController } from './records.js';
+import type { SecretController } from './secrets/controller.js';
+import type { SecretGuards } from './secrets/guards.js';
+
+export interface StarterContext {
+  kube: Kube;
+  log: Logger;
+  settings: Settings;
+  cache: Cache;
+  guards: Guards;
+  secrets: SecretGuards;
+  secretController: SecretController;
+  teardowns: RecordController;
+}

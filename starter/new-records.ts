@@ -1,0 +1,97 @@
+// The first draft of a record, from what the cache knows before anything vanishes.
+import {
+  readCandidates,
+  readClusterObjects,
+  type ObjectSource,
+} from '../clients/kubernetes/cluster-objects.js';
+import { groupMachines, narrowToMachine, objectsOf } from '../model/kube/machines.js';
+import { targetOf } from '../model/kube/membership.js';
+import { isDeleting, type Cluster, type ClusterObjects } from '../model/kube/objects.js';
+import { judgeHeatStacks } from '../model/ownership/heat-stack-objects.js';
+import { isPaused } from '../model/teardown/intent.js';
+import {
+  adoptHeatStacks,
+  emptyInventory,
+  observe,
+  type Inventory,
+} from '../model/teardown/inventory.js';
+import { newRecord } from '../model/teardown/progress.js';
+import type { TeardownRecord } from '../model/teardown/record.js';
+import type { ClusterRef } from '../model/teardown/workflow.js';
+import { timestamp } from '../model/util/time.js';
+import type { Cache } from './cache.js';
+
+export const objectsIn = (source: ObjectSource, cluster: Cluster): Promise<ClusterObjects> =>
+  readClusterObjects(source, targetOf(cluster), new Set());
+
+export function currentObjects(cache: Cache, ref: ClusterRef): Promise<ClusterObjects> {
+  const cluster = cache.cluster(ref);
+  return cluster
+    ? objectsIn(cache.objects, cluster)
+    : readCandidates(cache.objects, ref, { clusterOnly: true });
+}
+
+export function inventoryOf(cache: Cache, cluster: Cluster, objects: ClusterObjects): Inventory {
+  const target = targetOf(cluster);
+  const inventory = observe(emptyInventory(target), objects);
+  if (objects.heatStacks.length === 0) return inventory;
+
+  const siblings = cache
+    .clusters(target.namespace)
+    .filter(({ metadata }) => metadata.uid !== target.uid)
+    .map(({ metadata }) => metadata.name);
+  const judged = judgeHeatStacks(objects.heatStacks, {
+    clusterUid: target.uid,
+    inventory,
+    siblings,
+    holdsName: true,
+    overrides: new Map(),
+  });
+  return adoptHeatStacks(
+    inventory,
+    judged.filter(({ finding }) => finding.claim?.proven),
+  );
+}
+
+export async function clusterRecord(cache: Cache, cluster: Cluster): Promise<TeardownRecord> {
+  const objects = await objectsIn(cache.withDeparted(cluster), cluster);
+  return {
+    ...newRecord(targetOf(cluster)),
+    inventory: inventoryOf(cache, cluster, objects),
+    clusterPaused: isPaused({ cluster }) || undefined,
+  };
+}
+
+export interface DeletingMachine {
+  uid: string;
+  /** Since when its Machine and its OpenStackMachine have both been deleting. */
+  since: number;
+  record: () => Promise<TeardownRecord>;
+}
+
+export function deletingMachines(cluster: Cluster, objects: ClusterObjects): DeletingMachine[] {
+  return [...groupMachines(objects)].flatMap(([name, group]) => {
+    const { machine, openStackMachine } = group;
+    if (!machine || !openStackMachine || ![machine, openStackMachine].every(isDeleting)) return [];
+    const { uid } = machine.metadata;
+    const since = Math.max(
+      ...[machine, openStackMachine].map(({ metadata }) =>
+        Date.parse(metadata.deletionTimestamp ?? ''),
+      ),
+    );
+    const record = (): Promise<TeardownRecord> => {
+      const blank = newRecord({ ...targetOf(cluster), uid }, timestamp(), 'machine');
+      const its = narrowToMachine(
+        objects,
+        new Set(objectsOf(group).map(({ metadata }) => metadata.uid)),
+      );
+      const inventory = observe(blank.inventory, its);
+      return Promise.resolve({
+        ...blank,
+        inventory,
+        machine: { name, clusterUid: cluster.metadata.uid },
+      });
+    };
+    return [{ uid, since, record }];
+  });
+}

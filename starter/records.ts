@@ -1,0 +1,145 @@
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import { Informer } from '../clients/kubernetes/informer.js';
+import type { Kube } from '../clients/kubernetes/kube.js';
+import { decodeRecord, NOT_CLEAN, Records } from '../clients/kubernetes/records.js';
+import type { Logger } from '../clients/telemetry/log.js';
+import type { KubeObject } from '../model/kube/objects.js';
+import { isLeftover, type TeardownRecord } from '../model/teardown/record.js';
+import { isFinal, type ClusterRef } from '../model/teardown/workflow.js';
+import { messageOf } from '../model/util/errors.js';
+import { timestamp } from '../model/util/time.js';
+import { WorkQueue } from './queue.js';
+import type { Workflows } from './workflows.js';
+
+/** How often each open record is checked for a workflow. */
+const RECHECK_MS = 20_000;
+/** Past this, the checks are made half as often, or they would slow the teardowns. */
+const MANY_TEARDOWNS = 50;
+
+type Cached = KubeObject & { record?: TeardownRecord };
+
+/** Watches the records. Keeps a workflow running for each open one, and wakes it for each decision. */
+export class RecordController {
+  /** By UID, the records that are not clean. Of their resources only the leftovers are kept here. */
+  readonly known = new Map<string, TeardownRecord>();
+  readonly informer: Informer<Cached>;
+  onChange?: (cluster: ClusterRef) => void;
+  private readonly records: Records;
+  private readonly queue: WorkQueue;
+  /** By UID, how many decisions the workflow has been woken for. */
+  private readonly heard = new Map<string, number>();
+
+  constructor(
+    kube: Kube,
+    namespace: string,
+    private readonly workflows: Workflows,
+    private readonly log: Logger,
+  ) {
+    this.records = new Records(kube, namespace);
+    this.queue = new WorkQueue('uid', log, (uid) => this.reconcile(uid));
+    this.informer = new Informer<Cached>(kube, {
+      kind: KINDS.configMap,
+      namespace,
+      labelSelector: NOT_CLEAN,
+      slim: (object) => this.slim(object),
+      onChange: ({ record }) => record && this.changed(record),
+      onDelete: ({ record }) => record && this.left(record),
+      onError: (error) =>
+        this.onChange && log.warn({ kind: 'record', error: messageOf(error) }, 'watch broken'),
+    });
+  }
+
+  of({ namespace, name }: ClusterRef): TeardownRecord[] {
+    return [...this.known.values()].filter(
+      ({ inventory }) => inventory.namespace === namespace && inventory.name === name,
+    );
+  }
+
+  /** Opens the record unless there is one, and marks it as this starter's. Returns the stored one. */
+  async begin(uid: string, draft: () => Promise<TeardownRecord>): Promise<TeardownRecord> {
+    const known = this.known.get(uid);
+    if (known && (known.watchedAt !== undefined || isFinal(known.state))) return known;
+
+    const watchedAt = timestamp();
+    const stored = await this.records.open({ ...(await draft()), watchedAt });
+    if (stored.record.watchedAt === watchedAt)
+      this.log.info({ cluster: stored.record.cluster, uid }, 'teardown opened');
+    const { record } = await this.records.update(stored, (theirs) => {
+      if (!isFinal(theirs.state)) theirs.watchedAt ??= watchedAt;
+    });
+    // The watch will bring it too, but its Secrets must count as needed from now on.
+    if (!this.known.has(uid) && stored.record.watchedAt === watchedAt) this.changed(record);
+    return record;
+  }
+
+  /** Changes an open record, and wakes its workflow. */
+  async amend(uid: string, change: (draft: TeardownRecord) => void): Promise<void> {
+    const stored = await this.records.get(uid);
+    if (!stored || isFinal(stored.record.state)) return;
+    await this.records.update(stored, (draft) => {
+      if (!isFinal(draft.state)) change(draft);
+    });
+    await this.workflows.wake(stored.record);
+  }
+
+  stop(): void {
+    this.informer.stop();
+    this.queue.stop();
+  }
+
+  private slim(object: KubeObject): Cached {
+    const { apiVersion, kind, metadata } = object;
+    try {
+      const { record } = decodeRecord(object);
+      return {
+        apiVersion,
+        kind,
+        metadata,
+        record: {
+          ...record,
+          resources: record.resources.filter(isLeftover),
+          workload: record.workload && { ...record.workload, storage: [], services: [] },
+        },
+      };
+    } catch (error) {
+      this.log.error(messageOf(error));
+      return { apiVersion, kind, metadata };
+    }
+  }
+
+  private changed(record: TeardownRecord): void {
+    const before = this.known.get(record.uid);
+    this.known.set(record.uid, record);
+    const isNews =
+      before?.decisions.length !== record.decisions.length ||
+      isFinal(before.state) !== isFinal(record.state) ||
+      before.watchedAt === undefined;
+    // A record that no starter has taken is run by the `start` command.
+    if (isNews && record.watchedAt !== undefined) this.queue.add(record.uid);
+    this.onChange?.(record.inventory);
+  }
+
+  private left(record: TeardownRecord): void {
+    this.known.delete(record.uid);
+    this.heard.delete(record.uid);
+    this.onChange?.(record.inventory);
+  }
+
+  /** This is also what brings a run back after Temporal has lost its database. */
+  private async reconcile(uid: string): Promise<number | undefined> {
+    const stored = await this.records.get(uid);
+    if (!stored) return;
+    const { record } = stored;
+    const open = !isFinal(record.state);
+    if (open) await this.workflows.ensure(record);
+
+    const decided = record.decisions.length !== (this.heard.get(uid) ?? 0);
+    if (decided || record.state === 'stopped') await this.workflows.wake(record);
+    if (this.known.has(uid)) this.heard.set(uid, record.decisions.length);
+    if (!open) return;
+
+    // A command that has written a decision waits for this answer.
+    if (decided) await this.records.update(stored, (draft) => void (draft.watchedAt = timestamp()));
+    return this.known.size > MANY_TEARDOWNS ? 2 * RECHECK_MS : RECHECK_MS;
+  }
+}

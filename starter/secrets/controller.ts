@@ -1,0 +1,118 @@
+import { secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
+import type { Logger } from '../../clients/telemetry/log.js';
+import { isGuarded } from '../../model/kube/guard.js';
+import { isDeleting } from '../../model/kube/objects.js';
+import { parseRef } from '../../model/teardown/workflow.js';
+import { WorkQueue } from '../queue.js';
+import type { SecretGuards } from './guards.js';
+
+/** We may not watch Secrets, so they are polled: each every `grace`, and at most 20 a second. */
+const MS_A_SECRET = 50;
+const MIN_POLL_MS = 1000;
+const MAX_POLL_MS = 30_000;
+
+export interface Need {
+  refs: SecretRef[];
+  /** The cluster is being deleted, and CAPO needs the Secret itself to do its part. */
+  deleting: boolean;
+}
+
+/** Keeps the guard on each Secret that a cluster needs, and takes it off when none does. */
+export class SecretController {
+  /** By Secret, then by cluster: whether that cluster is being deleted. */
+  private readonly users = new Map<string, Map<string, boolean>>();
+  private readonly needs = new Map<string, string[]>();
+  /** By Secret, the UID of the one that is known to be listed and guarded, with no copy beside it. */
+  private readonly settled = new Map<string, string>();
+  private readonly queue: WorkQueue;
+  private informed = false;
+
+  constructor(
+    private readonly secrets: SecretGuards,
+    private readonly graceMs: number,
+    private readonly log: Logger,
+  ) {
+    this.queue = new WorkQueue('secret', log, (path) => this.reconcile(path));
+  }
+
+  /** Replaces what a cluster needs. */
+  require(cluster: string, { refs, deleting }: Need): void {
+    const paths = refs.map(secretPath);
+    for (const path of this.needs.get(cluster)?.filter((old) => !paths.includes(old)) ?? []) {
+      this.users.get(path)?.delete(cluster);
+      this.queue.add(path);
+    }
+    for (const path of paths) {
+      const users = this.users.get(path) ?? new Map<string, boolean>();
+      if (users.get(cluster) !== deleting) this.queue.add(path);
+      this.users.set(path, users.set(cluster, deleting));
+    }
+    if (paths.length > 0) this.needs.set(cluster, paths);
+    else this.needs.delete(cluster);
+  }
+
+  /** Guards a Secret at once, if it is there. */
+  async guard(ref: SecretRef): Promise<void> {
+    const secret = await this.secrets.look(ref);
+    if (secret && !isGuarded(secret)) await this.secrets.guard(ref, secret);
+  }
+
+  /** Until every cluster has said what it needs, "needed by none" means nothing. */
+  async beginReleasing(): Promise<void> {
+    const listed = await this.secrets.list.read();
+    this.informed = true;
+    for (const path of [...listed.map(secretPath), ...this.users.keys()]) {
+      if (!this.users.get(path)?.size) this.queue.add(path);
+    }
+  }
+
+  stop(): void {
+    this.queue.stop();
+  }
+
+  private isHeldForTeardown(path: string): boolean {
+    return [...(this.users.get(path)?.values() ?? [])].includes(true);
+  }
+
+  private servesOnlyLiving(path: string): boolean {
+    return this.informed && Boolean(this.users.get(path)?.size) && !this.isHeldForTeardown(path);
+  }
+
+  private pollInterval(path: string): number {
+    // While a cluster is being deleted, its Secret is held whatever happens to it.
+    const wanted = this.isHeldForTeardown(path) ? MAX_POLL_MS : Math.min(this.graceMs, MAX_POLL_MS);
+    return Math.max(MIN_POLL_MS, wanted, this.users.size * MS_A_SECRET);
+  }
+
+  private async reconcile(path: string): Promise<number | undefined> {
+    const ref = parseRef(path);
+    if (!this.users.get(path)?.size) {
+      if (!this.informed) return;
+      this.users.delete(path);
+      this.settled.delete(path);
+      await this.secrets.release(ref);
+      this.log.info({ secret: path }, 'released');
+      return;
+    }
+
+    const secret = await this.secrets.look(ref);
+    const poll = this.pollInterval(path);
+    // One that comes back should not go unguarded for long.
+    if (!secret) return Math.min(poll, 5 * MIN_POLL_MS);
+
+    if (!isDeleting(secret)) {
+      if (isGuarded(secret) && this.settled.get(path) === secret.metadata.uid) return poll;
+      await this.secrets.guard(ref, secret);
+      await this.secrets.removeCopy(ref);
+      this.settled.set(path, secret.metadata.uid);
+    } else if (isGuarded(secret) && this.servesOnlyLiving(path)) {
+      // The timestamp is rounded down to a whole second.
+      const deletedBy = Date.parse(secret.metadata.deletionTimestamp ?? '') + 1000;
+      const graceLeft = deletedBy + this.graceMs - Date.now();
+      if (graceLeft > 0) return graceLeft;
+      await this.secrets.exchangeForCopy(ref);
+      this.log.info({ secret: path }, 'copied and let go, since its clusters live');
+    }
+    return isDeleting(secret) && !this.isHeldForTeardown(path) ? MIN_POLL_MS : poll;
+  }
+}

@@ -1,0 +1,132 @@
+// What can be done to one credentials Secret. When to do it is the caller's business.
+import { KINDS } from '../../clients/kubernetes/discovery.js';
+import type { Kube } from '../../clients/kubernetes/kube.js';
+import { listWidely } from '../../clients/kubernetes/listings.js';
+import { Records } from '../../clients/kubernetes/records.js';
+import {
+  copyName,
+  listIdentityUsers,
+  secretOf,
+  secretPath,
+  type SecretRef,
+} from '../../clients/kubernetes/secrets.js';
+import { isGuarded } from '../../model/kube/guard.js';
+import { identityKey, type Identity } from '../../model/kube/identity.js';
+import { clusterNameOf } from '../../model/kube/membership.js';
+import { JANITOR, PREFIX } from '../../model/kube/names.js';
+import { isDeleting, namespaceOf, type KubeObject, type Secret } from '../../model/kube/objects.js';
+import { identitiesNeededBy } from '../../model/teardown/progress.js';
+import { compact, uniqueBy } from '../../model/util/collections.js';
+import { Guards } from '../guards.js';
+import { SecretList } from './list.js';
+
+const COPIED_UID = `${PREFIX}copy-of-uid`;
+
+export class SecretGuards {
+  readonly list: SecretList;
+  private readonly guards: Guards;
+  private readonly records: Records;
+
+  constructor(
+    private readonly kube: Kube,
+    private readonly namespace: string,
+  ) {
+    this.list = new SecretList(kube, namespace);
+    this.guards = new Guards(kube, namespace);
+    this.records = new Records(kube, namespace);
+  }
+
+  async locate(identities: Identity[]): Promise<SecretRef[]> {
+    const refs = await Promise.all(
+      uniqueBy(identities, identityKey).map((identity) => secretOf(this.kube, identity)),
+    );
+    return uniqueBy(compact(refs), secretPath);
+  }
+
+  look({ namespace, name }: SecretRef): Promise<KubeObject | undefined> {
+    return this.kube.getMetadata(KINDS.secret, namespace, name);
+  }
+
+  async guard(ref: SecretRef, secret: KubeObject): Promise<void> {
+    await this.list.set(ref, true);
+    await this.guards.add(secret);
+  }
+
+  /** Lets a deleted Secret go, so that another can take its name, but first keeps what a teardown would need. */
+  async exchangeForCopy(ref: SecretRef): Promise<void> {
+    const secret = await this.kube.get<Secret>(KINDS.secret, ref.namespace, ref.name);
+    if (!secret || !isDeleting(secret)) return;
+    const { uid, annotations } = secret.metadata;
+    const copy = await this.look({ namespace: this.namespace, name: copyName(ref) });
+    // Another starter may have let the Secret go meanwhile, and then its copy is all there is.
+    if (copy?.metadata.annotations?.[COPIED_UID] !== uid) {
+      if (copy) await this.kube.delete(copy);
+      await this.records.createOwn(KINDS.secret, {
+        metadata: {
+          name: copyName(ref),
+          annotations: {
+            [`${PREFIX}copy-of`]: secretPath(ref),
+            [COPIED_UID]: uid,
+            [JANITOR.credentialPolicy]: annotations?.[JANITOR.credentialPolicy],
+          },
+        },
+        data: { 'clouds.yaml': secret.data?.['clouds.yaml'], cacert: secret.data?.cacert },
+      });
+    }
+    await this.guards.drop(secret);
+  }
+
+  async removeCopy(ref: SecretRef): Promise<void> {
+    const copy = await this.look({ namespace: this.namespace, name: copyName(ref) });
+    if (copy) await this.kube.delete(copy);
+  }
+
+  async release(ref: SecretRef): Promise<void> {
+    await this.guards.drop(await this.look(ref));
+    await this.removeCopy(ref);
+    await this.list.set(ref, false);
+  }
+
+  /**
+   * For a command, which has no cache: of these identities' Secrets, the guarded ones that no cluster
+   * and no teardown needs, once the given objects and records count no more.
+   */
+  async unneeded(
+    identities: Identity[],
+    leaving: KubeObject[] = [],
+    endedUids: string[] = [],
+  ): Promise<SecretRef[]> {
+    const listed = (await this.list.read()).map(secretPath);
+    const held: SecretRef[] = [];
+    for (const ref of await this.locate(identities)) {
+      if (listed.includes(secretPath(ref)) || this.guards.holds(await this.look(ref)))
+        held.push(ref);
+    }
+    if (held.length === 0) return [];
+
+    const gone = new Set([...leaving.map(({ metadata }) => metadata.uid), ...endedUids]);
+    const namespaces = compact(identities.map(({ namespace }) => namespace));
+    const clusters = (await listWidely(this.kube, KINDS.cluster, namespaces)).items.filter(
+      (cluster) => isGuarded(cluster) && !gone.has(cluster.metadata.uid),
+    );
+    // An object that does not say whose it is may be any cluster's in its namespace.
+    const servesGuarded = (object: KubeObject): boolean =>
+      clusters.some(
+        (cluster) =>
+          namespaceOf(cluster) === namespaceOf(object) &&
+          cluster.metadata.name === (clusterNameOf(object) ?? cluster.metadata.name),
+      );
+    const users = (await listIdentityUsers(this.kube, namespaces)).items.filter(
+      ({ object }) =>
+        !gone.has(object.metadata.uid) && (isGuarded(object) || servesGuarded(object)),
+    );
+    const teardowns = (await this.records.list({ resumable: true })).filter(
+      ({ record }) => !gone.has(record.uid),
+    );
+    const needed = await this.locate([
+      ...users.map(({ identity }) => identity),
+      ...teardowns.flatMap(({ record }) => identitiesNeededBy(record)),
+    ]);
+    return held.filter((ref) => !needed.map(secretPath).includes(secretPath(ref)));
+  }
+}

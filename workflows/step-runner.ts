@@ -1,0 +1,76 @@
+import { condition, defineSignal, patched, setHandler } from '@temporalio/workflow';
+import { STEPS, type StepName } from '../model/teardown/steps.js';
+import {
+  WAKE_SIGNAL,
+  type StepOutcome,
+  type Target,
+  type TeardownResult,
+} from '../model/teardown/workflow.js';
+import { activities, historyIsLong } from './activities.js';
+import { Display, summaryLine } from './display.js';
+
+export const wake = defineSignal(WAKE_SIGNAL);
+
+/** Stops all steps. With a result the teardown has ended; without one it continues as new. */
+export class StopSteps extends Error {
+  constructor(readonly result?: TeardownResult) {
+    super();
+  }
+}
+
+/** Runs each step once the steps that it comes after have finished. */
+export class StepRunner {
+  private wakeSignals = 0;
+  private readonly started = new Map<StepName, Promise<void>>();
+  private readonly lastState = new Map<StepName, StepOutcome['state']>();
+  private readonly display: Display;
+
+  constructor(private readonly target: Target) {
+    this.display = new Display(target);
+    setHandler(wake, () => void this.wakeSignals++);
+  }
+
+  async runAll(names: StepName[]): Promise<void> {
+    // Of two steps that can start together, saved histories start the later row first.
+    await Promise.all(names.toReversed().map((name) => this.runOnce(name)));
+  }
+
+  private runOnce(name: StepName): Promise<void> {
+    const run = this.started.get(name) ?? this.runWhenReady(name);
+    this.started.set(name, run);
+    return run;
+  }
+
+  private async runWhenReady(name: StepName): Promise<void> {
+    const { after, afterUnlessBlocked, since } = STEPS[name];
+    await Promise.all(after.map((earlier) => this.runOnce(earlier)));
+    if (afterUnlessBlocked) await condition(() => this.isFinishedOrBlocked(afterUnlessBlocked));
+    // A run from before this step existed passes over it. The next step then answers `again`.
+    if (since && !patched(`step-${name}`)) this.lastState.set(name, 'skipped');
+    else await this.repeatUntilFinished(name);
+  }
+
+  private isFinishedOrBlocked(name: StepName): boolean {
+    return ['done', 'skipped', 'blocked'].includes(this.lastState.get(name) ?? '');
+  }
+
+  private async repeatUntilFinished(name: StepName): Promise<void> {
+    const { activity, title: summary } = STEPS[name];
+    this.display.show(name);
+    for (;;) {
+      const signalsBefore = this.wakeSignals;
+      const outcome = await activities[activity].executeWithOptions({ summary }, [this.target]);
+      this.lastState.set(name, outcome.state);
+      this.display.show(name, outcome);
+
+      if (outcome.state === 'over') throw new StopSteps(outcome.result);
+      if (outcome.state === 'again') throw new StopSteps();
+      if (!('problems' in outcome)) return;
+      if (outcome.retryInMs > 0) {
+        const woken = (): boolean => this.wakeSignals > signalsBefore;
+        await condition(woken, outcome.retryInMs, { summary: summaryLine(outcome) });
+      }
+      if (historyIsLong()) throw new StopSteps();
+    }
+  }
+}
