@@ -49,7 +49,7 @@ const SHORT: Partial<Record<SettingName, string>> = { allNamespaces: '-A, ', sel
 const TOGGLES: SettingName[] = ['allNamespaces', 'ignore', 'observe'];
 const LISTS: SettingName[] = ['namespaces', 'releaseFinalizers', 'allowedEndpoints'];
 
-/** A flag for each setting. All are accepted, but the help shows only those that bear on the command. */
+/** A flag for each setting. All are accepted, but the help shows only those that matter to the command. */
 export function settingOptions(shown: SettingName[]): Option[] {
   return SETTING_NAMES.map((name) => {
     const value = TOGGLES.includes(name) ? '' : LISTS.includes(name) ? ' <list>' : ' <value>';

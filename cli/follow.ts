@@ -67,16 +67,16 @@ export function progressPrinter(): (record: TeardownRecord) => void {
   };
 }
 
-/** Whether an installation takes up a record that has just been written. Its starter answers each decision. */
+/** Whether a starter reacts to a record that we have just written. It sets `watchedAt` for each decision. */
 export async function installationAnswers(
   records: Records,
   written: TeardownRecord,
-  patienceMs = ANSWER_MS,
+  timeoutMs = ANSWER_MS,
 ): Promise<boolean> {
   if (written.watchedAt === undefined) return false;
   const answered = ({ watchedAt, finishedAt }: TeardownRecord): boolean =>
     watchedAt !== written.watchedAt || finishedAt !== null;
   return answered(
-    await follow(records, written, { until: answered, signal: AbortSignal.timeout(patienceMs) }),
+    await follow(records, written, { until: answered, signal: AbortSignal.timeout(timeoutMs) }),
   );
 }

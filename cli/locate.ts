@@ -35,7 +35,7 @@ export async function locate(
   if (cluster && cluster.metadata.uid === chosen) {
     if (!isOpenStack(cluster))
       throw new UserError(
-        `The Cluster ${refOf(ref)} is not on OpenStack, so it is none of our business.`,
+        `The Cluster ${refOf(ref)} is not on OpenStack, so capo-teardown does not handle it.`,
       );
     return { cluster, record: await recordFor(management, cluster) };
   }

@@ -6,7 +6,7 @@ import { EXIT, Interrupted } from './exit-codes.js';
 import { createProgram } from './program.js';
 
 function report(error: unknown): number {
-  // Commander has said what there is to say.
+  // Commander has already printed the message.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usage;
   if (error instanceof Interrupted) {
     process.stderr.write(`\n${error.message}\n`);

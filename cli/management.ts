@@ -56,11 +56,8 @@ export class Management {
   /** The OpenStack clusters that -n, or else the settings' scope, leaves. */
   async clusters(): Promise<Cluster[]> {
     const { namespaces, selector } = this.settings;
-    const where = this.flags.namespace
-      ? [this.flags.namespace]
-      : namespaces.length > 0
-        ? namespaces
-        : [undefined];
+    const configured = namespaces.length > 0 ? namespaces : [undefined];
+    const where = this.flags.namespace ? [this.flags.namespace] : configured;
     const lists = await Promise.all(
       where.map((namespace) => this.kube.list<Cluster>(KINDS.cluster, namespace)),
     );

@@ -26,7 +26,7 @@ export interface SearchOptions {
   moreContexts?: string[];
 }
 
-/** One project, held against all the management clusters that may own something in it. */
+/** One project, compared with all the management clusters that may own something in it. */
 export class OrphanSearch {
   private constructor(
     readonly dependencies: Dependencies,
@@ -38,7 +38,7 @@ export class OrphanSearch {
     private readonly existing: Neighbour[],
     private readonly signsOfLife: SignsOfLife,
     /** The qualified names of the clusters that have a teardown under way, or were moved away. */
-    private readonly spokenFor: Map<string, TeardownRecord>,
+    private readonly onRecord: Map<string, TeardownRecord>,
   ) {}
 
   static async begin(
@@ -85,7 +85,7 @@ export class OrphanSearch {
     const stored = await Promise.all(
       kubes.map((kube) => new Records(kube, settings.recordNamespace).list({ resumable: true })),
     );
-    const spokenFor = stored
+    const onRecord = stored
       .flat()
       .map(({ record }) => record)
       .filter((record) => isForCluster(record) && (!isFinal(record.state) || record.handsOff));
@@ -103,7 +103,7 @@ export class OrphanSearch {
       scan,
       existing,
       new SignsOfLife(scan, existing, madeBefore),
-      new Map(spokenFor.map((record) => [record.inventory.qualifiedName, record])),
+      new Map(onRecord.map((record) => [record.inventory.qualifiedName, record])),
     );
   }
 
@@ -118,7 +118,7 @@ export class OrphanSearch {
       decisions: [...record.decisions, this.credentials],
     });
     const plan = { ...planned, decisions: record.decisions };
-    // What could not be listed may be the very sign of life.
+    // What could not be listed might show that the cluster is alive.
     const unseen = plan.blockers.find(({ step }) => step === 'inventory' || step === 'verify');
     if (unseen) throw new UserError(`Cannot tell whether ${plan.cluster} lives: ${unseen.reason}`);
     const alive = this.claimOn(record) ?? this.signsOfLife.of(plan);
@@ -142,7 +142,7 @@ export class OrphanSearch {
         (!namespace && [inventory.name, cloudClusterName].includes(name)),
     );
     if (other) return `the Cluster ${refOf(other.inventory)} exists`;
-    const record = this.spokenFor.get(qualifiedName);
+    const record = this.onRecord.get(qualifiedName);
     return (
       record &&
       (record.handsOff

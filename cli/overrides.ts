@@ -17,7 +17,7 @@ export const askedIn = (flags: OverrideFlags): Asked[] =>
     (flags[action] ?? []).map((target): Asked => [action, { target }]),
   );
 
-export const signed = (management: Management, asked: Asked[]): Promise<Decision[]> =>
+export const toDecisions = (management: Management, asked: Asked[]): Promise<Decision[]> =>
   Promise.all(asked.map(([action, about]) => management.decision(action, about)));
 
 export const newTo = (record: TeardownRecord, overrides: Decision[]): Decision[] =>

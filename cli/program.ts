@@ -17,6 +17,7 @@ interface Spec {
 }
 
 const option = (flags: string, help: string): Option => new Option(flags, help);
+const repeatable = (flags: string, help: string): Option => option(flags, help).argParser(collect);
 const uid = (): Option =>
   option('--uid <uid>', 'which Cluster of that name, if the name was used again');
 const reason = (): Option => option('--reason <text>', 'why, for the record');
@@ -24,10 +25,7 @@ const osCloud = (help: string): Option => option('--os-cloud <name>', help);
 const everyNamespace = (): Option => option('-A, --all-namespaces', 'every namespace');
 const selector = (): Option => option('-l, --selector <labels>', 'the Clusters with these labels');
 const confirmProject = (): Option =>
-  option(
-    '--confirm-project <id>',
-    'vouch for the project of credentials that see nothing of the cluster',
-  );
+  option('--confirm-project <id>', "confirm that this is the cluster's project");
 const credentials = (): Option =>
   option('--credentials <namespace/secret>', "use this Secret in place of the cluster's own");
 const substitutes = (): Option[] => [
@@ -37,14 +35,9 @@ const substitutes = (): Option[] => [
 ];
 
 const overrides = (): Option[] => [
-  option(
-    '--release <finalizer>',
-    'remove this finalizer or hook, once what it guards is gone',
-  ).argParser(collect),
-  option('--leave <id>', 'leave this resource or service, and all that it holds').argParser(
-    collect,
-  ),
-  option('--delete <id>', 'delete this unproven resource').argParser(collect),
+  repeatable('--release <finalizer>', 'remove this finalizer or hook, once its resources are gone'),
+  repeatable('--leave <id>', 'leave this resource or service, and all that depends on it'),
+  repeatable('--delete <id>', 'delete this resource, which is unproven or kept by a policy'),
 ];
 
 const POLICIES: SettingName[] = [
@@ -104,7 +97,7 @@ const COMMANDS: Spec[] = [
     usage: 'list',
     summary: 'List the teardowns on record, in every namespace unless -n is given',
     options: [
-      option('--state <states>', 'only these, such as blocked,leftovers').argParser(collect),
+      repeatable('--state <states>', 'only these, such as blocked,leftovers'),
       option('--since <time>', 'under way at or after this date (UTC) or age').argParser(time),
       option('--until <time>', 'under way before this date (UTC) or age').argParser(time),
       output(),
@@ -114,7 +107,7 @@ const COMMANDS: Spec[] = [
   },
   {
     usage: 'resolve [cluster]',
-    summary: 'Record a decision that lets a teardown go on',
+    summary: 'Record a decision that lets a teardown continue',
     options: [
       option('--retry', 'try again now'),
       ...overrides(),
@@ -160,18 +153,18 @@ const COMMANDS: Spec[] = [
     summary: 'Guard clusters and tear down the deleted ones: a starter and a worker in one',
     settings: SETTING_NAMES,
     examples: ['run --namespaces team-a --observe', 'run --config settings.yaml'],
-    load: async () => (await import('./commands/daemons.js')).run,
+    load: async () => (await import('./commands/daemons.js')).daemon('run'),
   },
   {
     usage: 'starter',
     summary: 'Guard clusters and start their teardowns. Needs TEMPORAL_ADDRESS',
     settings: SETTING_NAMES,
     examples: ['starter --all-namespaces'],
-    load: async () => (await import('./commands/daemons.js')).starter,
+    load: async () => (await import('./commands/daemons.js')).daemon('starter'),
   },
   {
     usage: 'worker',
-    summary: 'Carry teardowns out. Needs TEMPORAL_ADDRESS',
+    summary: 'Run the steps of teardowns. Needs TEMPORAL_ADDRESS',
     options: [
       option('--exit-when-idle [duration]', 'exit after this long without work')
         .preset('30s')
@@ -179,7 +172,7 @@ const COMMANDS: Spec[] = [
     ],
     settings: SETTING_NAMES,
     examples: ['worker --config settings.yaml --exit-when-idle'],
-    load: async () => (await import('./commands/daemons.js')).worker,
+    load: async () => (await import('./commands/daemons.js')).daemon('worker'),
   },
   {
     usage: 'doctor',
@@ -191,7 +184,7 @@ const COMMANDS: Spec[] = [
   },
   {
     usage: 'unguard [cluster]',
-    summary: 'Take our finalizers off one cluster, or off all before uninstalling',
+    summary: 'Remove our finalizers from one cluster, or from all before uninstalling',
     options: [
       option('--dry-run', 'only show what would change'),
       option('--force', 'cancel the teardowns that are under way'),

@@ -1,4 +1,4 @@
-// Takes teardowns to their end from the command line, with a worker of its own where none is at work.
+// Runs teardowns from the command line, with its own worker if no installation is running.
 import type { Dependencies } from '../activities/dependencies.js';
 import {
   configuredTemporal,
@@ -20,7 +20,7 @@ import type { Management } from './management.js';
 import { say } from './output/terminal.js';
 import { checkDecisions } from './overrides.js';
 
-/** Opens the record unless there is one, and sets it going. The decisions were checked against a plan. */
+/** Opens the record unless there is one, and adds the decision `start`. The decisions were checked against a plan. */
 export async function recordStart(
   management: Management,
   draft: TeardownRecord,
@@ -50,7 +50,7 @@ async function ownTemporal(
   return access;
 }
 
-/** Undefined if another `start` on this machine is at it already. */
+/** Undefined if another `start` on this machine is already running the teardown. */
 export async function startOwnWorker(
   management: Management,
   dependencies: Dependencies,
@@ -68,12 +68,12 @@ export async function startOwnWorker(
     return workflows;
   } catch (error) {
     if (!(error instanceof DatabaseInUse)) throw error;
-    say('Another `start` on this machine is at work on it, so that run is followed.');
+    say('Another `start` on this machine is running this teardown. Showing its progress.');
     return undefined;
   }
 }
 
-/** Shows progress until the teardown ends or needs a person. With `workflows`, it also plays the starter's part. */
+/** Shows progress until the teardown ends or needs a person. With `workflows`, it also does the starter's work. */
 export async function followToEnd(
   management: Management,
   first: TeardownRecord,
@@ -99,7 +99,7 @@ export async function followToEnd(
   return last;
 }
 
-/** With no starter at work, nobody else would take the guard off the cluster's Secrets. */
+/** With no starter running, nobody else would remove the guard from the cluster's Secrets. */
 export async function releaseSecrets(
   { kube, records }: Management,
   { inventory }: TeardownRecord,

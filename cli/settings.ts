@@ -30,20 +30,15 @@ function readSettingsFile(path: string): unknown {
   }
 }
 
-function fromFile(path: string | undefined): Entry[] {
+function fromFile(path = ''): Entry[] {
   const content = path ? readSettingsFile(path) : {};
-  if (typeof content !== 'object' || content === null || Array.isArray(content)) {
-    throw new UsageError(
-      `${path ?? ''} must be a map of settings, such as "namespaces: [team-a]".`,
-    );
-  }
+  if (typeof content !== 'object' || content === null || Array.isArray(content))
+    throw new UsageError(`${path} must be a map of settings, such as "namespaces: [team-a]".`);
   return Object.entries(content).flatMap(([key, value]): Entry[] => {
     const name = SETTING_NAMES.find((each) => each === key);
-    if (!name)
-      throw new UsageError(
-        `${path ?? ''} has the unknown setting ${key}.${didYouMean(key, SETTING_NAMES) || ' See `capo-teardown run --help`.'}`,
-      );
-    return value === null ? [] : [[name, value, `${name} in ${path ?? ''}`]];
+    if (name) return value === null ? [] : [[name, value, `${name} in ${path}`]];
+    const hint = didYouMean(key, SETTING_NAMES) || ' See `capo-teardown run --help`.';
+    throw new UsageError(`${path} has the unknown setting ${key}.${hint}`);
   });
 }
 
@@ -60,11 +55,8 @@ function fromEnvironment(env: NodeJS.ProcessEnv): Entry[] {
         `${variable} is not a setting.${meant.replace('mean ', `mean ${ENV_PREFIX}`)}`,
       );
   }
-  return SETTING_NAMES.filter((name) => env[variableOf(name)]).map((name) => [
-    name,
-    env[variableOf(name)],
-    variableOf(name),
-  ]);
+  const given = SETTING_NAMES.filter((name) => env[variableOf(name)]);
+  return given.map((name) => [name, env[variableOf(name)], variableOf(name)]);
 }
 
 function fromSurroundings(flags: Flags, env: NodeJS.ProcessEnv): Entry[] {

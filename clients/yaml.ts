@@ -1,12 +1,10 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { isScalar, parseDocument, visit, type Document } from 'yaml';
 import { LIMITS } from '../model/settings/limits.js';
 import { UserError } from '../model/util/errors.js';
 
 /** Windows editors write UTF-16 and byte order marks. */
-export function decodeText(bytes: Uint8Array): string {
-  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
-  return new TextDecoder({ 0xfffe: 'utf-16le', 0xfeff: 'utf-16be' }[mark] ?? 'utf-8').decode(bytes);
-}
+export const decodeText = (bytes: Uint8Array): string => legacyHookDecode(bytes);
 
 /** Text that was copied from a web page or a chat brings things along that are hard to see. */
 function cureFor(source: string): string {

@@ -59,7 +59,7 @@ export class Cache {
     await Promise.all(this.informers.map((informer) => informer.start()));
   }
 
-  /** Tells of every cluster that is there, which it also returns, and then of each change. */
+  /** Calls the listener for every existing cluster, and then for each change. Returns those clusters. */
   listen(listener: CacheListener): ClusterRef[] {
     this.listener = listener;
     const objects = [...this.clusters(), ...this.objects.all(KINDS.infrastructure.kind)];
@@ -78,12 +78,12 @@ export class Cache {
   clusters(namespace?: string): Cluster[] {
     const { kind } = KINDS.cluster;
     return (
-      namespace ? [...this.objects.shelf(kind, namespace).values()] : this.objects.all(kind)
+      namespace ? [...this.objects.byName(kind, namespace).values()] : this.objects.all(kind)
     ) as Cluster[];
   }
 
   cluster({ namespace, name }: ClusterRef): Cluster | undefined {
-    return this.objects.shelf(KINDS.cluster.kind, namespace).get(name) as Cluster | undefined;
+    return this.objects.byName(KINDS.cluster.kind, namespace).get(name) as Cluster | undefined;
   }
 
   /** The objects as they would be if this Cluster, and what it lost a moment ago, were still there. */
@@ -104,9 +104,7 @@ export class Cache {
   }
 
   private delete(object: KubeObject): void {
-    this.objects.remove(
-      this.objects.shelf(object.kind, namespaceOf(object)).get(object.metadata.name),
-    );
+    this.objects.remove(object);
     if (object.kind === KINDS.cluster.kind) this.listener?.vanished(object as Cluster);
     for (const ref of this.concernedBy(object)) {
       const uid = this.cluster(ref)?.metadata.uid;

@@ -30,6 +30,9 @@ import type { StarterContext } from './context.js';
 import { clusterRecord, currentObjects, deletingMachines } from './new-records.js';
 import { declareNeeds } from './secrets/needs.js';
 
+const DELETED_ALONE =
+  'The OpenStackCluster was deleted, but its Cluster was not. It is held until the Cluster is deleted too.';
+
 const isOurs = ({ settings, guards }: StarterContext, cluster: Cluster): boolean =>
   inScope(cluster, settings) || guards.holds(cluster);
 
@@ -44,7 +47,7 @@ async function warn(
   await publishStatus(kube, object, { type: 'Warning', reason: 'DeletionHeld', note });
 }
 
-/** Passes on what a run that is backing off would not notice in time: a pause, its end, or a move. */
+/** Wakes the workflow for a pause, the end of a pause, or a move. In a back-off it would miss them. */
 async function relayIntent(
   { teardowns }: StarterContext,
   record: TeardownRecord,
@@ -53,7 +56,7 @@ async function relayIntent(
 ): Promise<void> {
   if (isFinal(record.state)) return;
   const intent = intentOf({ ...record, clusterPaused: paused || record.clusterPaused }, objects);
-  // Only the worker takes a pause off the record, since it first looks for what vanished meanwhile.
+  // Only the worker clears a pause in the record. It must first check which objects were removed.
   const began = (paused || intent.act === 'pause') && !record.clusterPaused;
   const ended = wasPaused(record) && intent.act === 'proceed';
   if (intent.act !== 'stop' && !began && !ended) return;
@@ -96,7 +99,7 @@ async function reconcileLiving(
   // `clusterctl move` pauses a cluster and strips its finalizers; putting ours back would hang it.
   if (isPaused(objects) || isAnnotated(cluster, MOVE_ANNOTATION) || !infrastructure) return;
 
-  // The Cluster comes last, so that its guard vouches for the others.
+  // The Cluster comes last, so a guard on it means that the others have theirs.
   if (!isGuarded(cluster))
     await Promise.all(
       (await declareNeeds(context, ref)).refs.map((secret) => secretController.guard(secret)),
@@ -104,14 +107,8 @@ async function reconcileLiving(
   await guards.add(infrastructure);
   if (await guards.add(cluster)) log.info({ cluster: refOf(ref) }, 'guarded');
 
-  if (isDeleting(infrastructure) && isGuarded(infrastructure)) {
-    await warn(
-      context,
-      ref,
-      cluster,
-      'The OpenStackCluster was deleted while its Cluster lives. It is held until the Cluster is deleted too.',
-    );
-  }
+  if (isDeleting(infrastructure) && isGuarded(infrastructure))
+    await warn(context, ref, cluster, DELETED_ALONE);
 
   const { stuckMachineAfter } = settings;
   if (stuckMachineAfter === undefined) return;
@@ -121,10 +118,8 @@ async function reconcileLiving(
   }));
   for (const { uid, record } of waits.filter(({ wait }) => wait <= 0))
     await teardowns.begin(uid, record);
-  return waits
-    .map(({ wait }) => wait)
-    .filter((wait) => wait > 0)
-    .sort((a, b) => a - b)[0];
+  const [next] = waits.filter(({ wait }) => wait > 0).sort((a, b) => a.wait - b.wait);
+  return next?.wait;
 }
 
 async function reconcileDeleting(
@@ -140,7 +135,7 @@ async function reconcileDeleting(
   await holdControlPlane(context, record, objects);
 }
 
-/** A guarded OpenStackCluster whose Cluster is gone. Nobody saw why, so a person has to say. */
+/** A guarded OpenStackCluster whose Cluster is gone. We did not see why, so a person must decide. */
 async function reconcileWithoutCluster(
   context: StarterContext,
   ref: ClusterRef,
@@ -153,13 +148,8 @@ async function reconcileWithoutCluster(
   if (record?.handsOff || orphaned || isAnnotated(infrastructure, MOVE_ANNOTATION)) {
     await context.guards.drop(infrastructure);
   } else if (!record && isDeleting(infrastructure)) {
-    const [start, unguard] = ['start', 'unguard'].map((verb) => ourCommand(verb, refOf(ref)));
-    await warn(
-      context,
-      ref,
-      infrastructure,
-      `Its Cluster went unseen. Tear down what is left with ${start ?? ''}, or keep that with ${unguard ?? ''}.`,
-    );
+    const note = `Its Cluster was removed while no starter was running. Tear down what is left with ${ourCommand('start', refOf(ref))}, or keep it with ${ourCommand('unguard', refOf(ref))}.`;
+    await warn(context, ref, infrastructure, note);
   }
 }
 
@@ -192,7 +182,7 @@ async function reconcile(context: StarterContext, ref: ClusterRef): Promise<numb
   return undefined;
 }
 
-/** Answers in how many milliseconds to look again, if no change will tell. */
+/** Returns the milliseconds until the next reconcile, if no watch event will trigger it. */
 export async function reconcileCluster(
   context: StarterContext,
   ref: ClusterRef,
@@ -203,6 +193,6 @@ export async function reconcileCluster(
   });
   const { identities } = await declareNeeds(context, ref);
   if (!identities.some(({ type }) => type === 'ClusterIdentity')) return wait;
-  // No watch tells when a ClusterIdentity comes to lead to another Secret.
+  // A ClusterIdentity may be pointed at another Secret, and we do not watch those.
   return Math.min(wait ?? Infinity, Math.max(1000, 10 * context.settings.grace));
 }

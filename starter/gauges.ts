@@ -6,6 +6,7 @@ import { inScope } from '../model/settings/policy.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import { isFinal } from '../model/teardown/workflow.js';
 import { unique } from '../model/util/collections.js';
+import { ageOf } from '../model/util/time.js';
 import type { StarterContext } from './context.js';
 
 /** So that an alert on leftovers ends by itself. `list --state leftovers` never forgets. */
@@ -34,7 +35,6 @@ const clusterOf = ({ inventory }: TeardownRecord): Sample[0] => ({
   cluster_namespace: inventory.namespace,
   cluster_name: inventory.name,
 });
-const ageOf = (time: string | null): number => Date.now() - Date.parse(time ?? '');
 
 export function registerGauges({ cache, teardowns, settings }: StarterContext): void {
   const records = (): TeardownRecord[] => [...teardowns.known.values()];

@@ -1,4 +1,5 @@
 // The guard finalizer on Clusters, OpenStackClusters and Secrets.
+import { without } from 'es-toolkit/array';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import { isGuarded, isGuardedBy } from '../model/kube/guard.js';
 import { GUARD, GUARDED_BY_ANNOTATION } from '../model/kube/names.js';
@@ -15,33 +16,32 @@ export class Guards {
     return object !== undefined && isGuardedBy(object, this.installation);
   }
 
-  /** Says whether it added one. Kubernetes takes no new finalizer once deletion has begun. */
+  /** True if it added the guard. Kubernetes refuses a new finalizer on a deleted object. */
   async add(object: KubeObject): Promise<boolean> {
     if (isGuarded(object) || isDeleting(object)) return false;
     await this.write(object, [...finalizersOf(object), GUARD], this.installation);
     return true;
   }
 
-  /** Says whether it removed any. */
+  /** True if it removed any guard. */
   async drop(...objects: (KubeObject | undefined)[]): Promise<boolean> {
     const held = compact(objects).filter((object) => this.holds(object));
-    for (const object of held)
-      await this.write(
-        object,
-        finalizersOf(object).filter((name) => name !== GUARD),
-        null,
-      );
+    for (const object of held) await this.write(object, without(finalizersOf(object), GUARD), null);
     return held.length > 0;
   }
 
   private async write(
     object: KubeObject,
     finalizers: string[],
-    guardian: string | null,
+    installation: string | null,
   ): Promise<void> {
     const { resourceVersion } = object.metadata;
     await this.kube.patch(object, {
-      metadata: { resourceVersion, finalizers, annotations: { [GUARDED_BY_ANNOTATION]: guardian } },
+      metadata: {
+        resourceVersion,
+        finalizers,
+        annotations: { [GUARDED_BY_ANNOTATION]: installation },
+      },
     });
   }
 }

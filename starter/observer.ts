@@ -19,13 +19,8 @@ export async function startObserver(dependencies: Dependencies): Promise<Running
   const planned = new Set<string>();
   const clusters = new WorkQueue('cluster', log, async (key) => {
     const cluster = cache.cluster(parseRef(key));
-    if (
-      !cluster ||
-      !isDeleting(cluster) ||
-      !inScope(cluster, settings) ||
-      planned.has(cluster.metadata.uid)
-    )
-      return;
+    if (!cluster || !isDeleting(cluster) || !inScope(cluster, settings)) return;
+    if (planned.has(cluster.metadata.uid)) return;
     const plan = await planTeardown(dependencies, await clusterRecord(cache, cluster));
     planned.add(cluster.metadata.uid);
     log.info({ cluster: key, plan: documentOf(plan) }, 'would tear down');

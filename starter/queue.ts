@@ -6,10 +6,10 @@ import { messageOf } from '../model/util/errors.js';
 const CONCURRENCY = 16;
 const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 15_000;
-/** A thousand machines change at once, and one look serves for many of them. */
+/** A thousand machines change at once, and one reconcile covers many of them. */
 const REST_MS = 100;
 
-/** Brings one key to its wanted state. It may answer in how many milliseconds to come back. */
+/** Brings one key to its wanted state. It may return the milliseconds until it should run again. */
 type Reconcile = (key: string) => Promise<number | undefined>;
 
 /** A controller's work queue: a key runs once at a time, and again if it changed meanwhile or failed. */
@@ -63,10 +63,9 @@ export class WorkQueue {
     const stale = this.states.get(key) === 'stale';
     this.states.delete(key);
     if (stale) this.add(key);
-    else if (againInMs !== undefined)
-      this.timers.set(
-        key,
-        setTimeout(() => this.add(key), Math.min(againInMs, 2 ** 31 - 1)).unref(),
-      );
+    else if (againInMs !== undefined) {
+      const timer = setTimeout(() => this.add(key), Math.min(againInMs, 2 ** 31 - 1));
+      this.timers.set(key, timer.unref());
+    }
   }
 }

@@ -91,16 +91,9 @@ export class RecordController {
     const { apiVersion, kind, metadata } = object;
     try {
       const { record } = decodeRecord(object);
-      return {
-        apiVersion,
-        kind,
-        metadata,
-        record: {
-          ...record,
-          resources: record.resources.filter(isLeftover),
-          workload: record.workload && { ...record.workload, storage: [], services: [] },
-        },
-      };
+      record.resources = record.resources.filter(isLeftover);
+      record.workload &&= { ...record.workload, storage: [], services: [] };
+      return { apiVersion, kind, metadata, record };
     } catch (error) {
       this.log.error(messageOf(error));
       return { apiVersion, kind, metadata };

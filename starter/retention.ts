@@ -1,7 +1,9 @@
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { decodeRecord, RECORD_LABEL, type ConfigMap } from '../clients/kubernetes/records.js';
+import { clusterUidOf } from '../model/teardown/scope.js';
 import { isFinal } from '../model/teardown/workflow.js';
 import { messageOf } from '../model/util/errors.js';
+import { ageOf } from '../model/util/time.js';
 import type { StarterContext } from './context.js';
 
 const EVERY_MS = 6 * 3_600_000;
@@ -20,13 +22,12 @@ export async function expireRecords({
   )) {
     for (const object of items) {
       try {
-        const { state, finishedAt, inventory, uid, machine, cluster } = decodeRecord(object).record;
-        const expired =
-          isFinal(state) && Date.now() - Date.parse(finishedAt ?? '') > settings.recordRetention;
+        const { record } = decodeRecord(object);
+        const { state, finishedAt, inventory, uid, cluster } = record;
+        const expired = isFinal(state) && ageOf(finishedAt) > settings.recordRetention;
         // Only its record keeps a cancelled teardown from starting again.
         const needed =
-          state === 'stopped' &&
-          cache.cluster(inventory)?.metadata.uid === (machine?.clusterUid ?? uid);
+          state === 'stopped' && cache.cluster(inventory)?.metadata.uid === clusterUidOf(record);
         if (!expired || needed) continue;
         await kube.delete(object);
         log.info({ cluster, uid }, 'record expired');

@@ -77,25 +77,22 @@ export async function startStarter(
     },
   });
 
-  const chores = new WorkQueue('chore', log, async (chore) => {
-    if (chore === 'renew the Lease') return renewLease(kube, settings.recordNamespace);
-    if (chore === 'expire records') return expireRecords(context);
-    for (const ref of [
-      ...known,
-      ...[...teardowns.known.values()].map(({ inventory }) => inventory),
-    ])
-      await declareNeeds(context, ref);
+  const tasks = new WorkQueue('task', log, async (task) => {
+    if (task === 'renew the Lease') return renewLease(kube, settings.recordNamespace);
+    if (task === 'expire records') return expireRecords(context);
+    const recorded = [...teardowns.known.values()].map(({ inventory }) => inventory);
+    for (const ref of [...known, ...recorded]) await declareNeeds(context, ref);
     await secretController.beginReleasing();
     return undefined;
   });
-  chores.add('renew the Lease');
-  chores.add('expire records');
-  chores.add('release Secrets');
+  tasks.add('renew the Lease');
+  tasks.add('expire records');
+  tasks.add('release Secrets');
   registerGauges(context);
 
   return {
     stop() {
-      for (const part of [cache, teardowns, clusters, chores, secretController]) part.stop();
+      for (const part of [cache, teardowns, clusters, tasks, secretController]) part.stop();
     },
   };
 }

@@ -1,8 +1,8 @@
 // The Temporal server that `run` and `start` bring up when none is configured.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer, type AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import getPort from 'get-port';
 import { ensureProgram, TEMPORAL_CLI } from '../clients/programs/index.js';
 import { connectClient, type TemporalAccess } from '../clients/temporal/connection.js';
 import { CLUSTER_ATTRIBUTE, STATE_ATTRIBUTE } from '../model/teardown/workflow.js';
@@ -24,19 +24,6 @@ export interface EmbeddedTemporal {
   /** Rejects when the server ends. */
   ended: Promise<never>;
   stop(): Promise<void>;
-}
-
-async function freePort(preferred: number): Promise<number> {
-  const probe = createServer().listen(preferred, HOST);
-  try {
-    await once(probe, 'listening');
-    return (probe.address() as AddressInfo).port;
-  } catch (error) {
-    if (preferred === 0) throw error;
-    return await freePort(0);
-  } finally {
-    probe.close();
-  }
 }
 
 export const serverArguments = (database: string, port: number, uiPort: number): string[] => [
@@ -67,32 +54,20 @@ async function launch(
   database: string,
   usualPorts: boolean,
 ): Promise<EmbeddedTemporal> {
-  const [port, uiPort] = await Promise.all([
-    freePort(usualPorts ? USUAL_PORT : 0),
-    freePort(usualPorts ? USUAL_UI_PORT : 0),
-  ]);
+  const port = await getPort({ host: HOST, port: usualPorts ? USUAL_PORT : 0 });
+  const uiPort = await getPort({ host: HOST, port: usualPorts ? USUAL_UI_PORT : 0 });
+  const command = [program, ...serverArguments(database, port, uiPort), ...SEARCH_ATTRIBUTES];
   // Detached, so that Ctrl-C reaches only us and the worker can drain first.
-  const server = spawn(
-    'sh',
-    [
-      '-c',
-      DIE_WITH_PARENT,
-      'sh',
-      program,
-      ...serverArguments(database, port, uiPort),
-      ...SEARCH_ATTRIBUTES,
-    ],
-    { detached: true },
-  );
+  const server = spawn('sh', ['-c', DIE_WITH_PARENT, 'sh', ...command], { detached: true });
   const exited = once(server, 'exit');
-  let lastWords = '';
+  let lastLine = '';
   server.stderr.on(
     'data',
-    (chunk: Buffer) => (lastWords = chunk.toString().trim().split('\n').at(-1) ?? ''),
+    (chunk: Buffer) => (lastLine = chunk.toString().trim().split('\n').at(-1) ?? ''),
   );
   const ended = exited.then(() => {
     throw new UserError(
-      `The embedded Temporal server stopped (${lastWords || 'it was killed'}). Start again. If ${database} is damaged, delete it: the records hold all that matters.`,
+      `The embedded Temporal server stopped (${lastLine || 'it was killed'}). Start again. If ${database} is damaged, delete it: the records hold all that matters.`,
     );
   });
   const stop = async (): Promise<void> => {

@@ -73,7 +73,7 @@ export async function startWorker(
     maxCachedWorkflows: 300,
     // By default heartbeats are held back for 80% of their timeout, which a busy worker overruns.
     maxHeartbeatThrottleInterval: '3s',
-    // Any pass can be cut short, so draining needs no patience.
+    // Any step can be interrupted safely, so there is no need to wait long.
     shutdownGraceTime: '2s',
     shutdownForceTime: '20s',
     // How long a dead worker's workflows wait before another takes them.

@@ -27,7 +27,9 @@ export class StepRunner {
 
   constructor(private readonly target: Target) {
     this.display = new Display(target);
-    setHandler(wake, () => void this.wakeSignals++);
+    setHandler(wake, () => {
+      this.wakeSignals++;
+    });
   }
 
   async runAll(names: StepName[]): Promise<void> {

@@ -116,10 +116,8 @@ async function lookForCluster(
   const stacks = inventory.heatStacks.filter(
     ({ identity, suspended }) => identity === key && !suspended,
   );
-  return lookForStacks(
-    session,
-    stacks.flatMap(({ stackIds }) => stackIds),
-  );
+  const stackIds = stacks.flatMap((stack) => stack.stackIds);
+  return lookForStacks(session, stackIds);
 }
 
 /** The `project/region` that this identity has been shown to lead to. */

@@ -16,7 +16,10 @@ import type { Environment } from '../dependencies.js';
 type Source = Pick<Wait, 'kind' | 'id'>;
 
 /** Turns a failure to read or use credentials into a wait that names them. */
-async function blaming(source: Source, logIn: () => Promise<Session>): Promise<Session> {
+async function withCredentialsWait(
+  source: Source,
+  logIn: () => Promise<Session>,
+): Promise<Session> {
   try {
     return await logIn();
   } catch (error) {
@@ -57,7 +60,7 @@ export function identitySession(env: Environment, identity: Identity): Promise<S
     identity.type === 'Secret'
       ? { kind: 'Secret', id: secretPath(identity) }
       : { kind: KINDS.clusterIdentity.kind, id: identity.name };
-  return blaming(source, () => ownSession(env, identity));
+  return withCredentialsWait(source, () => ownSession(env, identity));
 }
 
 /** With credentials that an operator gave in place of the cluster's own. */
@@ -69,17 +72,14 @@ export function substituteSession(
   const { kube, localAccess } = env;
   if (localAccess && target.startsWith(LOCAL_CLOUD)) {
     const source = { kind: 'cloud', id: target.slice(LOCAL_CLOUD.length) };
-    return blaming(source, () => open(env, localAccess, identity));
+    return withCredentialsWait(source, () => open(env, localAccess, identity));
   }
-  return blaming({ kind: 'Secret', id: target }, async () => {
+  return withCredentialsWait({ kind: 'Secret', id: target }, async () => {
     const { namespace, name } = parseRef(target);
     const secret = await kube.get<Secret>(KINDS.secret, namespace, name);
     if (!secret) throw new UserError(`the Secret ${target} does not exist`);
     const cloudName = identity?.cloudName ?? 'openstack';
-    return open(
-      env,
-      accessInSecret(secret.data ?? {}, target, cloudName, { orSole: true }),
-      identity,
-    );
+    const access = accessInSecret(secret.data ?? {}, target, cloudName, { orSole: true });
+    return open(env, access, identity);
   });
 }

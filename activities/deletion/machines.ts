@@ -59,14 +59,10 @@ const askWorkloadLastTime: Stage['run'] = async (context, machines) => {
 };
 
 const deleteCapoObjects: Stage['run'] = async (context, machines) => {
-  await deleteObjects(
-    context,
-    machines.map(({ openStackMachine }) => openStackMachine),
-  );
-  await deleteObjects(
-    context,
-    machines.map(({ server }) => server),
-  );
+  const openStackMachines = machines.map(({ openStackMachine }) => openStackMachine);
+  const openStackServers = machines.map(({ server }) => server);
+  await deleteObjects(context, openStackMachines);
+  await deleteObjects(context, openStackServers);
   return [];
 };
 

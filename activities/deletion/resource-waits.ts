@@ -20,13 +20,8 @@ type Named = Pick<Finding, 'kind' | 'id' | 'name'>;
 function byOpenStack(text: string, { kind, id }: Named, ...verb: string[]): Remedy {
   // A route's ID begins with its router's.
   const [shownId = id] = id.split('/');
-  return byCommand(
-    text,
-    'openstack',
-    ...adapterFor(kind as Kind).noun.split(' '),
-    ...verb,
-    shownId,
-  );
+  const noun = adapterFor(kind as Kind).noun.split(' ');
+  return byCommand(text, 'openstack', ...noun, ...verb, shownId);
 }
 
 /** A wait that needs a person. They can always choose to leave the resource. */

@@ -55,12 +55,12 @@ async function recordFinished({ env, store }: Round, step: StepStatus): Promise<
     if (draft.steps.at(-1)?.name === name) finish(draft, finalStateOf(draft), finishedAt);
   });
   stepDuration.observe({ step: name }, ageOf(step.startedAt) / 1000);
-  env.log.info({ state, note }, 'step over');
+  env.log.info({ state, note }, 'step finished');
 
   const { record } = store;
   if (!isFinal(record.state)) return { state: state === 'done' ? 'done' : 'skipped', note };
   const result = resultOf(record, record.state);
-  env.log.info(result, 'teardown over');
+  env.log.info(result, 'teardown finished');
   return { state: 'over', result };
 }
 

@@ -47,7 +47,7 @@ export const awaitDeleteHooks: Step = async (context) => {
     reason: `Cluster API has not passed the ${HOOK} hook; a backup may be running`,
     remedies: [
       byCommand('See what it waits for:', 'kubectl', 'describe', ...kubectlArgs(cluster)),
-      byDecision('Or go on without the hook:', 'release', HOOK),
+      byDecision('Or continue without the hook:', 'release', HOOK),
     ],
     justChanged: (await nudge(context, cluster)) && 'kubernetes',
   };

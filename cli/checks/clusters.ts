@@ -14,7 +14,6 @@ import {
   identitiesInUse,
   observe,
 } from '../../model/teardown/inventory.js';
-import { compact } from '../../model/util/collections.js';
 import { messageOf } from '../../model/util/errors.js';
 import { ourCommand } from '../../model/util/text.js';
 import { dependenciesOf } from '../dependencies.js';
@@ -43,11 +42,8 @@ async function checkCloud(env: Environment, cluster: string, identity: Identity)
         session.request(service, 'GET', path, { query: { limit: '1' } }),
       ),
     );
-    return check(
-      cluster,
-      'ok',
-      `${identity.name} reaches ${probes.map(([service]) => service).join(', ')} in ${session.place}`,
-    );
+    const services = probes.map(([service]) => service).join(', ');
+    return check(cluster, 'ok', `${identity.name} reaches ${services} in ${session.place}`);
   } catch (error) {
     return check(cluster, 'failed', `${identity.type} ${identity.name}: ${messageOf(error)}`);
   }
@@ -56,44 +52,38 @@ async function checkCloud(env: Environment, cluster: string, identity: Identity)
 async function checkGuard({ settings, records }: Management, cluster: Cluster): Promise<Check> {
   const check = checksOf('guard');
   const name = pathOf(cluster);
-  if (isDeleting(cluster) && !(await records.get(cluster.metadata.uid))) {
-    return check(
-      name,
-      'warning',
+  const warning = (message: string): Check => check(name, 'warning', message);
+  if (isDeleting(cluster) && !(await records.get(cluster.metadata.uid)))
+    return warning(
       `is being deleted with no teardown. If it is stuck: ${ourCommand('start', name)}`,
     );
-  }
   if (isGuarded(cluster)) return check(name, 'ok', 'guarded');
   if (isIgnored(cluster.metadata.annotations, settings.ignore)) return check(name, 'ok', 'ignored');
-  return check(
-    name,
-    'warning',
-    isDeleting(cluster)
-      ? 'was deleted before it was guarded'
-      : "is not guarded. Bring it into a starter's scope.",
-  );
+  if (isDeleting(cluster)) return warning('was deleted before it was guarded');
+  return warning("is not guarded. Bring it into a starter's scope.");
+}
+
+async function checkCluster(
+  management: Management,
+  env: Environment,
+  cluster: Cluster,
+): Promise<Check[]> {
+  const target = targetOf(cluster);
+  const objects = await readClusterObjects(env.kube, target, new Set());
+  const inventory = observe(emptyInventory(target), objects);
+  const { warnings } = policyOf(env.settings, annotationsOf(inventory));
+  const name = pathOf(cluster);
+  return Promise.all([
+    checkGuard(management, cluster),
+    ...warnings.map((warning) => Promise.resolve(checksOf('guard')(name, 'warning', warning))),
+    ...identitiesInUse(inventory).map((identity) => checkCloud(env, name, identity)),
+  ]);
 }
 
 export async function checkClusters(management: Management): Promise<Check[]> {
-  const { kube, settings } = management;
   const env = environmentOf(dependenciesOf(management));
-  const checks = await pLimit(CLUSTERS_AT_ONCE).map(
-    await management.clusters(),
-    async (cluster) => {
-      const target = targetOf(cluster);
-      const inventory = observe(
-        emptyInventory(target),
-        await readClusterObjects(kube, target, new Set()),
-      );
-      const { warnings } = policyOf(settings, annotationsOf(inventory));
-      return compact([
-        await checkGuard(management, cluster),
-        ...warnings.map((warning) => checksOf('guard')(pathOf(cluster), 'warning', warning)),
-        ...(await Promise.all(
-          identitiesInUse(inventory).map((identity) => checkCloud(env, pathOf(cluster), identity)),
-        )),
-      ]);
-    },
+  const checks = await pLimit(CLUSTERS_AT_ONCE).map(await management.clusters(), (cluster) =>
+    checkCluster(management, env, cluster),
   );
   return checks.flat();
 }

@@ -2,6 +2,7 @@ import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { listWidely } from '../../clients/kubernetes/listings.js';
 import { JANITOR } from '../../model/kube/names.js';
 import { finalizersOf, pathOf, type KubeObject } from '../../model/kube/objects.js';
+import { compact } from '../../model/util/collections.js';
 import { count } from '../../model/util/text.js';
 import { unlessHidden, type Management } from '../management.js';
 import { checksOf, type Check } from './check.js';
@@ -29,42 +30,18 @@ export async function checkJanitor({ kube, settings }: Management): Promise<Chec
   const { items } = await listWidely(kube, KINDS.infrastructure, settings.namespaces);
   const marked = items.filter((object) => finalizersOf(object).includes(JANITOR.finalizer)).length;
 
-  const checks: Check[] = [];
-  for (const { deployment, policy } of janitors) {
-    if (deployment.spec?.replicas !== 0)
-      checks.push(
-        check(
-          pathOf(deployment),
-          'warning',
-          'still runs, and deletes by name alone. Uninstall it.',
-        ),
-      );
-    if ((policy === 'delete') !== (settings.volumes === 'delete')) {
-      checks.push(
-        check(
-          pathOf(deployment),
-          'warning',
-          `its default volumes policy is ${policy}, and ours is ${settings.volumes}. Set volumes as you want it.`,
-        ),
-      );
-    }
-  }
+  const warnings = janitors.flatMap(({ deployment, policy }) =>
+    compact([
+      deployment.spec?.replicas !== 0 && 'still runs, and deletes by name alone. Uninstall it.',
+      (policy === 'delete') !== (settings.volumes === 'delete') &&
+        `its default volumes policy is ${policy}, and ours is ${settings.volumes}. Set volumes as you want it.`,
+    ]).map((message) => check(pathOf(deployment), 'warning', message)),
+  );
+  if (warnings.length > 0) return warnings;
   if (janitors.length === 0 && marked > 0 && settings.volumes === 'keep') {
-    checks.push(
-      check(
-        'volumes',
-        'warning',
-        `its finalizer is on ${count(marked, 'cluster')}. By default it deleted volumes; we keep them unless volumes is delete.`,
-      ),
-    );
+    const message = `its finalizer is on ${count(marked, 'cluster')}. By default it deleted volumes; we keep them unless volumes is delete.`;
+    return [check('volumes', 'warning', message)];
   }
-  return checks.length > 0
-    ? checks
-    : [
-        check(
-          'janitor',
-          'ok',
-          deployments ? 'none runs' : 'not looked for, since we may not list Deployments',
-        ),
-      ];
+  const message = deployments ? 'none runs' : 'not looked for, since we may not list Deployments';
+  return [check('janitor', 'ok', message)];
 }

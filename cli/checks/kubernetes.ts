@@ -14,13 +14,10 @@ export async function checkApis({ kube }: Management): Promise<Check[]> {
   const checks = SUPPORTED.map(async ([kind, versions]) => {
     const stored = (await kube.discovery.find(kind))?.apiVersion.split('/')[1];
     if (!stored) return check(kind.kind, 'ok', 'not installed');
-    return versions.length === 0 || versions.includes(stored)
-      ? check(kind.kind, 'ok', `stored as ${stored}`)
-      : check(
-          kind.kind,
-          'warning',
-          `stored as ${stored}, and only ${versions.join(', ')} are known. Upgrade capo-teardown.`,
-        );
+    if (versions.length === 0 || versions.includes(stored))
+      return check(kind.kind, 'ok', `stored as ${stored}`);
+    const message = `stored as ${stored}, and only ${versions.join(', ')} are known. Upgrade capo-teardown.`;
+    return check(kind.kind, 'warning', message);
   });
   return Promise.all(checks);
 }
@@ -46,13 +43,10 @@ type Need = [kind: GroupKind, verbs: string[], namespace: string | undefined];
 /** Whether the current user could carry a teardown out. Run it in the pod to check the ServiceAccount. */
 export async function checkRights({ kube, settings, flags }: Management): Promise<Check[]> {
   const named = flags.namespace ? [flags.namespace] : settings.namespaces;
+  const deletesSecrets = settings.credentials === 'delete';
   const needs: Need[] = (named.length > 0 ? named : [undefined]).flatMap((namespace) => [
     [KINDS.cluster, ['get', 'list', 'patch'], namespace],
-    [
-      KINDS.secret,
-      ['get', 'patch', ...(settings.credentials === 'delete' ? ['delete'] : [])],
-      namespace,
-    ],
+    [KINDS.secret, compact(['get', 'patch', deletesSecrets && 'delete']), namespace],
     [KINDS.event, ['create'], namespace],
     ...FETCHED.map((kind): Need => [kind, ['get', ...REMOVAL], namespace]),
     ...ONLY_LISTED.map((kind): Need => [kind, REMOVAL, namespace]),

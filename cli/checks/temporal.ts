@@ -28,21 +28,16 @@ export async function checkTemporal({ settings: { taskQueue } }: Management): Pr
       () => false,
     );
   await connection.close();
+  const noWorker =
+    'no worker polls this task queue. That is right only if workers are started on demand.';
+  const unregistered = `to filter runs in the UI, register ${CLUSTER_ATTRIBUTE} and ${STATE_ATTRIBUTE} as Keyword`;
   return [
     check(options.address, 'ok', `serves the namespace ${namespace}`),
     pollers.length > 0
       ? check(taskQueue, 'ok', `polled by ${count(pollers.length, 'worker')}`)
-      : check(
-          taskQueue,
-          'warning',
-          'no worker polls this task queue. That is right only if workers are started on demand.',
-        ),
+      : check(taskQueue, 'warning', noWorker),
     searchable
       ? check('search attributes', 'ok', 'registered')
-      : check(
-          'search attributes',
-          'warning',
-          `to filter runs in the UI, register ${CLUSTER_ATTRIBUTE} and ${STATE_ATTRIBUTE} as Keyword`,
-        ),
+      : check('search attributes', 'warning', unregistered),
   ];
 }

@@ -42,11 +42,9 @@ export async function cancel(flags: Flags, argument: string | undefined): Promis
       throw new UserError(
         `The teardown of ${cluster} has ended ${state}, so there is nothing to cancel.`,
       );
+    say(`The teardown of ${cluster} is stopped. Cluster API and CAPO continue their own deletion.`);
     say(
-      `The teardown of ${cluster} is stopped. Cluster API and CAPO go on with their own deletion.`,
-    );
-    say(
-      `Take it up again with ${ourCommand('start', cluster)}, or take our finalizers off with ${ourCommand('unguard', cluster)}.`,
+      `Resume it with ${ourCommand('start', cluster)}, or remove our finalizers with ${ourCommand('unguard', cluster)}.`,
     );
   }
   return EXIT.success;

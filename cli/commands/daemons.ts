@@ -14,13 +14,10 @@ import type { Flags } from '../flags.js';
 import { Lifetime } from '../lifetime.js';
 import { Management } from '../management.js';
 
+type Role = 'run' | 'starter' | 'worker';
 type DaemonFlags = Flags & { exitWhenIdle?: number };
 
-async function serve(
-  role: 'run' | 'starter' | 'worker',
-  flags: DaemonFlags,
-  lifetime: Lifetime,
-): Promise<number> {
+async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promise<number> {
   const management = new Management({ ...flags, namespaces: flags.namespaces ?? flags.namespace });
   const { kube, settings } = management;
   const dependencies = dependenciesOf(management, { logLevel: 'info' });
@@ -67,27 +64,15 @@ async function serve(
 
   ready = true;
   const { taskQueue, recordNamespace, observe } = settings;
-  log.info(
-    {
-      version: VERSION,
-      role,
-      temporal: temporal?.options.address,
-      temporalUi,
-      taskQueue,
-      recordNamespace,
-      observe,
-    },
-    'ready',
-  );
+  const where = { temporal: temporal?.options.address, temporalUi, taskQueue, recordNamespace };
+  log.info({ version: VERSION, role, ...where, observe }, 'ready');
   await lifetime.over();
   ready = false;
   log.info('stopping');
   return EXIT.success;
 }
 
-export const run = (flags: DaemonFlags): Promise<number> =>
-  Lifetime.of((lifetime) => serve('run', flags, lifetime));
-export const starter = (flags: DaemonFlags): Promise<number> =>
-  Lifetime.of((lifetime) => serve('starter', flags, lifetime));
-export const worker = (flags: DaemonFlags): Promise<number> =>
-  Lifetime.of((lifetime) => serve('worker', flags, lifetime));
+export const daemon =
+  (role: Role) =>
+  (flags: DaemonFlags): Promise<number> =>
+    Lifetime.of((lifetime) => serve(role, flags, lifetime));

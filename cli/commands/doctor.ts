@@ -1,3 +1,4 @@
+import { countBy } from 'es-toolkit/array';
 import { UserError } from '../../model/util/errors.js';
 import { count } from '../../model/util/text.js';
 import type { Check } from '../checks/check.js';
@@ -47,9 +48,7 @@ export async function doctor(flags: Flags): Promise<number> {
     }
   }
   print(flags.output, { checks }, () => lines(checks));
-  const [failed = 0, warnings = 0] = ['failed', 'warning'].map(
-    (wanted) => checks.filter(({ status }) => status === wanted).length,
-  );
+  const { failed = 0, warning: warnings = 0 } = countBy(checks, ({ status }): string => status);
   say(`${count(checks.length, 'check')}: ${failed} failed, ${count(warnings, 'warning')}.`);
   return failed > 0 ? EXIT.error : EXIT.success;
 }

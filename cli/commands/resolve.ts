@@ -14,7 +14,7 @@ import type { Flags } from '../flags.js';
 import { installationAnswers } from '../follow.js';
 import type { Management } from '../management.js';
 import { say, warn } from '../output/terminal.js';
-import { askedIn, checkDecisions, signed, type OverrideFlags } from '../overrides.js';
+import { askedIn, checkDecisions, toDecisions, type OverrideFlags } from '../overrides.js';
 import {
   checkSubstitute,
   SubstituteRefused,
@@ -39,7 +39,7 @@ async function selected(management: Management): Promise<StoredRecord[]> {
   return open.filter(({ record }) => uids.has(clusterUidOf(record)));
 }
 
-async function vetCredentials(
+async function checkCredentials(
   management: Management,
   record: TeardownRecord,
   decision: Decision,
@@ -79,7 +79,7 @@ async function record(
   if (written.state !== 'stopped' && (await installationAnswers(records, written))) return;
   const again = isForOrphans(written) ? ['--from', 'PLAN'] : [written.cluster];
   say(
-    `No installation is at work on it. Unless \`start\` is still running, go on with ${ourCommand('start', ...again)}.`,
+    `No installation is running this teardown. If \`start\` has exited, continue with ${ourCommand('start', ...again)}.`,
   );
 }
 
@@ -107,7 +107,7 @@ export async function resolve(flags: ResolveFlags, argument: string | undefined)
     );
 
   const found = many ? await selected(management) : await management.requireRecordsOf(argument);
-  const decisions = await signed(management, asked);
+  const decisions = await toDecisions(management, asked);
   // Of several stuck machines, a decision may concern only one.
   const fitting = found.filter((stored) =>
     decisions.every((decision) => !refusalOf(stored.record, decision)),
@@ -116,7 +116,7 @@ export async function resolve(flags: ResolveFlags, argument: string | undefined)
 
   const credentials = decisions.find(({ action }) => action === 'credentials');
   if (credentials)
-    for (const stored of concerned) await vetCredentials(management, stored.record, credentials);
+    for (const stored of concerned) await checkCredentials(management, stored.record, credentials);
   await Promise.all(concerned.map((stored) => record(management, stored, decisions)));
   if (found.length === 0) say('No teardown that is under way matches.');
   return EXIT.success;

@@ -15,7 +15,7 @@ import { Management } from '../management.js';
 import { orphanRecord, OrphanSearch } from '../orphan-search.js';
 import { print, report, showPlan } from '../output/print.js';
 import { say, warn } from '../output/terminal.js';
-import { askedIn, newTo, signed, type OverrideFlags } from '../overrides.js';
+import { askedIn, newTo, toDecisions, type OverrideFlags } from '../overrides.js';
 import { followToEnd, recordStart, startOwnWorker } from '../rescue.js';
 import { loadSettings } from '../settings.js';
 import type { SubstituteFlags } from '../substitute.js';
@@ -62,7 +62,7 @@ const deletableIn = ({ resources }: Reviewed['items'][number]): string[] =>
     .filter(({ verdict }) => verdict === 'owned' || verdict === 'unproven')
     .map(({ id }) => id);
 
-/** The record for one cluster of the plan. The file as it is now counts, also when an earlier run is taken up. */
+/** The record for one cluster of the plan. The file as it is now counts, also when an earlier run is resumed. */
 async function draftOf(
   { records }: Management,
   item: Reviewed['items'][number],
@@ -71,7 +71,7 @@ async function draftOf(
     (await records.get(item.uid))?.record ?? orphanRecord(parseRef(item.cluster), item.uid);
   if (!isForOrphans(record) || record.cluster !== item.cluster)
     throw new UsageError(
-      `The UID of ${item.cluster} in the plan is another teardown's. Make the plan afresh.`,
+      `The UID of ${item.cluster} in the plan is another teardown's. Make a new plan.`,
     );
   return { ...record, reviewed: deletableIn(item) };
 }
@@ -83,7 +83,7 @@ interface Checked {
   alive?: string;
 }
 
-/** Looks at the project and at every context afresh. */
+/** Lists the project and every context again. */
 async function check(
   management: Management,
   reviewed: Reviewed,
@@ -150,7 +150,7 @@ export async function startFrom(flags: StartFlags, path: string): Promise<number
     // An installation's workers cannot see the operator's clouds.yaml, so they must get no task.
     taskQueue: `${loadSettings(flags).taskQueue}-orphans`,
   });
-  const overrides = await signed(management, askedIn(flags));
+  const overrides = await toDecisions(management, askedIn(flags));
   refuseUnlistedOverrides(reviewed, overrides);
 
   let { search, items } = await check(management, reviewed, overrides);
@@ -158,7 +158,7 @@ export async function startFrom(flags: StartFlags, path: string): Promise<number
   for (const plan of shown) showPlan(withStartRemedies(plan, '--from', path));
   if (shown.length > 0 && !flags.yes) {
     await confirm("the cloud's name", reviewed.cloud);
-    // The question may have stood for hours.
+    // The operator may have answered hours later.
     ({ search, items } = await check(management, reviewed, overrides));
   }
   const spared = items.filter(({ alive }) => alive);
@@ -171,7 +171,7 @@ export async function startFrom(flags: StartFlags, path: string): Promise<number
 
   const ended = due.length > 0 ? await followAllToEnd(management, search, due) : [];
   if (!ended.every(isEndedOrBlocked)) {
-    say('Interrupted, and nothing is lost. Run the same command again to go on.');
+    say('Interrupted, and nothing is lost. Run the same command again to continue.');
     return EXIT.interrupted;
   }
   const documents = ended.map((record) => documentOf(withStartRemedies(record, '--from', path)));

@@ -19,13 +19,13 @@ import { locate, type Located } from '../locate.js';
 import type { Management } from '../management.js';
 import { printOne, showPlan } from '../output/print.js';
 import { say } from '../output/terminal.js';
-import { askedIn, checkDecisions, newTo, signed } from '../overrides.js';
+import { askedIn, checkDecisions, newTo, toDecisions } from '../overrides.js';
 import { followToEnd, recordStart, releaseSecrets, startOwnWorker } from '../rescue.js';
 import { checkSubstitute, withSubstitute } from '../substitute.js';
 import { startFrom, type StartFlags } from './start-from.js';
 
 const NO_INSTALLATION =
-  '--detach needs an installation that is at work on the cluster, and there is none. Run it without --detach.';
+  '--detach needs an installation that is running this teardown, and there is none. Run it without --detach.';
 
 function checkStartable(
   { cluster, record }: Located,
@@ -44,7 +44,7 @@ function checkStartable(
   if (flags.detach && record.watchedAt === undefined) throw new UserError(NO_INSTALLATION);
   if (flags.osCloud !== undefined && !isFinal(record.state) && hasStarter) {
     throw new UserError(
-      `An installation is at work on ${record.cluster}, and cannot see your clouds.yaml. Put it in a Secret with ${inlineCommand('kubectl', 'create', 'secret', 'generic', 'rescue', '-n', 'NAMESPACE', '--from-file=clouds.yaml')}, and give --credentials NAMESPACE/rescue.`,
+      `An installation is running the teardown of ${record.cluster}, and cannot see your clouds.yaml. Put it in a Secret with ${inlineCommand('kubectl', 'create', 'secret', 'generic', 'rescue', '-n', 'NAMESPACE', '--from-file=clouds.yaml')}, and give --credentials NAMESPACE/rescue.`,
     );
   }
 }
@@ -59,8 +59,8 @@ async function conclude(
   if (!isEndedOrBlocked(record)) {
     say(
       followed
-        ? `Interrupted. The installation goes on; see ${ourCommand('status', record.cluster, '--watch')}.`
-        : `Interrupted, and nothing is lost. Go on with ${again}.`,
+        ? `Interrupted. The installation continues; see ${ourCommand('status', record.cluster, '--watch')}.`
+        : `Interrupted, and nothing is lost. Continue with ${again}.`,
     );
     return EXIT.interrupted;
   }
@@ -71,12 +71,12 @@ async function conclude(
   if (!isFinal(record.state))
     say(
       followed
-        ? 'The installation goes on by itself once the cause is gone.'
-        : `Once the cause is gone, go on with ${again}.`,
+        ? 'Fix the cause. The installation then continues by itself.'
+        : `Fix the cause, then continue with ${again}.`,
     );
   if (record.state === 'leftovers')
     say(
-      'Something stays. Run it again to retry, with --delete ID for each unproven resource that may go.',
+      'Some resources are left. To retry, run this again. To delete an unproven resource, add --delete ID.',
     );
   return EXIT_OF_STATE[record.state];
 }
@@ -99,7 +99,7 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
   if (record.state === 'clean') return conclude(management, record, false);
 
   const credentials = substitute && (await management.decision('credentials', substitute));
-  const overrides = newTo(record, await signed(management, askedIn(flags)));
+  const overrides = newTo(record, await toDecisions(management, askedIn(flags)));
   const decisions = compact([credentials, ...overrides]);
   const planWith = (more: Decision[]): Promise<TeardownRecord> =>
     planTeardown(dependencies, { ...record, decisions: [...record.decisions, ...more] });
@@ -117,7 +117,7 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
   showPlan(withStartRemedies(plan, record.cluster));
   if (hasStarter)
     say(
-      "An installation is at work on it. Its settings decide, and they may differ from this plan's.",
+      'An installation is running this teardown. It uses its own settings, so it may not follow this plan.',
       'yellow',
     );
   if (!flags.yes) await confirm("the cluster's name", record.inventory.name);
@@ -133,12 +133,12 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
   };
   const started = await recordStart(management, draft, decisions);
   // A busy starter must not be taken for a dead one.
-  const patience = (await management.hasRunningStarter(started)) ? LEASE_RENEWAL_MS : undefined;
-  const followed = await installationAnswers(management.records, started, patience);
+  const timeoutMs = (await management.hasRunningStarter(started)) ? LEASE_RENEWAL_MS : undefined;
+  const followed = await installationAnswers(management.records, started, timeoutMs);
   if (flags.detach) {
     if (!followed) throw new UserError(NO_INSTALLATION);
     say(
-      `The installation has it. Follow it with ${ourCommand('status', record.cluster, '--watch')}.`,
+      `The installation is running it. Follow it with ${ourCommand('status', record.cluster, '--watch')}.`,
     );
     if (flags.output) printOne(flags.output, documentOf(started));
     return EXIT.success;

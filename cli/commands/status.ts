@@ -58,12 +58,14 @@ export async function status(flags: StatusFlags, argument: string | undefined): 
   printOne(flags.output, documentOf(record));
   if (!isFinal(record.state) && (await management.hasRunningStarter(record)) === false) {
     say(
-      `No installation is at work on this teardown. Unless somebody is running it, go on with ${ourCommand('start', record.cluster)}.`,
+      `No installation is running this teardown. If nobody else is running it, continue with ${ourCommand('start', record.cluster)}.`,
     );
   }
   if (record.state === 'leftovers' && isForCluster(record)) {
     const resolve = ourCommand('resolve', record.cluster, '--delete', 'ID');
-    say(`Something stays. Approve what is unproven with ${resolve}, or try again with --retry.`);
+    say(
+      `Some resources are left. To delete an unproven one, run ${resolve}. To try again, use --retry.`,
+    );
   }
   if (following && !until(record))
     warn(`the time is up, and the teardown is still ${record.state}`);

@@ -1,9 +1,10 @@
+import { retry } from 'es-toolkit/function';
 import { KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
 import { hasStatus, KubeError } from '../../clients/kubernetes/errors.js';
 import { listWidely } from '../../clients/kubernetes/listings.js';
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { listIdentityUsers, secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
-import { guardianOf, isGuarded } from '../../model/kube/guard.js';
+import { installationOf, isGuarded } from '../../model/kube/guard.js';
 import { clusterNameOf, targetOf } from '../../model/kube/membership.js';
 import {
   isDeleting,
@@ -29,7 +30,7 @@ type Filter = Partial<ClusterRef>;
 
 const isCluster = ({ kind }: KubeObject): boolean => kind === KINDS.cluster.kind;
 
-/** What this installation guards. Clusters come last, so that their guards still vouch for the others. */
+/** What this installation guards. Clusters come last, since a guarded Cluster implies the others. */
 async function heldObjects(
   { kube, settings }: Management,
   guards: Guards,
@@ -50,7 +51,9 @@ async function heldObjects(
   const guarded = [...infrastructures, ...clusters].filter(
     (object) => isGuarded(object) && (name === undefined || isIts(object)),
   );
-  for (const other of compact(guarded.filter((object) => !guards.holds(object)).map(guardianOf)))
+  for (const other of compact(
+    guarded.filter((object) => !guards.holds(object)).map(installationOf),
+  ))
     warn(
       `the installation in ${other} guards some too. For those, add --record-namespace ${other}`,
     );
@@ -66,7 +69,7 @@ async function endTeardowns(
 ): Promise<void> {
   const underWay = stored.filter(({ record }) => !isFinal(record.state));
   const names = underWay.map(({ record }) => record.cluster);
-  // With the starter down, a deleted Cluster has nothing but its guard to show for its teardown.
+  // With the starter down, a deleted Cluster has a guard but no record yet.
   for (const cluster of held.filter((object) => isCluster(object) && isDeleting(object)))
     if (!(await management.records.get(cluster.metadata.uid))) names.push(pathOf(cluster));
   if (names.length === 0) return;
@@ -104,19 +107,14 @@ async function secretsToRelease(
   );
 }
 
-/** Controllers write to these objects all the time, so a conflict is met with a fresh look. */
-async function persistently(work: () => Promise<unknown>, tries = 10): Promise<void> {
-  await work().catch((error: unknown) => {
-    if (!hasStatus(error, 409) || tries === 0) throw error;
-    return persistently(work, tries - 1);
-  });
-}
+/** Controllers write to these objects all the time. */
+const ON_CONFLICT = { retries: 10, shouldRetry: (error: unknown) => hasStatus(error, 409) };
 
-/** One object that refuses must not strand the others, so the failure comes at the end. */
-async function forEvery<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+/** Continues after a failure on one object, and throws at the end. */
+async function tryEach<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
   let failures = 0;
   for (const item of items) {
-    await persistently(() => work(item)).catch((error: unknown) => {
+    await retry(() => work(item), ON_CONFLICT).catch((error: unknown) => {
       if (!(error instanceof KubeError) || error.status === 0) throw error;
       warn(error.message);
       failures++;
@@ -124,7 +122,7 @@ async function forEvery<T>(items: T[], work: (item: T) => Promise<void>): Promis
   }
   if (failures > 0)
     throw new UserError(
-      `The guard stays on ${count(failures, 'object')}. Mend the cause, and run \`capo-teardown unguard\` again.`,
+      `The guard stays on ${count(failures, 'object')}. Fix the cause, and run \`capo-teardown unguard\` again.`,
     );
 }
 
@@ -151,7 +149,7 @@ export async function unguard(flags: UnguardFlags, argument: string | undefined)
     write(process.stdout, [`${object.kind} ${pathOf(object)} unguarded${suffix}`]);
     shown++;
   }
-  await forEvery(held, async (object) => {
+  await tryEach(held, async (object) => {
     const kind = isCluster(object) ? KINDS.cluster : KINDS.infrastructure;
     if (!flags.dryRun && isCluster(object) && isDeleting(object))
       await releaseControlPlane(management, targetOf(object as Cluster));
@@ -159,7 +157,7 @@ export async function unguard(flags: UnguardFlags, argument: string | undefined)
       await guards.drop(await kube.get(kind, namespaceOf(object), object.metadata.name));
     show(object);
   });
-  await forEvery(refs, async (ref) => {
+  await tryEach(refs, async (ref) => {
     const secret = await secrets.look(ref);
     if (!flags.dryRun) await secrets.release(ref);
     if (guards.holds(secret)) show(secret);

@@ -3,7 +3,7 @@ import type { TeardownDocument } from '../../model/teardown/document.js';
 import { STEPS } from '../../model/teardown/steps.js';
 import { markdownText } from '../../model/util/text.js';
 import {
-  answersOf,
+  answerRows,
   decisionRow,
   factsOf,
   hasSteps,
@@ -11,7 +11,6 @@ import {
   stackRows,
   timeOf,
   titleOf,
-  whyOf,
 } from './sections.js';
 
 /** The first row holds the headings. */
@@ -47,19 +46,7 @@ export function markdownReport(document: TeardownDocument): string[] {
       hasSteps(document) ? markdownTable([['Step', 'State', 'Finished', 'Note'], ...stepRows]) : [],
     ),
     ...resourceSections(document).flatMap(({ title, entries }) =>
-      section(
-        title,
-        markdownTable([
-          ['Kind', 'Name', 'ID', 'Made it', 'Others use it', 'Asked to keep', 'Why'],
-          ...entries.map((entry) => [
-            entry.kind,
-            entry.name,
-            entry.id,
-            ...answersOf(entry),
-            whyOf(entry),
-          ]),
-        ]),
-      ),
+      section(title, markdownTable(answerRows(entries))),
     ),
     ...section(
       'What the stacks hold',

@@ -1,4 +1,4 @@
-import { stringify } from 'yaml';
+import { stringify, type ToStringOptions } from 'yaml';
 import { documentOf, type TeardownDocument } from '../../model/teardown/document.js';
 import type { TeardownRecord } from '../../model/teardown/record.js';
 import type { Format } from '../flags.js';
@@ -16,19 +16,16 @@ const escaped = (text: string): string =>
       .join(''),
   );
 
+const YAML_STYLE: ToStringOptions = {
+  defaultStringType: 'QUOTE_DOUBLE',
+  defaultKeyType: 'PLAIN',
+  doubleQuotedAsJSON: true,
+};
+
 /** Prints data as JSON or YAML, or else the lines that are made for people. */
 export function print(format: Format | undefined, data: unknown, lines: () => string[]): void {
   if (format === 'json') write(process.stdout, [escaped(JSON.stringify(data, null, 2))]);
-  else if (format === 'yaml')
-    process.stdout.write(
-      escaped(
-        stringify(data, {
-          defaultStringType: 'QUOTE_DOUBLE',
-          defaultKeyType: 'PLAIN',
-          doubleQuotedAsJSON: true,
-        }),
-      ),
-    );
+  else if (format === 'yaml') process.stdout.write(escaped(stringify(data, YAML_STYLE)));
   else write(process.stdout, lines());
 }
 

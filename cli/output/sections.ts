@@ -37,11 +37,9 @@ export function whyOf({ verdict, reason, left, deleted, sizeGiB }: ResourceEntry
   return sizeGiB ? `${why} (${sizeGiB} GiB)` : why;
 }
 
-export const ANSWER_HEADINGS = ['MADE IT', 'OTHERS USE IT', 'ASKED TO KEEP'];
-
 /** The three answers in a word each. `why` gives the decisive one in full. */
-export function answersOf({ answers }: ResourceEntry): string[] {
-  if (!answers) return ANSWER_HEADINGS.map(() => '-');
+function answersOf({ answers }: ResourceEntry): string[] {
+  if (!answers) return ['-', '-', '-'];
   return [answers.made.answer, answers.usedBy ? 'yes' : 'no', answers.keptBy ? 'yes' : 'no'];
 }
 
@@ -53,7 +51,7 @@ export const stackRows = ({ resources }: TeardownDocument): string[][] =>
       holds.map(({ type, name, id }) => [stack, type, name, id]),
     );
 
-/** A plan has taken none, and most of them mean nothing for orphans. */
+/** A plan has run no step, and most steps do not apply to orphans. */
 export const hasSteps = ({ state, scope }: TeardownDocument): boolean =>
   state !== 'planned' && !isForOrphans({ scope });
 
@@ -87,52 +85,50 @@ export const decisionRow = ({ at, by, action, target = '', reason = '' }: Decisi
   reason,
 ];
 
+type Columns = Record<string, (document: TeardownDocument) => string>;
+
+const countOf =
+  (test: (entry: ResourceEntry) => boolean) =>
+  ({ resources }: TeardownDocument): string =>
+    String(resources.filter(test).length);
+
+const causesOf = ({ blockers }: TeardownDocument): string =>
+  unique(blockers.map(({ cause }) => cause)).join(',');
+
+const PLAN_COLUMNS: Columns = {
+  CLUSTER: titleOf,
+  DELETE: countOf(isToDelete),
+  KEEP: countOf(isKept),
+  'KEPT STORAGE': ({ resources }) => sizeOf(resources.filter(isKept)),
+  LEAVE: countOf(isLeftover),
+  NOTES: ({ notes }) => String(notes.length),
+  'BLOCKED BY': causesOf,
+};
+
+const TEARDOWN_COLUMNS: Columns = {
+  CLUSTER: titleOf,
+  STATE: ({ state }) => state,
+  STARTED: ({ startedAt }) => timeOf(startedAt),
+  FINISHED: ({ finishedAt }) => timeOf(finishedAt),
+  DELETED: countOf(({ deleted }) => deleted),
+  KEPT: countOf(isKept),
+  LEFT: countOf(isLeftover),
+  'BLOCKED BY': causesOf,
+  'DECIDED BY': ({ decisions }) => unique(decisions.map(({ by }) => by)).join(','),
+  UID: ({ uid }) => uid,
+};
+
 /** One row for each teardown or plan, under a row of headings. */
 export function overview(documents: TeardownDocument[]): string[][] {
-  const tally = (
-    { resources }: TeardownDocument,
-    test: (entry: ResourceEntry) => boolean,
-  ): string => String(resources.filter(test).length);
-  const causes = ({ blockers }: TeardownDocument): string =>
-    unique(blockers.map(({ cause }) => cause)).join(',');
-  if (documents.every(({ state }) => state === 'planned')) {
-    return [
-      ['CLUSTER', 'DELETE', 'KEEP', 'KEPT STORAGE', 'LEAVE', 'NOTES', 'BLOCKED BY'],
-      ...documents.map((each) => [
-        titleOf(each),
-        tally(each, isToDelete),
-        tally(each, isKept),
-        sizeOf(each.resources.filter(isKept)),
-        tally(each, isLeftover),
-        String(each.notes.length),
-        causes(each),
-      ]),
-    ];
-  }
-  return [
-    [
-      'CLUSTER',
-      'STATE',
-      'STARTED',
-      'FINISHED',
-      'DELETED',
-      'KEPT',
-      'LEFT',
-      'BLOCKED BY',
-      'DECIDED BY',
-      'UID',
-    ],
-    ...documents.map((each) => [
-      titleOf(each),
-      each.state,
-      timeOf(each.startedAt),
-      timeOf(each.finishedAt),
-      tally(each, ({ deleted }) => deleted),
-      tally(each, isKept),
-      tally(each, isLeftover),
-      causes(each),
-      unique(each.decisions.map(({ by }) => by)).join(','),
-      each.uid,
-    ]),
-  ];
+  const columns = documents.every(({ state }) => state === 'planned')
+    ? PLAN_COLUMNS
+    : TEARDOWN_COLUMNS;
+  const rows = documents.map((document) => Object.values(columns).map((cell) => cell(document)));
+  return [Object.keys(columns), ...rows];
 }
+
+/** The headings, and then each resource with the answers to the three questions. */
+export const answerRows = (entries: ResourceEntry[]): string[][] => [
+  ['Kind', 'Name', 'ID', 'Made it', 'Others use it', 'Asked to keep', 'Why'],
+  ...entries.map((entry) => [entry.kind, entry.name, entry.id, ...answersOf(entry), whyOf(entry)]),
+];

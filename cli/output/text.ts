@@ -7,8 +7,7 @@ import type { State } from '../../model/teardown/workflow.js';
 import { compact } from '../../model/util/collections.js';
 import { commandLine } from '../../model/util/text.js';
 import {
-  ANSWER_HEADINGS,
-  answersOf,
+  answerRows,
   decisionRow,
   factsOf,
   hasSteps,
@@ -55,12 +54,13 @@ export const blockerLines = (blockers: Blocker[], paint: Paint): string[] =>
     ...indent(remediesToShow(blockers, index).flatMap((remedy) => remedyLines(remedy, paint))),
   ]);
 
-const planRows = (entries: ResourceEntry[]): string[][] => [
-  ['KIND', 'NAME', 'ID', ...ANSWER_HEADINGS, 'WHY'],
-  ...entries.map((entry) => [entry.kind, entry.name, entry.id, ...answersOf(entry), whyOf(entry)]),
-];
+function resourceRows(entries: ResourceEntry[], planned: boolean): string[][] {
+  if (!planned) return entries.map((entry) => [entry.kind, entry.name, entry.id, whyOf(entry)]);
+  const [headings = [], ...rows] = answerRows(entries);
+  return [headings.map((heading) => heading.toUpperCase()), ...rows];
+}
 
-/** Blockers come last, where the eye lands. */
+/** Blockers come last, so that they stay on the screen. */
 export function textReport(document: TeardownDocument, paint: Paint): string[] {
   const { state, steps, blockers, decisions, notes } = document;
   const planned = state === 'planned';
@@ -71,14 +71,7 @@ export function textReport(document: TeardownDocument, paint: Paint): string[] {
     ...indent(columns(factsOf(document))),
     ...section('Steps', hasSteps(document) ? steps.map((step) => stepLine(step, paint)) : []),
     ...resourceSections(document).flatMap(({ title, entries }) =>
-      section(
-        title,
-        columns(
-          planned
-            ? planRows(entries)
-            : entries.map((entry) => [entry.kind, entry.name, entry.id, whyOf(entry)]),
-        ),
-      ),
+      section(title, columns(resourceRows(entries, planned))),
     ),
     ...section('What the stacks hold', columns(stackRows(document))),
     ...section('Decisions', columns(decisions.map(decisionRow))),

@@ -9,7 +9,6 @@ import {
 import type { Settings } from '../../model/settings/settings.js';
 import type { Target } from '../../model/teardown/workflow.js';
 import type { Batch } from '../../model/util/batch.js';
-import { compact } from '../../model/util/collections.js';
 import { KINDS } from './discovery.js';
 import type { Kube } from './kube.js';
 import { listWidely, mapWidely, type Listing } from './listings.js';
@@ -18,9 +17,8 @@ import { RequestCoalescer } from './request-coalescer.js';
 export async function readFleet(
   kube: Kube,
   settings: Settings,
-  namespaces: string[] = [],
+  readable = settings.namespaces,
 ): Promise<Listing<Neighbour>> {
-  const readable = [...settings.namespaces, ...namespaces];
   const [clusters, infrastructures] = await Promise.all([
     listWidely<Cluster>(kube, KINDS.cluster, readable),
     listWidely<OpenStackCluster>(kube, KINDS.infrastructure, readable),
@@ -31,44 +29,43 @@ export async function readFleet(
   };
 }
 
-async function readMachines(
-  kube: Kube,
-  settings: Settings,
-  namespaces: string[],
-): Promise<FleetMachine[]> {
-  const readable = [...settings.namespaces, ...namespaces];
+async function readMachines(kube: Kube, readable: string[]): Promise<FleetMachine[]> {
   const listings = await Promise.all(
     [KINDS.machine, KINDS.openStackMachine, KINDS.server].map((kind) =>
-      mapWidely<Instance, FleetMachine>(kube, kind, readable, toFleetMachine),
+      mapWidely(kube, kind, readable, (object) => toFleetMachine(object as Instance)),
     ),
   );
   return listings.flatMap(({ items }) => items);
 }
 
-interface Ask {
+interface ListRequest {
   settings: Settings;
   namespace: string;
 }
 
-/** A teardown runs up to three steps at once; more readers than that make a crowd. */
-const CROWD = 4;
+/** A teardown runs up to three steps at once; more readers mean that several teardowns run. */
+const MANY_READERS = 4;
 
 /** One listing of the management cluster, shared by the teardowns that run side by side. */
 class SharedListing<T> {
   private latest?: { result: Promise<T>; startedAt: number };
-  private readonly list = new RequestCoalescer(CROWD).share((asks: Batch<Ask>) =>
-    this.listNow(asks),
+  private readonly list = new RequestCoalescer(MANY_READERS).share((requests: Batch<ListRequest>) =>
+    this.listNow(requests),
   );
 
   constructor(private readonly read: (settings: Settings, namespaces: string[]) => Promise<T>) {}
 
-  since(notBefore: number, ask: Ask): Promise<T> {
-    return this.latest && this.latest.startedAt >= notBefore ? this.latest.result : this.list(ask);
+  since(notBefore: number, request: ListRequest): Promise<T> {
+    return this.latest && this.latest.startedAt >= notBefore
+      ? this.latest.result
+      : this.list(request);
   }
 
-  private listNow(asks: Batch<Ask>): Promise<T> {
+  private listNow(requests: Batch<ListRequest>): Promise<T> {
     const startedAt = Date.now();
-    const result = this.read(asks[0].settings, compact(asks.map(({ namespace }) => namespace)));
+    const [{ settings }] = requests;
+    const namespaces = requests.map(({ namespace }) => namespace);
+    const result = this.read(settings, [...settings.namespaces, ...namespaces]);
     this.latest = { result, startedAt };
     result.catch(() => delete this.latest);
     return result;
@@ -91,30 +88,22 @@ export class FleetReader {
 
   constructor(kube: Kube) {
     this.clusters = new SharedListing((...args) => readFleet(kube, ...args));
-    this.machines = new SharedListing((...args) => readMachines(kube, ...args));
+    this.machines = new SharedListing((_, readable) => readMachines(kube, readable));
   }
 
-  async neighboursOf({
-    target,
-    settings,
-    notBefore,
-    withMachines,
-    isOurs,
-  }: NeighboursQuery): Promise<Neighbours> {
-    const ask = { settings, namespace: target.namespace };
+  async neighboursOf(query: NeighboursQuery): Promise<Neighbours> {
+    const { target, settings, notBefore, withMachines, isOurs } = query;
+    const request = { settings, namespace: target.namespace };
     const [{ items, complete }, wanted] = await Promise.all([
-      this.clusters.since(notBefore, ask),
-      withMachines ? this.machines.since(notBefore, ask) : undefined,
+      this.clusters.since(notBefore, request),
+      withMachines ? this.machines.since(notBefore, request) : undefined,
     ]);
     const others = items.filter(({ uid }) => uid !== target.uid);
     const mayBeCopied = others.some(
       ({ living, inventory }) => living && inventory.name === target.name,
     );
-    const machines = wanted ?? (mayBeCopied ? await this.machines.since(notBefore, ask) : []);
-    return new Neighbours(
-      others,
-      complete,
-      machines.filter((machine) => !isOurs(machine)),
-    );
+    const machines = wanted ?? (mayBeCopied ? await this.machines.since(notBefore, request) : []);
+    const ofOthers = machines.filter((machine) => !isOurs(machine));
+    return new Neighbours(others, complete, ofOthers);
   }
 }

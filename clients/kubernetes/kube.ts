@@ -76,22 +76,16 @@ export class Kube {
     kind: GroupKind,
     namespace?: string,
     labelSelector?: string,
+    headers?: Record<string, string>,
   ): Promise<T[]> {
     const items: T[] = [];
-    for await (const page of this.pages<T>(kind, namespace, labelSelector))
+    for await (const page of this.pages<T>(kind, namespace, labelSelector, headers))
       items.push(...page.items);
     return items;
   }
 
-  async listMetadata(
-    kind: GroupKind,
-    namespace: string,
-    labelSelector: string,
-  ): Promise<KubeObject[]> {
-    const items: KubeObject[] = [];
-    for await (const page of this.pages(kind, namespace, labelSelector, ONLY_METADATA_LIST))
-      items.push(...page.items);
-    return items;
+  listMetadata(kind: GroupKind, namespace: string, labelSelector: string): Promise<KubeObject[]> {
+    return this.list(kind, namespace, labelSelector, ONLY_METADATA_LIST);
   }
 
   async *pages<T extends KubeObject>(
@@ -138,7 +132,7 @@ export class Kube {
     await this.patch(object, { metadata: { annotations } });
   }
 
-  /** Fails with 409 if the object has changed, so that the decision is taken afresh. */
+  /** Fails with 409 if the object has changed, so that the caller decides again. */
   removeFinalizers(object: KubeObject, ...names: string[]): Promise<KubeObject | undefined> {
     const finalizers = finalizersOf(object).filter((name) => !names.includes(name));
     return this.patch(object, {

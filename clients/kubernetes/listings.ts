@@ -11,15 +11,15 @@ export interface Listing<T> {
 }
 
 /** Lists every namespace, or just these where that is all that we may read. Only one page is held whole. */
-export async function mapWidely<T extends KubeObject, R>(
+export async function mapWidely<R>(
   kube: Kube,
   kind: GroupKind,
   namespaces: string[],
-  reduce: (object: T) => R,
+  reduce: (object: KubeObject) => R,
 ): Promise<Listing<R>> {
   async function list(namespace?: string): Promise<R[]> {
     const items: R[] = [];
-    for await (const page of kube.pages<T>(kind, namespace)) items.push(...page.items.map(reduce));
+    for await (const page of kube.pages(kind, namespace)) items.push(...page.items.map(reduce));
     return items;
   }
   try {
@@ -34,4 +34,4 @@ export const listWidely = <T extends KubeObject>(
   kube: Kube,
   kind: GroupKind,
   namespaces: string[],
-): Promise<Listing<T>> => mapWidely(kube, kind, namespaces, (object: T) => object);
+): Promise<Listing<T>> => mapWidely(kube, kind, namespaces, (object) => object as T);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { batched, type Batch } from '../../model/util/batch.js';
 
-/** After a listing for a crowd, the API server rests this many times as long as it worked. */
+/** With many readers, we pause after a listing for this many times its duration. */
 const REST_FACTOR = 4;
 const MAX_REST_MS = 3000;
 
@@ -13,12 +13,12 @@ export class RequestCoalescer {
   /** Fewer readers than `size` never wait. */
   constructor(private readonly size: number) {}
 
-  /** Each listing begins after all who share it have asked, and so is as fresh as one of their own. */
-  share<T, R>(list: (asks: Batch<T>) => Promise<R>): (ask: T) => Promise<R> {
+  /** A request never joins a listing that has already begun. So the result is never stale. */
+  share<T, R>(list: (requests: Batch<T>) => Promise<R>): (request: T) => Promise<R> {
     const next = batched(
-      async (asks: Batch<T>) => {
+      async (requests: Batch<T>) => {
         const began = Date.now();
-        const listing = await list(asks);
+        const listing = await list(requests);
         const rest = Math.min((Date.now() - began) * REST_FACTOR, MAX_REST_MS);
         if (this.readers >= this.size) this.restUntil = Date.now() + rest;
         return listing;
@@ -27,9 +27,9 @@ export class RequestCoalescer {
         if (this.restUntil > Date.now()) await sleep(this.restUntil - Date.now());
       },
     );
-    return (ask) => {
+    return (request) => {
       this.readers++;
-      return next(ask).finally(() => this.readers--);
+      return next(request).finally(() => this.readers--);
     };
   }
 }

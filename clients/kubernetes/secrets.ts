@@ -8,18 +8,15 @@ import type {
   Secret,
 } from '../../model/kube/objects.js';
 import { matches } from '../../model/kube/selector.js';
+import { refOf, type ClusterRef } from '../../model/teardown/workflow.js';
 import { compact } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
 import { KINDS } from './discovery.js';
 import type { Kube } from './kube.js';
 import { listWidely, type Listing } from './listings.js';
 
-export interface SecretRef {
-  namespace: string;
-  name: string;
-}
-
-export const secretPath = ({ namespace, name }: SecretRef): string => `${namespace}/${name}`;
+export type SecretRef = ClusterRef;
+export const secretPath = refOf;
 
 /** A key that fits any Kubernetes name, however long the Secret's own is. */
 export const secretDigest = (ref: SecretRef): string =>

@@ -12,12 +12,12 @@ interface Lister {
 }
 
 /** A teardown lists eight kinds at a time, in up to two steps at once. */
-const CROWD = 32;
+const MANY_READERS = 32;
 
 /** To filter by label, the API server may decode a whole namespace, so its teardowns share their listings. */
 export class SharedLists implements ObjectSource {
   private readonly listers = new Map<string, Lister>();
-  private readonly crowd = new RequestCoalescer(CROWD);
+  private readonly coalescer = new RequestCoalescer(MANY_READERS);
 
   constructor(private readonly kube: Kube) {}
 
@@ -46,7 +46,7 @@ export class SharedLists implements ObjectSource {
   }
 
   private listerOf(kind: GroupKind, namespace: string): Lister {
-    const list = this.crowd.share(async (selectors: (string | undefined)[]) => {
+    const list = this.coalescer.share(async (selectors: (string | undefined)[]) => {
       const common = unique(selectors).length === 1 ? selectors[0] : undefined;
       return new Indexer(await this.kube.list(kind, namespace, common));
     });

@@ -99,11 +99,11 @@ export class Transport {
   private sign(): Promise<RequestOptions> {
     if (!this.signature || Date.now() - this.signature.at > SIGNATURE_LIFE_MS) {
       const options: RequestOptions = { timeout: TIMEOUT_MS };
-      const signed = this.config.applyToHTTPSOptions(options).then(() => {
+      const toDecisions = this.config.applyToHTTPSOptions(options).then(() => {
         Object.assign(options.agent as http.Agent, { keepAlive: true, maxSockets: 32 });
         return options;
       });
-      this.signature = { options: signed, at: Date.now() };
+      this.signature = { options: toDecisions, at: Date.now() };
     }
     return this.signature.options;
   }

@@ -143,7 +143,7 @@ function toAccess(raw: unknown): CloudAccess {
   const { data: entry, error } = entrySchema.safeParse(raw);
   if (!entry) {
     const path = error.issues[0]?.path ?? [];
-    throw new Fault(`lacks or misshapes ${path.length > 0 ? path.join('.') : 'auth'}`);
+    throw new Fault(`has a missing or invalid ${path.length > 0 ? path.join('.') : 'auth'}`);
   }
   const flag = (field: 'verify' | 'insecure'): boolean | undefined => {
     const value = entry[field] && parseBoolean(entry[field]);
@@ -179,13 +179,8 @@ export function accessOf(
   source: string,
 ): CloudAccess {
   if (!Object.hasOwn(clouds, cloudName)) {
-    const names = Object.keys(clouds);
-    throw new UserError(
-      `${source} has no cloud named ${cloudName}.${didYouMean(cloudName, names)}`.replace(
-        /\.$/,
-        '',
-      ),
-    );
+    const hint = didYouMean(cloudName, Object.keys(clouds));
+    throw new UserError(`${source} has no cloud named ${cloudName}${hint && `.${hint}`}`);
   }
   try {
     return toAccess(clouds[cloudName]);

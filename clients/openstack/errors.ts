@@ -30,6 +30,10 @@ export class CloudError extends UserError {
   }
 }
 
+/** The cloud answered a GET, but not with what we asked for. */
+export const badReply = (service: Service, path: string, detail: string): CloudError =>
+  new CloudError({ service, method: 'GET', path, status: 0, detail });
+
 export class LoginError extends UserError {
   constructor(
     message: string,

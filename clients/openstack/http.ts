@@ -32,7 +32,9 @@ export interface Reply {
   body: unknown;
 }
 
-/** One cloud's share of our attention: a cap on its calls, and the pause that it asked for. */
+const noReply = (fault: string): Reply => ({ status: 0, fault, headers: {}, body: undefined });
+
+/** For one cloud: the limit on concurrent calls, and the pause that it asked for. */
 export class CloudLimiter {
   readonly limit: LimitFunction;
   notBefore = 0;
@@ -72,33 +74,26 @@ export class Http {
     });
   }
 
-  /** Every call that we make can be repeated, so passing faults are retried here. */
+  /** Every call that we make can be repeated, so transient faults are retried here. */
   async send(call: Call): Promise<Reply> {
     for (let attempt = 1; ; attempt++) {
       const reply = await this.limiter.limit(() => this.sendOnce(call));
       cloudCalls.inc({ service: call.service, status: reply.status || 'error' });
-      const passing = [429, 502, 503, 504].includes(reply.status) || reply.fault === 'ECONNRESET';
-      if (passing)
+      const transient = [429, 502, 503, 504].includes(reply.status) || reply.fault === 'ECONNRESET';
+      if (transient)
         this.limiter.notBefore = Math.max(
           this.limiter.notBefore,
           Date.now() + pauseAskedFor(reply),
         );
-      if (!passing || attempt === ATTEMPTS) return reply;
+      if (!transient || attempt === ATTEMPTS) return reply;
       await sleep(100 * 2 ** attempt * Math.random(), undefined, { signal: call.signal });
     }
   }
 
   private async sendOnce({ method, url, headers, body, signal }: Call): Promise<Reply> {
     const pause = this.limiter.notBefore - Date.now();
-    // A long pause is the workflow's to wait out: a write must follow closely on the check of intent.
-    if (pause > this.limiter.timeoutMs) {
-      return {
-        status: 0,
-        fault: 'the cloud asked us to wait (Retry-After)',
-        headers: {},
-        body: undefined,
-      };
-    }
+    // The workflow waits out a long pause, so that a delete never comes long after its checks.
+    if (pause > this.limiter.timeoutMs) return noReply('the cloud asked us to wait (Retry-After)');
     if (pause > 0) await sleep(pause, undefined, { signal });
     signal.throwIfAborted();
 
@@ -122,10 +117,8 @@ export class Http {
       };
     } catch (error) {
       signal.throwIfAborted();
-      const fault = request.signal.aborted
-        ? `no answer in ${this.limiter.timeoutMs / 1000}s`
-        : faultOf(error);
-      return { status: 0, fault, headers: {}, body: undefined };
+      const timedOut = `no answer in ${this.limiter.timeoutMs / 1000}s`;
+      return noReply(request.signal.aborted ? timedOut : faultOf(error));
     } finally {
       clearTimeout(timer);
       signal.removeEventListener('abort', abort);

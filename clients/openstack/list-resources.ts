@@ -1,8 +1,9 @@
+import { partition } from 'es-toolkit/array';
 import { capo, DEFAULT_CLOUD_NAME } from '../../model/cloud/markers.js';
 import { isInTokensProject, type CloudResource } from '../../model/cloud/resources.js';
 import { WorkloadIndex } from '../../model/kube/workload.js';
-import type { Knowledge } from '../../model/ownership/facts.js';
 import { judge } from '../../model/ownership/judge.js';
+import type { Knowledge } from '../../model/ownership/knowledge.js';
 import { recordedIdsOf } from '../../model/teardown/inventory.js';
 import { asDeleted, type Finding } from '../../model/teardown/record.js';
 import type { Kind } from '../../model/teardown/steps.js';
@@ -108,7 +109,7 @@ function checkCatalog(sessions: Session[], kind: Kind, { inventory, earlier }: K
   });
 }
 
-/** What the objects name but no listing ever showed: the stock controllers were quicker. */
+/** What the objects name but no listing ever showed: Cluster API and CAPO were quicker. */
 function goneBeforeSeen(
   kinds: Kind[],
   { inventory, earlier }: Knowledge,
@@ -131,7 +132,7 @@ function goneBeforeSeen(
     .map((each) => ({
       ...each,
       verdict: 'owned',
-      reason: 'its ID is recorded; it was gone before we looked',
+      reason: 'its ID is recorded; it was already gone',
       deleted: true,
     }));
 }
@@ -156,15 +157,10 @@ export async function listResources(
     return distinct((await Promise.all(lists)).flat());
   }
 
-  const first = await listKinds(
-    kinds.filter((kind) => SCOPING.includes(kind)),
-    [],
-  );
-  const others = kinds.filter((kind) => !SCOPING.includes(kind));
-  const resources = [
-    ...first,
-    ...(await listKinds(others, first.length > 0 ? judge(first, known) : [])),
-  ];
+  const [scoping, others] = partition(kinds, (kind) => SCOPING.includes(kind));
+  const first = await listKinds(scoping, []);
+  const verdicts = first.length > 0 ? judge(first, known) : [];
+  const resources = [...first, ...(await listKinds(others, verdicts))];
 
   const listed = new Set(resources.map(({ id }) => id));
   const places = sessions.map(({ place }) => place);

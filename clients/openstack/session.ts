@@ -5,7 +5,7 @@ import { LIMITS } from '../../model/settings/limits.js';
 import type { Settings } from '../../model/settings/settings.js';
 import { isAllowed, type Service } from './catalog.js';
 import type { CloudAccess } from './clouds-yaml.js';
-import { CloudError, detailIn } from './errors.js';
+import { badReply, CloudError, detailIn } from './errors.js';
 import { CloudLimiter, Http, type Call, type Reply } from './http.js';
 import { logIn, type Token } from './keystone.js';
 
@@ -78,7 +78,7 @@ export class Sessions {
   }
 }
 
-/** One project in one region, for the length of one pass. */
+/** One project in one region, for one round of a step. */
 export class Session {
   readonly projectId: string;
   readonly place: string;
@@ -165,8 +165,7 @@ export class Session {
     key: string,
     query: Query = {},
   ): Promise<T[]> {
-    const broken = (detail: string): CloudError =>
-      new CloudError({ service, method: 'GET', path, status: 0, detail });
+    const broken = (detail: string): CloudError => badReply(service, path, detail);
     const items = new Map<string, T>();
     const positions = new Set<string>();
     // Manila ignores a marker, even the one in its own link, and sends no link on a page that it capped.
@@ -202,7 +201,7 @@ export class Session {
       if (page.length === 0 || !(next ?? mayBeCutShort)) return [...items.values()];
       const marker = new URLSearchParams(next?.href?.split('?')[1]).get('marker');
       position = byOffset ? String(received) : (marker ?? page.at(-1)?.id);
-      if (!position || positions.has(position)) throw broken('the pages go round in a circle');
+      if (!position || positions.has(position)) throw broken('the same page comes again and again');
       positions.add(position);
     }
     throw broken(`the listing is longer than the limit of ${LIMITS.pages} pages`);

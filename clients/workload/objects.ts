@@ -79,7 +79,7 @@ const exposed = z.object({
     .optional(),
 });
 
-/** A slip such as `True` must not cost an address, so anything but a clear "false" keeps it. */
+/** A spelling such as `True` must not cost an address, so anything but a clear "false" keeps it. */
 const asksToKeep = (value: string | undefined): boolean =>
   value !== undefined && !/^(false|f|0)$/i.test(value.trim());
 

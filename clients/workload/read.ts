@@ -1,8 +1,8 @@
-// Reads a workload cluster: GET only, within one deadline, and believing nothing about its size.
+// Reads a workload cluster: GET only, within one deadline, and with limits on its size.
 import https from 'node:https';
 import axios from 'axios';
 import { z } from 'zod';
-import type { Workload } from '../../model/kube/workload.js';
+import { unheard, type Workload } from '../../model/kube/workload.js';
 import { LIMITS } from '../../model/settings/limits.js';
 import { compact } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
@@ -55,7 +55,8 @@ class WorkloadApi {
         responseType: 'text',
         validateStatus: null,
       })
-      .catch(({ code = 'an error' }: { code?: string }) => {
+      .catch((error: unknown) => {
+        const { code = 'an error' } = error as { code?: string };
         const fault = this.deadline.aborted ? `no answer in ${LIMITS.workloadMs / 1000}s` : code;
         throw new UserError(`its API at ${server.host} cannot be read (${fault})`);
       });
@@ -120,11 +121,7 @@ export async function readWorkload(
   const workload: Workload = { state: 'heard', storage: [], services: [] };
   const { storage, services } = workload;
   if (!isAllowed(access.server, allowedEndpoints))
-    return {
-      ...workload,
-      state: 'unheard',
-      reason: `${access.server.host} is not in allowedEndpoints`,
-    };
+    return unheard(`${access.server.host} is not in allowedEndpoints`);
 
   const api = new WorkloadApi(
     access,

@@ -78,7 +78,7 @@ export interface Grace {
   lapsed: boolean;
 }
 
-const WITNESSES = 20;
+const SAMPLE_SIZE = 20;
 
 /** `due` holds the items that the controller could finish now. */
 export function advanceGrace(
@@ -95,6 +95,6 @@ export function advanceGrace(
   ) {
     return { ...grace, lapsed: now - Date.parse(grace.since) >= graceMs };
   }
-  const witnesses = due.slice(0, WITNESSES);
+  const witnesses = due.slice(0, SAMPLE_SIZE);
   return { since: new Date(now).toISOString(), witnesses, due: due.length, lapsed: graceMs === 0 };
 }

@@ -4,9 +4,9 @@ import { finalizersOf, type KubeObject } from './objects.js';
 export const isGuarded = (object: KubeObject | undefined): boolean =>
   finalizersOf(object).includes(GUARD);
 
-export const guardianOf = (object: KubeObject): string | undefined =>
+export const installationOf = (object: KubeObject): string | undefined =>
   object.metadata.annotations?.[GUARDED_BY_ANNOTATION];
 
-/** A guard is signed, so that a trial installation and the real one leave each other's alone. */
+/** Each guard names its installation, so that a trial never removes the real one's guards. */
 export const isGuardedBy = (object: KubeObject, installation: string): boolean =>
-  isGuarded(object) && (guardianOf(object) ?? installation) === installation;
+  isGuarded(object) && (installationOf(object) ?? installation) === installation;

@@ -1,7 +1,7 @@
 import { compact, indexBy } from '../util/collections.js';
 import { identityKey, identityOf } from './identity.js';
 import { CONTROL_PLANE_LABEL } from './names.js';
-import type { ClusterObjects, Instance, KubeObject, Machine, OpenStackCluster } from './objects.js';
+import type { BastionStatus, ClusterObjects, Instance, KubeObject, Machine } from './objects.js';
 
 export type Role = 'worker' | 'control-plane' | 'bastion';
 
@@ -69,14 +69,10 @@ function portFacts(statuses: Instance['status'][]): Pick<MachineFacts, 'portIds'
   };
 }
 
-function providerOf({
-  machine,
-  openStackMachine,
-  server,
-}: MachineObjects): MachineFacts['provider'] {
+function providerOf({ machine, ...capo }: MachineObjects): MachineFacts['provider'] {
   if (machine)
     return machine.spec?.infrastructureRef?.kind === 'OpenStackMachine' ? 'CAPO' : 'other';
-  return (openStackMachine ?? server) && 'CAPO';
+  return (capo.openStackMachine ?? capo.server) && 'CAPO';
 }
 
 export function describeMachine(name: string, group: MachineObjects): MachineFacts {
@@ -106,22 +102,15 @@ export function describeMachine(name: string, group: MachineObjects): MachineFac
 }
 
 /** Before OpenStackServers, the OpenStackCluster's status was the bastion's only trace. */
-export function describeBastion(
-  cluster: string,
-  infrastructure?: OpenStackCluster,
-): MachineFacts[] {
-  const bastion = infrastructure?.status?.bastion;
-  if (!bastion) return [];
-  return [
-    {
-      name: bastion.name ?? `${cluster}-bastion`,
-      role: 'bastion',
-      uids: [],
-      serverIds: compact([bastion.id]),
-      ...portFacts([bastion]),
-      addresses: compact([bastion.ip]),
-    },
-  ];
+export function describeBastion(cluster: string, bastion: BastionStatus): MachineFacts {
+  return {
+    name: bastion.name ?? `${cluster}-bastion`,
+    role: 'bastion',
+    uids: [],
+    serverIds: compact([bastion.id]),
+    ...portFacts([bastion]),
+    addresses: compact([bastion.ip]),
+  };
 }
 
 /** Objects vanish one by one, so what was once known stays known. */

@@ -49,6 +49,13 @@ interface PortsStatus {
   resources?: { ports?: { id?: string }[] };
 }
 
+export type BastionStatus = PortsStatus & {
+  id?: string;
+  name?: string;
+  ip?: string;
+  floatingIP?: string;
+};
+
 interface NetworkStatus {
   id?: string;
   subnets?: { id?: string }[];
@@ -102,7 +109,7 @@ export type OpenStackCluster = KubeObject<
     bastionSecurityGroup?: { id?: string };
     apiServerLoadBalancer?: LoadBalancerStatus;
     apiServerManagedLoadBalancer?: LoadBalancerStatus;
-    bastion?: PortsStatus & { id?: string; name?: string; ip?: string; floatingIP?: string };
+    bastion?: BastionStatus;
   }
 >;
 

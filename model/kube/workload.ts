@@ -30,7 +30,7 @@ export interface ServiceObject {
 
 export interface Workload {
   state: 'heard' | 'unheard';
-  /** Why it is unheard. What it said before it fell silent can still keep a resource. */
+  /** Why it is unheard. What it had already returned can still keep a resource. */
   reason?: string;
   /** When its API server first started. A move to another management cluster does not change that. */
   createdAt?: string;
@@ -48,7 +48,7 @@ export const unheard = (reason: string): Workload => ({
   services: [],
 });
 
-/** Adds a later answer. An object that asked to keep something goes on asking, even once it is gone. */
+/** Adds a later answer. A request to keep something stays, even if its object has been deleted. */
 export function mergeWorkload(earlier: Workload | undefined, later: Workload): Workload {
   if (!earlier) return later;
   const storage = [...earlier.storage, ...later.storage];

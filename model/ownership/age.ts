@@ -2,8 +2,7 @@
 import { capo } from '../cloud/markers.js';
 import type { CloudResource } from '../cloud/resources.js';
 import { compact } from '../util/collections.js';
-import type { Knowledge } from './facts.js';
-import { borrowed, doubted, type Objection } from './rule.js';
+import type { Knowledge } from './knowledge.js';
 
 /** In milliseconds. */
 export interface Birth {
@@ -58,16 +57,4 @@ export function birthOf(
 
 export function olderThan(resource: { createdAt?: string }, time: number | undefined): boolean {
   return time !== undefined && Date.parse(resource.createdAt ?? '') < time;
-}
-
-export function ageObjection(
-  resource: CloudResource,
-  birth: Birth | undefined,
-): Objection | undefined {
-  if (olderThan(resource, birth?.earliest)) return borrowed('it is older than the cluster');
-  return olderThan(resource, birth?.certain)
-    ? doubted(
-        'it is older than the Cluster and all its servers, so an earlier cluster of this name may have made it',
-      )
-    : undefined;
 }

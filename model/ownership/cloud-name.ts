@@ -12,25 +12,20 @@ const notesCollision = ({ kind, claim, answers }: Finding): boolean =>
     ? claim?.nameCollision === true
     : kind === 'volume' && claim?.proven === false && claim.cloudName !== undefined;
 
-/** `cloudClusterName`, or else the Cluster's name. */
-export const toldName = ({ policy, inventory }: Facts): string =>
-  policy.cloudClusterName ?? inventory.name;
-
-/** We were told that the cluster goes by this name. Any number of clusters go by `kubernetes`. */
+/** The name that we expect, unless it is `kubernetes`, which many clusters use. */
 export const isOwnName = (name: string, facts: Facts): boolean =>
-  name === toldName(facts) && name !== DEFAULT_CLOUD_NAME;
+  name === facts.expectedName && name !== DEFAULT_CLOUD_NAME;
 
-/** The sign that another cluster goes by our name, be it in this management cluster or not. */
-export function findNameCollision(facts: Facts): string | undefined {
-  const name = toldName(facts);
+/** Evidence that another cluster uses our name, in this management cluster or elsewhere. */
+function findNameCollision(facts: Facts): string | undefined {
+  const name = facts.expectedName;
   const neighbour = facts.neighbours.all.find(({ cloudClusterName }) => cloudClusterName === name);
-  if (neighbour) return `the cluster ${refOf(neighbour.inventory)} goes by the name ${name} too`;
+  if (neighbour) return `the cluster ${refOf(neighbour.inventory)} also uses the name ${name}`;
 
-  const isStranger = (id: string): boolean =>
+  const isForeign = (id: string): boolean =>
     id !== '' && !facts.isOwned(id) && !facts.machineWith(id);
   const volume = ofKind(facts.listed, 'volume').find(
-    ({ metadata, serverIds }) =>
-      metadata[CINDER_CLUSTER_KEY] === name && serverIds.some(isStranger),
+    ({ metadata, serverIds }) => metadata[CINDER_CLUSTER_KEY] === name && serverIds.some(isForeign),
   );
   if (volume) return `the volume ${volume.id} has the name ${name} too, on somebody else's server`;
 
@@ -38,15 +33,18 @@ export function findNameCollision(facts: Facts): string | undefined {
     (each) =>
       each.description === capo.description(name) &&
       each.deviceOwner.startsWith('compute:') &&
-      isStranger(each.deviceId) &&
+      isForeign(each.deviceId) &&
       isInTokensProject(each) &&
-      ![each.networkId, ...each.securityGroupIds].some((id) => facts.hasToItself(id)),
+      ![each.networkId, ...each.securityGroupIds].some((id) => facts.usesAlone(id)),
   );
   if (port) return `the server ${port.deviceId} belongs to another cluster named ${name}`;
   return facts.known.earlier.some(notesCollision)
-    ? `another cluster was seen to go by the name ${name}`
+    ? `another cluster was seen using the name ${name}`
     : undefined;
 }
+
+export const nameCollisionOf = (facts: Facts): string | undefined =>
+  (facts.nameCollision ??= { sign: findNameCollision(facts) }).sign;
 
 /** The name is ours, and we can see that it is no other cluster's. */
 export function isUniqueName(name: string, facts: Facts): boolean {
@@ -56,21 +54,21 @@ export function isUniqueName(name: string, facts: Facts): boolean {
     holdsName &&
     !orphaned &&
     neighbours.complete &&
-    facts.nameCollision === undefined
+    nameCollisionOf(facts) === undefined
   );
 }
 
 export function isNeighboursName(name: string, facts: Facts): boolean {
   return (
     name !== DEFAULT_CLOUD_NAME &&
-    name !== toldName(facts) &&
+    name !== facts.expectedName &&
     facts.neighbours.all.some(({ cloudClusterName, inventory }) =>
       [cloudClusterName, inventory.name].includes(name),
     )
   );
 }
 
-/** Pairs a marker with a link that only its maker could have. Another Cluster's name outweighs that. */
+/** A marker and a link to the cluster are a proof, unless the marker names another Cluster. */
 export function claimByLink(name: string, evidence: string, facts: Facts): Claim {
   return isNeighboursName(name, facts)
     ? hinted(`${evidence}, but the marker names the other cluster ${name}`, {
@@ -80,7 +78,7 @@ export function claimByLink(name: string, evidence: string, facts: Facts): Claim
 }
 
 export function hintedByMarker(name: string, facts: Facts): Claim {
-  return hinted(`its marker names the cluster ${name}, and nothing else ties it`, {
+  return hinted(`its marker names the cluster ${name}, but there is no other evidence`, {
     alwaysReported: isOwnName(name, facts) || undefined,
   });
 }

@@ -1,39 +1,15 @@
 import { capo } from '../cloud/markers.js';
 import { ofKind, type CloudResource, type Endpoint, type Port } from '../cloud/resources.js';
-import type { HeatStackFacts } from '../kube/heat-stacks.js';
 import type { MachineFacts } from '../kube/machines.js';
-import { WorkloadIndex, type Workload } from '../kube/workload.js';
+import { WorkloadIndex } from '../kube/workload.js';
 import type { Policy } from '../settings/policy.js';
 import { recordedIdsOf, type Inventory } from '../teardown/inventory.js';
-import type { Decision, Finding } from '../teardown/record.js';
+import type { Finding } from '../teardown/record.js';
 import { refOf } from '../teardown/workflow.js';
 import { compact, indexBy } from '../util/collections.js';
 import { birthOf, type Birth } from './age.js';
-import { findNameCollision, toldName } from './cloud-name.js';
+import type { Knowledge } from './knowledge.js';
 import type { Neighbour, Neighbours } from './neighbours.js';
-import type { PastTeardowns } from './past-teardowns.js';
-
-/** All that is known before the cloud is asked. */
-export interface Knowledge {
-  inventory: Inventory;
-  policy: Policy;
-  neighbours: Neighbours;
-  workload?: Workload;
-  pastTeardowns?: PastTeardowns;
-  /** Our Cluster still exists, so its name cannot be in use again. */
-  holdsName: boolean;
-  /** No object of the cluster is left, so nothing says which name it went by in the cloud. */
-  orphaned?: boolean;
-  /** The place of the OpenStackCluster's credentials: the only one where CAPO looks for names. */
-  home?: string;
-  otherHeatStacks: HeatStackFacts[];
-  /** The UIDs of the objects that vanished while the teardown was paused. */
-  vanishedWhilePaused?: string[];
-  earlier: Finding[];
-  overrides: Map<string, Decision>;
-  /** If set, nothing else is ever owned. */
-  reviewed?: string[];
-}
 
 /** The look-ups that the rules share, over one listing and the verdicts reached so far. */
 export class Facts {
@@ -42,7 +18,9 @@ export class Facts {
   readonly neighbours: Neighbours;
   readonly workload: WorkloadIndex;
   readonly birth?: Birth;
-  /** A new cluster that spells the same names, and so will adopt what has them. */
+  /** The name that we expect in markers: `cloudClusterName`, or else the Cluster's name. */
+  readonly expectedName: string;
+  /** A new cluster for which CAPO uses the same names, and so will adopt what has them. */
   readonly adopter?: Neighbour;
   /** A living Cluster with our namespace and name, and a new UID. */
   readonly successor?: Neighbour;
@@ -56,7 +34,8 @@ export class Facts {
   private readonly names: Map<string, { id: string }[]>;
   private readonly linked = new Map<string, string>();
   private readonly markerNames = new Map<string, 'proven' | 'seen'>();
-  private collision?: { sign: string | undefined };
+  /** Cached by `nameCollisionOf`, until the verdicts are reached a second time. */
+  nameCollision?: { sign: string | undefined };
 
   constructor(
     readonly known: Knowledge,
@@ -66,6 +45,7 @@ export class Facts {
     this.policy = known.policy;
     this.neighbours = known.neighbours;
     this.workload = new WorkloadIndex(known.workload);
+    this.expectedName = known.policy.cloudClusterName ?? known.inventory.name;
     this.birth = birthOf(known, listed);
     const living = known.neighbours.all.filter((neighbour) => neighbour.living);
     this.adopter = living.find(
@@ -128,10 +108,10 @@ export class Facts {
   }
 
   /**
-   * Being on a network or in a group is evidence only while no other cluster is there too. Its
-   * verdict may date from an earlier listing, so the other clusters are asked afresh.
+   * Whether this network or group is ours and no other cluster uses it. Only then is being on it evidence. Its
+   * verdict may date from an earlier listing, so the other clusters are checked again.
    */
-  hasToItself(id: string | undefined): boolean {
+  usesAlone(id: string | undefined): boolean {
     const finding = this.findings.get(id ?? '');
     return (
       finding?.verdict === 'owned' &&
@@ -183,21 +163,21 @@ export class Facts {
     return (this.names.get(`${place}/${kind}/${name}`) ?? []).some((other) => other.id !== id);
   }
 
-  /** It is the only one with CAPO's name, and no other Cluster spells that name. */
+  /** It is the only one with CAPO's name, and CAPO uses that name for no other Cluster. */
   isOnlyMatch(resource: CloudResource): boolean {
     const { qualifiedName, recorded } = this.inventory;
     return (
       this.known.holdsName &&
       resource.place === this.known.home &&
       !this.hasDuplicateName(resource) &&
-      !this.hasUnknownTwin() &&
+      !this.hasUnknownCollision() &&
       !recorded.some(({ kind, slot }) => kind === resource.kind && slot === resource.name) &&
       this.neighbours.noneThat(({ inventory }) => inventory.qualifiedName === qualifiedName)
     );
   }
 
-  /** A network with our name that is not proven ours betrays a cluster that we cannot see. */
-  private hasUnknownTwin(): boolean {
+  /** An unproven network with our name shows that there is a cluster that we cannot see. */
+  private hasUnknownCollision(): boolean {
     const name = capo.network(this.inventory.qualifiedName);
     const networks = this.names.get(`${this.known.home ?? ''}/network/${name}`) ?? [];
     return networks.some(({ id }) => this.findings.get(id)?.verdict === 'unproven');
@@ -224,23 +204,13 @@ export class Facts {
     );
   }
 
-  /** The name is the one that we were told, or was seen in a marker on something of ours. */
-  goesBy(name: string): boolean {
-    return name === toldName(this) || this.markerNames.has(name);
+  /** The name is the expected one, or was seen in a marker on something of ours. */
+  usesName(name: string): boolean {
+    return name === this.expectedName || this.markerNames.has(name);
   }
 
   hasProvenName(name: string): boolean {
     return this.markerNames.get(name) === 'proven';
-  }
-
-  /** Forgets what was concluded from the verdicts so far, before they are reached a second time. */
-  reconsider(): void {
-    this.collision = undefined;
-  }
-
-  get nameCollision(): string | undefined {
-    this.collision ??= { sign: findNameCollision(this) };
-    return this.collision.sign;
   }
 
   /** Addresses are reused, so whoever holds one now outranks what was recorded. */

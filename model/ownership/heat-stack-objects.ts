@@ -36,7 +36,7 @@ function claimByPrefix(object: HeatStack, context: HeatStackContext): Claim | un
     return undefined;
   return isDeleting(object) && rivals.length === 0
     ? proven("its namePrefix has the cluster's name and somebody deleted it")
-    : hinted("its namePrefix has the cluster's name, and nothing else ties it");
+    : hinted("its namePrefix has the cluster's name, but there is no other evidence");
 }
 
 /** Why another cluster needs a HeatStack that is tied to ours. */
@@ -104,12 +104,7 @@ export function judgeHeatStacks(
     const needed = neededByOthers(object, claim, context);
     if (needed) Object.assign(finding, { verdict: 'kept', reason: needed });
     const ours = !needed && (claim.proven || finding.verdict === 'owned');
-    return [
-      {
-        object,
-        machine: claim.machine,
-        finding: { ...finding, claim: { ...claim, proven: ours } },
-      },
-    ];
+    finding.claim = { ...claim, proven: ours };
+    return [{ object, machine: claim.machine, finding }];
   });
 }

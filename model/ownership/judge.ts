@@ -1,7 +1,8 @@
 import { isInTokensProject, ofKind, type CloudResource, type OfKind } from '../cloud/resources.js';
 import type { Answers, Claim, Finding, Verdict } from '../teardown/record.js';
 import type { Kind } from '../teardown/steps.js';
-import { Facts, type Knowledge } from './facts.js';
+import { Facts } from './facts.js';
+import type { Knowledge } from './knowledge.js';
 import { keptBy, madeBy, usedBy } from './questions.js';
 import type { KeepRequest, Rule, Use } from './rule.js';
 import { FLOATING_IP_RULES } from './rules/floating-ips.js';
@@ -13,7 +14,7 @@ import { SERVER_RULES } from './rules/servers.js';
 import { STACK_RULES } from './rules/stacks.js';
 import { STORAGE_RULES } from './rules/storage.js';
 
-/** In the order of judging: a rule may lean on the verdicts of the kinds above it. */
+/** In the order of judging: a rule may use the verdicts of the kinds above it. */
 const RULES: { [K in Kind]: Rule<OfKind<K>> } = {
   ...NETWORK_RULES,
   ...SERVER_RULES,
@@ -30,25 +31,25 @@ export const CLOUD_KINDS = Object.keys(RULES) as Kind[];
 interface Case {
   claim: Claim;
   use?: Use;
-  wish?: KeepRequest;
+  keepRequest?: KeepRequest;
 }
 
 function verdictOn(
   resource: CloudResource,
-  { claim, use, wish }: Case,
+  { claim, use, keepRequest }: Case,
   { overrides, reviewed, orphaned, pastTeardowns }: Knowledge,
 ): [Verdict, string] {
   if (use && !claim.proven && !claim.alwaysReported) return ['foreign', use.reason];
-  if (wish?.final) return ['kept', wish.reason];
+  if (keepRequest?.final) return ['kept', keepRequest.reason];
   if (claim.borrowed) return ['kept', claim.evidence];
   if (!isInTokensProject(resource)) return ['foreign', 'it is in another project'];
   if (use) return ['kept', use.reason];
 
   const override = overrides.get(resource.id);
   const approver = override?.action === 'delete' ? override.by : undefined;
-  if (wish && !approver) return ['kept', wish.reason];
+  if (keepRequest && !approver) return ['kept', keepRequest.reason];
   if (reviewed && !reviewed.includes(resource.id)) return ['kept', 'the plan does not list it'];
-  if (approver && (wish || !claim.proven))
+  if (approver && (keepRequest || !claim.proven))
     return ['owned', `${claim.evidence}; approved by ${approver}`];
 
   // A plan of orphans offers only what is owned or unproven, so here a past keep asks for approval.
@@ -57,9 +58,13 @@ function verdictOn(
   return [claim.proven ? 'owned' : 'unproven', claim.evidence];
 }
 
-function answersTo({ claim, use, wish }: Case): Answers {
+function answersTo({ claim, use, keepRequest }: Case): Answers {
   const answer = claim.proven ? 'yes' : claim.borrowed ? 'no' : 'unknown';
-  return { made: { answer, evidence: claim.evidence }, usedBy: use?.reason, keptBy: wish?.reason };
+  return {
+    made: { answer, evidence: claim.evidence },
+    usedBy: use?.reason,
+    keptBy: keepRequest?.reason,
+  };
 }
 
 function leftBecause(resource: CloudResource, verdict: Verdict, facts: Facts): string | undefined {
@@ -77,8 +82,8 @@ function findingOn(resource: CloudResource, facts: Facts): Finding | undefined {
   const claim = madeBy(rule, resource, facts);
   if (!claim) return undefined;
   const use = usedBy(rule, resource, facts, claim);
-  const wish = keptBy(rule, resource, facts, claim);
-  const [verdict, reason] = verdictOn(resource, { claim, use, wish }, facts.known);
+  const keepRequest = keptBy(rule, resource, facts, claim);
+  const [verdict, reason] = verdictOn(resource, { claim, use, keepRequest }, facts.known);
 
   const earlier = facts.earlier(resource);
   const kept = verdict === 'kept';
@@ -94,9 +99,9 @@ function findingOn(resource: CloudResource, facts: Facts): Finding | undefined {
     place,
     createdAt,
     claim,
-    answers: answersTo({ claim, use, wish }),
+    answers: answersTo({ claim, use, keepRequest }),
     keptForGood: earlier?.keptForGood ?? (kept && use?.takenOver ? use.reason : undefined),
-    keptByOwner: wish?.final,
+    keptByOwner: keepRequest?.final,
     ...rule.details?.(resource, earlier),
     ...('sizeGiB' in resource && { sizeGiB: resource.sizeGiB }),
   };
@@ -107,7 +112,7 @@ function judgeEach(resources: CloudResource[], facts: Facts): Finding[] {
     const finding = findingOn(resource, facts);
     if (!finding) return [];
     facts.add(finding);
-    // Every neighbour's resources look a little like ours; they would drown the report.
+    // Other clusters' resources often look a little like ours. They would fill the report.
     const notable = finding.verdict !== 'foreign' || finding.claim?.proven;
     return notable || facts.earlier(resource) ? [finding] : [];
   });
@@ -117,8 +122,8 @@ function judgeEach(resources: CloudResource[], facts: Facts): Finding[] {
 export function judge(listed: CloudResource[], known: Knowledge): Finding[] {
   const facts = new Facts(known, listed);
   const ordered = CLOUD_KINDS.flatMap((kind) => ofKind(listed, kind));
-  // Some evidence points back: a group ties a server, and a snapshot needs its volume.
+  // Judged twice, since some rules use later verdicts: a volume stays if its snapshot is kept.
   judgeEach(ordered, facts);
-  facts.reconsider();
+  facts.nameCollision = undefined;
   return judgeEach(ordered, facts);
 }

@@ -26,7 +26,7 @@ import {
 import type { ClusterRef } from '../teardown/workflow.js';
 import { compact, indexBy } from '../util/collections.js';
 
-/** Another cluster, as far as it bears on what is ours. */
+/** What we need to know about another cluster. */
 export interface Neighbour {
   uid: string;
   inventory: Inventory;

@@ -45,7 +45,7 @@ function split(qualified: string, names: string[]): ClusterRef {
     : { namespace: '', name: qualified };
 }
 
-const goesBy = (existing: Neighbour[], name: string): boolean =>
+const usesName = (existing: Neighbour[], name: string): boolean =>
   existing.some((other) => other.cloudClusterName === name || other.inventory.name === name);
 
 /** The clusters that these resources came from, less those that still exist. */
@@ -61,7 +61,7 @@ export function vanishedClusters(resources: CloudResource[], existing: Neighbour
     .filter((qualified) => !existing.some(({ inventory }) => inventory.qualifiedName === qualified))
     .map((qualified) => split(qualified, names));
   const markedOnly = cloudNames
-    .filter((name) => !goesBy(existing, name))
+    .filter((name) => !usesName(existing, name))
     .filter((name) => !madeByCapo.some((ref) => ref.name === name))
     .map((name) => ({ namespace: '', name }));
   return uniqueBy([...madeByCapo, ...markedOnly], refOf);
@@ -123,10 +123,10 @@ export class SignsOfLife {
   }
 
   of(plan: TeardownRecord): string | undefined {
-    return this.server(plan) ?? this.use(plan) ?? this.youth(plan);
+    return this.server(plan) ?? this.use(plan) ?? this.recentResource(plan);
   }
 
-  /** Its name proves nothing about a namesake, if it is a node of a Cluster that we see. */
+  /** It is a node of a Cluster that exists, so it is no sign of another cluster with that name. */
   private isAccountedFor({ qualifiedNames }: Node): boolean {
     const exists = (name: string): boolean =>
       this.existing.some(({ inventory }) => inventory.qualifiedName === name);
@@ -148,10 +148,10 @@ export class SignsOfLife {
     const names = [inventory.name, inventory.qualifiedName];
     const marked = this.scanned.find((resource) => {
       const marker = cloudNameOn(resource) ?? '';
-      const isNamesakes = (id: string): boolean =>
-        goesBy(this.existing, marker) &&
+      const isOtherClustersNode = (id: string): boolean =>
+        usesName(this.existing, marker) &&
         this.nodes.some((node) => node.id === id && this.isAccountedFor(node));
-      return names.includes(marker) && !serversOn(resource).every(isNamesakes);
+      return names.includes(marker) && !serversOn(resource).every(isOtherClustersNode);
     });
     if (marked) return `its ${describe(marked)} is used by a server`;
     const used = resources.find(
@@ -161,7 +161,7 @@ export class SignsOfLife {
     return blockers.find(({ cause }) => cause === 'in-use')?.reason;
   }
 
-  private youth({ inventory, resources }: TeardownRecord): string | undefined {
+  private recentResource({ inventory, resources }: TeardownRecord): string | undefined {
     const planned = new Set(resources.map(({ id }) => id));
     const young = this.scanned.find(
       (resource) =>

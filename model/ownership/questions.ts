@@ -2,6 +2,7 @@
 import type { CloudResource } from '../cloud/resources.js';
 import type { Claim, Finding } from '../teardown/record.js';
 import { refOf } from '../teardown/workflow.js';
+import { nameCollisionOf } from './cloud-name.js';
 import type { Facts } from './facts.js';
 import { mayBeInherited } from './past-teardowns.js';
 import {
@@ -37,7 +38,7 @@ function strongerOf(current: Claim | undefined, earlier: Claim | undefined): Cla
 }
 
 function nameObjection(claim: Claim, facts: Facts): Objection | undefined {
-  const sign = claim.byNameAlone && facts.nameCollision;
+  const sign = claim.byNameAlone && nameCollisionOf(facts);
   return sign
     ? { ...doubted(`its marker proves nothing, since ${sign}`), nameCollision: true }
     : undefined;

@@ -1,12 +1,14 @@
 // The three questions that every resource is asked, and the answers that a rule can give.
+import type { CloudResource } from '../cloud/resources.js';
 import type { Claim, Finding } from '../teardown/record.js';
+import { olderThan, type Birth } from './age.js';
 import type { Facts } from './facts.js';
 
 /** Each text is a sentence for the operator. */
 export interface Rule<R> {
-  /** 1. Did this cluster make it? What speaks for that. A proof is remembered, since links vanish. */
+  /** 1. Did this cluster make it? The evidence for it. A proof is stored, since deleting other resources erases links. */
   claim(resource: R, facts: Facts): Claim | undefined;
-  /** What speaks against it. This is asked every time, and beats a remembered proof. */
+  /** The evidence against it. It is checked every time, and wins over a stored proof. */
   objection?(resource: R, facts: Facts, claim: Claim): Objection | undefined;
   /** 2. Does anybody else use it now? */
   usedBy?(resource: R, facts: Facts, claim: Claim): Use | undefined;
@@ -55,3 +57,15 @@ export interface KeepRequest {
 
 export const byOwner = (reason: string): KeepRequest => ({ reason, final: true });
 export const byPolicy = (reason: string): KeepRequest => ({ reason });
+
+export function ageObjection(
+  resource: CloudResource,
+  birth: Birth | undefined,
+): Objection | undefined {
+  if (olderThan(resource, birth?.earliest)) return borrowed('it is older than the cluster');
+  return olderThan(resource, birth?.certain)
+    ? doubted(
+        'it is older than the Cluster and all its servers, so an earlier cluster of this name may have made it',
+      )
+    : undefined;
+}

@@ -8,7 +8,7 @@ const CHOICES = ['volumes', 'serviceFloatingIps', 'credentials'] as const;
 const annotationOf = (setting: string): string => PREFIX + kebabCase(setting);
 const KNOWN = [...CHOICES, 'cloudClusterName', 'ignore'].map(annotationOf);
 
-/** A slip in the prefix must not turn a "keep" into silence. */
+/** Also matches a typo in the prefix, so that a "keep" is never ignored. */
 const isMeantForUs = (key: string): boolean => /^capo-?teardown\b/i.test(key);
 
 /** The settings as they apply to one cluster. */
@@ -17,7 +17,7 @@ export interface Policy extends Pick<Settings, (typeof CHOICES)[number] | 'cloud
   warnings: string[];
 }
 
-/** The annotations that bear on policy. The record keeps them, since the object will go. */
+/** The annotations that set a policy. The record keeps them, since the object will be deleted. */
 export function policyAnnotations(object: KubeObject): Labels {
   return Object.fromEntries(
     Object.entries(object.metadata.annotations ?? {}).filter(

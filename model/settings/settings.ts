@@ -72,7 +72,9 @@ export const settingsSchema = z.strictObject({
   cloudClusterName: text.optional().describe('the name that the cloud controller and CSI use'),
   releaseFinalizers: list(releaseRule)
     .default([])
-    .describe('other finalizers that may be released on proof, as KIND:FINALIZER'),
+    .describe(
+      'other finalizers that may be removed once the resources are gone, as KIND:FINALIZER',
+    ),
   stuckMachineAfter: z
     .preprocess(off, duration.optional())
     .describe('free a machine of a living cluster that has been deleting this long (off)'),

@@ -19,9 +19,9 @@ const awaitedBy = ({ blockers, steps }: TeardownRecord): string[] => [
 
 function refusalToRelease(record: TeardownRecord, name: string): string | undefined {
   if (KUBERNETES_OWN.includes(name))
-    return `${name} is Kubernetes' own finalizer, and goes once the object's dependents have.`;
+    return `${name} belongs to Kubernetes, which removes it when the object's dependents are gone.`;
   if (name === GUARD)
-    return `Our own finalizer goes at the end, or with ${ourCommand('unguard', record.cluster, '--force')}.`;
+    return `Our own finalizer is removed at the end. To remove it now, run ${ourCommand('unguard', record.cluster, '--force')}.`;
   // A finalizer may be released before it blocks anything, so only a likely typo is refused.
   const awaited = awaitedBy(record);
   if (record.blockers.length === 0 || awaited.includes(name)) return undefined;
@@ -43,7 +43,7 @@ function refusalToOverride(record: TeardownRecord, decision: Decision): string |
   const finding = record.resources.find((each) => each.id === id);
   if (!finding) {
     if (action === 'leave' && awaitedBy(record).includes(id)) return undefined;
-    return `Nothing ties ${id} to ${record.cluster}, so it is never touched.${hintForUnknownId(record, id)}`;
+    return `Nothing links ${id} to ${record.cluster}, so it is never touched.${hintForUnknownId(record, id)}`;
   }
   if (finding.deleted) return `The ${describe(finding)} is gone already.`;
   const stays =

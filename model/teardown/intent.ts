@@ -24,6 +24,8 @@ export type Intent =
   /** For good. */
   | { act: 'stop'; reason: string };
 
+const UNPAUSE = ['--type=merge', '-p={"spec":{"paused":false}}'];
+
 function pausedBy(object: KubeObject, how: string, verb: string, ...flags: string[]): Intent {
   const command = ['kubectl', verb, ...kubectlArgs(object), ...flags];
   return {
@@ -73,15 +75,7 @@ export function intentIfDeleted(record: TeardownRecord, objects: ClusterObjects)
   if (moved) return stop(`${labelOf(moved)} was deleted by clusterctl move.`);
   if (!cluster && record.clusterPaused) return stop(VANISHED_WHILE_PAUSED);
 
-  if (cluster?.spec?.paused) {
-    return pausedBy(
-      cluster,
-      'spec.paused',
-      'patch',
-      '--type=merge',
-      '-p={"spec":{"paused":false}}',
-    );
-  }
+  if (cluster?.spec?.paused) return pausedBy(cluster, 'spec.paused', 'patch', ...UNPAUSE);
   const paused = all.find((object) => isAnnotated(object, PAUSED_ANNOTATION));
   if (paused) {
     const how = `the annotation ${PAUSED_ANNOTATION}`;

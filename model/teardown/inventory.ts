@@ -173,7 +173,7 @@ export function observe(known: Inventory, objects: ClusterObjects): Inventory {
     machines: mergeMachines([
       ...known.machines,
       ...[...groupMachines(objects)].map(([name, group]) => describeMachine(name, group)),
-      ...describeBastion(known.name, infrastructure),
+      ...compact([infrastructure?.status?.bastion]).map((it) => describeBastion(known.name, it)),
     ]),
   };
 }

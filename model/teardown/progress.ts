@@ -82,7 +82,7 @@ export function isEndedOrBlocked(record: TeardownRecord): boolean {
   return record.state === 'blocked' && !record.steps.some(moving);
 }
 
-/** When something last moved, so that a long but lively step does not count as blocked. */
+/** When something last moved, so that a long step that makes progress does not count as blocked. */
 export function lastProgress(record: TeardownRecord, stepStartedAt: string): number {
   const times = [
     stepStartedAt,

@@ -1,6 +1,6 @@
 export type Batch<T> = [T, ...T[]];
 
-/** Workflows one job at a time. Items that come while one is under way, or during `gather`, share the next. */
+/** Runs one job at a time. Items that come while one is under way, or during `gather`, share the next. */
 export function batched<T, R = void>(
   job: (items: Batch<T>) => Promise<R>,
   gather?: () => Promise<void>,

@@ -57,7 +57,7 @@ export class SecretController {
     if (secret && !isGuarded(secret)) await this.secrets.guard(ref, secret);
   }
 
-  /** Until every cluster has said what it needs, "needed by none" means nothing. */
+  /** Call this once every cluster's needs are known. Before that, a needed Secret may look unused. */
   async beginReleasing(): Promise<void> {
     const listed = await this.secrets.list.read();
     this.informed = true;
@@ -97,7 +97,7 @@ export class SecretController {
 
     const secret = await this.secrets.look(ref);
     const poll = this.pollInterval(path);
-    // One that comes back should not go unguarded for long.
+    // If it is created again, it should soon get the guard.
     if (!secret) return Math.min(poll, 5 * MIN_POLL_MS);
 
     if (!isDeleting(secret)) {
@@ -111,7 +111,10 @@ export class SecretController {
       const graceLeft = deletedBy + this.graceMs - Date.now();
       if (graceLeft > 0) return graceLeft;
       await this.secrets.exchangeForCopy(ref);
-      this.log.info({ secret: path }, 'copied and let go, since its clusters live');
+      this.log.info(
+        { secret: path },
+        'copied and released, since its clusters are not being deleted',
+      );
     }
     return isDeleting(secret) && !this.isHeldForTeardown(path) ? MIN_POLL_MS : poll;
   }

@@ -1,4 +1,4 @@
-// What can be done to one credentials Secret. When to do it is the caller's business.
+// What can be done to one credentials Secret. The caller decides when.
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import type { Kube } from '../../clients/kubernetes/kube.js';
 import { listWidely } from '../../clients/kubernetes/listings.js';
@@ -52,13 +52,13 @@ export class SecretGuards {
     await this.guards.add(secret);
   }
 
-  /** Lets a deleted Secret go, so that another can take its name, but first keeps what a teardown would need. */
+  /** Copies a deleted Secret for a later teardown, then removes the guard so that its name is free. */
   async exchangeForCopy(ref: SecretRef): Promise<void> {
     const secret = await this.kube.get<Secret>(KINDS.secret, ref.namespace, ref.name);
     if (!secret || !isDeleting(secret)) return;
     const { uid, annotations } = secret.metadata;
     const copy = await this.look({ namespace: this.namespace, name: copyName(ref) });
-    // Another starter may have let the Secret go meanwhile, and then its copy is all there is.
+    // Another starter may have released the Secret meanwhile, and then its copy is all there is.
     if (copy?.metadata.annotations?.[COPIED_UID] !== uid) {
       if (copy) await this.kube.delete(copy);
       await this.records.createOwn(KINDS.secret, {

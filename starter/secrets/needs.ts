@@ -32,7 +32,7 @@ async function identitiesOf(context: StarterContext, objects: ClusterObjects): P
   return needed ? identitiesInUse(inventoryOf(cache, cluster, all)) : [];
 }
 
-/** Tells the secretController which Secrets the cluster needs. It writes nothing. */
+/** Tells the SecretController which Secrets the cluster needs. It writes nothing. */
 export async function declareNeeds(
   context: StarterContext,
   ref: ClusterRef,

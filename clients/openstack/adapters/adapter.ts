@@ -1,7 +1,8 @@
 import type { CloudResource } from '../../../model/cloud/resources.js';
 import { emptyInventory, type Inventory } from '../../../model/teardown/inventory.js';
+import { compact } from '../../../model/util/collections.js';
 import type { Service } from '../catalog.js';
-import { CloudError, statusOf } from '../errors.js';
+import { badReply, statusOf } from '../errors.js';
 import type { Session } from '../session.js';
 
 /** Where to look. It only saves calls: whatever comes back is judged on its own merits. */
@@ -80,26 +81,16 @@ export async function getEach<T extends Raw>(
   [collection, key]: [collection: string, key: string],
   ids: string[],
 ): Promise<T[]> {
-  const found = await Promise.all(
-    ids.map((id) =>
-      session.request<Record<string, T | undefined>>(service, 'GET', at(collection, id)).then(
-        (body) => {
-          if (body[key]?.id === id) return body[key];
-          const detail = `the reply is not that ${key}`;
-          throw new CloudError({
-            service,
-            method: 'GET',
-            path: at(collection, id),
-            status: 0,
-            detail,
-          });
-        },
-        (error: unknown) => {
-          if (statusOf(error) === 404) return undefined;
-          throw error;
-        },
-      ),
-    ),
-  );
-  return found.filter((item) => item !== undefined);
+  async function get(id: string): Promise<T | undefined> {
+    const path = at(collection, id);
+    try {
+      const body = await session.request<Record<string, T | undefined>>(service, 'GET', path);
+      if (body[key]?.id === id) return body[key];
+    } catch (error) {
+      if (statusOf(error) === 404) return undefined;
+      throw error;
+    }
+    throw badReply(service, path, `the reply is not that ${key}`);
+  }
+  return compact(await Promise.all(ids.map(get)));
 }

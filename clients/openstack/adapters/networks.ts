@@ -38,7 +38,7 @@ const securityGroup: Adapter<SecurityGroup> = {
   remove: (session, { id }) => session.request('network', 'DELETE', at('security-groups', id)),
 };
 
-interface RawFloatingIp extends Raw {
+export interface RawFloatingIp extends Raw {
   floating_ip_address?: string;
   floating_network_id?: string;
   port_id?: string | null;

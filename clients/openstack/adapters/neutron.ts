@@ -57,6 +57,9 @@ export async function listWhere<T extends Raw>(
   return pages.flat();
 }
 
+export const listPorts = (session: Session, field: string, values: string[]): Promise<RawPort[]> =>
+  listWhere<RawPort>(session, 'ports', field, values);
+
 /** CAPO gives a cluster's network and its router the same name, and nothing else matters of either. */
 export function namedByCapo<K extends 'network' | 'router'>(kind: K): Adapter<Resource<K>> {
   const find = async (session: Session, field: string, values: string[]): Promise<Resource<K>[]> =>
@@ -85,14 +88,10 @@ export async function findHolders(
   addresses: string[],
   subnetIds: string[],
 ): Promise<Locator> {
+  const filters = compact(addresses).map((address) => `ip_address=${address}`);
   const [subnets, ports] = await Promise.all([
     listWhere<RawSubnet>(session, 'subnets', 'id', subnetIds),
-    listWhere<RawPort>(
-      session,
-      'ports',
-      'fixed_ips',
-      compact(addresses).map((address) => `ip_address=${address}`),
-    ),
+    listPorts(session, 'fixed_ips', filters),
   ]);
   const holding = indexBy(ports, (port) => (port.fixed_ips ?? []).map((ip) => ip.ip_address));
   return (address, candidates, nodeName = '') => {

@@ -3,7 +3,7 @@ import type { Port, Trunk } from '../../../model/cloud/resources.js';
 import { statusOf } from '../errors.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
-import { listAll, listWhere, type RawPort } from './neutron.js';
+import { listAll, listPorts, type RawPort } from './neutron.js';
 
 const subPortsOf = (raw: RawPort): string[] =>
   (raw.trunk_details?.sub_ports ?? []).map((sub) => sub.port_id);
@@ -21,7 +21,7 @@ export const toPort = (raw: RawPort, session: Session): Port => ({
 async function withSubPorts(session: Session, found: RawPort[]): Promise<Port[]> {
   const have = new Set(found.map(({ id }) => id));
   const missing = found.flatMap(subPortsOf).filter((id) => !have.has(id));
-  const subPorts = await listWhere<RawPort>(session, 'ports', 'id', missing);
+  const subPorts = await listPorts(session, 'id', missing);
   return [...found, ...subPorts].map((raw) => toPort(raw, session));
 }
 
@@ -31,26 +31,17 @@ const port: Adapter<Port> = {
   /** A project may hold tens of thousands of ports, so they are never listed whole. */
   async list(session, { inventory, ownNetworkIds, securityGroupIds }) {
     const unrecorded = inventory.machines.filter(({ portIds }) => portIds.length === 0);
+    const names = unrecorded.flatMap(({ name, portNames }) => [`${name}-0`, ...portNames]);
+    const descriptions = [inventory.name, inventory.qualifiedName].map(capo.description);
     const found = await Promise.all([
-      listWhere<RawPort>(session, 'ports', 'network_id', ownNetworkIds),
-      listWhere<RawPort>(session, 'ports', 'security_groups', securityGroupIds),
-      listWhere<RawPort>(
-        session,
-        'ports',
-        'description',
-        [inventory.name, inventory.qualifiedName].map(capo.description),
-      ),
-      listWhere<RawPort>(
-        session,
-        'ports',
-        'name',
-        unrecorded.flatMap(({ name, portNames }) => [`${name}-0`, ...portNames]),
-      ),
+      listPorts(session, 'network_id', ownNetworkIds),
+      listPorts(session, 'security_groups', securityGroupIds),
+      listPorts(session, 'description', descriptions),
+      listPorts(session, 'name', names),
     ]);
     return withSubPorts(session, found.flat());
   },
-  fetch: async (session, ids) =>
-    withSubPorts(session, await listWhere<RawPort>(session, 'ports', 'id', ids)),
+  fetch: async (session, ids) => withSubPorts(session, await listPorts(session, 'id', ids)),
   remove: (session, { id }) => session.request('network', 'DELETE', at('ports', id)),
 };
 

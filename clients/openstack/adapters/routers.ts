@@ -2,7 +2,7 @@ import type { Route, Router, RouterInterface } from '../../../model/cloud/resour
 import { statusOf } from '../errors.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
-import { findHolders, listAll, listWhere, namedByCapo, type RawPort } from './neutron.js';
+import { findHolders, listAll, listPorts, namedByCapo, type RawPort } from './neutron.js';
 
 interface RawRouter extends Raw {
   revision_number?: number;
@@ -39,13 +39,12 @@ const routerInterface: Adapter<RouterInterface> = {
             network_id: ownNetworkIds,
             device_owner: INTERFACE_OWNERS,
           }),
-      listWhere<RawPort>(session, 'ports', 'device_id', routerIds),
+      listPorts(session, 'device_id', routerIds),
     ]);
     return toInterfaces(found.flat(), session);
   },
   // A network that turns out to be kept is listed no more, yet its interface is still there.
-  fetch: async (session, ids) =>
-    toInterfaces(await listWhere(session, 'ports', 'id', ids), session),
+  fetch: async (session, ids) => toInterfaces(await listPorts(session, 'id', ids), session),
   remove: (session, { id, routerId }) =>
     session.request('network', 'PUT', at('routers', routerId, 'remove_router_interface'), {
       body: { port_id: id },
@@ -72,14 +71,10 @@ const route: Adapter<Route> = {
   async list(session, { networkIds }) {
     const routers = await listAll<RawRouter>(session, 'routers', { project_id: session.projectId });
     const routing = routers.filter(({ routes }) => routes?.length);
-    const interfaces = (
-      await listWhere<RawPort>(
-        session,
-        'ports',
-        'device_id',
-        routing.map(({ id }) => id),
-      )
-    ).filter((port) => isInterface(port) && networkIds.includes(port.network_id ?? ''));
+    const routerIds = routing.map(({ id }) => id);
+    const interfaces = (await listPorts(session, 'device_id', routerIds)).filter(
+      (port) => isInterface(port) && networkIds.includes(port.network_id ?? ''),
+    );
     const candidates = routing.flatMap((raw) => {
       const ips = interfaces
         .filter((port) => port.device_id === raw.id)
@@ -107,13 +102,10 @@ const route: Adapter<Route> = {
       .filter(({ nextHop }) => nextHop.subnet);
   },
   async remove(session, route) {
-    const body = {
-      router: { routes: [{ destination: route.destination, nexthop: route.nextHop.address }] },
-    };
+    const routes = [{ destination: route.destination, nexthop: route.nextHop.address }];
+    const path = at('routers', route.routerId, 'remove_extraroutes');
     try {
-      await session.request('network', 'PUT', at('routers', route.routerId, 'remove_extraroutes'), {
-        body,
-      });
+      await session.request('network', 'PUT', path, { body: { router: { routes } } });
     } catch (error) {
       if (statusOf(error) !== 404) throw error;
       await rewriteRoutes(session, route);

@@ -2,10 +2,11 @@
 import type { Attachment, StackResource } from '../../../model/cloud/resources.js';
 import type { Kind } from '../../../model/teardown/steps.js';
 import { compact } from '../../../model/util/collections.js';
-import { CloudError } from '../errors.js';
+import { badReply } from '../errors.js';
 import type { Session } from '../session.js';
 import { at, getEach, type Raw } from './adapter.js';
-import { listWhere, type RawPort } from './neutron.js';
+import type { RawFloatingIp } from './networks.js';
+import { listPorts, listWhere, type RawPort } from './neutron.js';
 
 /** Heat's own default limit is 5. It takes a larger number for its limit. */
 const NESTED_DEPTH = '20';
@@ -13,10 +14,6 @@ const NESTED_DEPTH = '20';
 type Details = Partial<Omit<StackResource, 'type' | 'id'>>;
 type Inspect = (session: Session, id: string) => Promise<Details>;
 
-const attachmentOf = (port: RawPort): Attachment => ({
-  portId: port.id,
-  deviceId: port.device_id ?? '',
-});
 const onServers = (ids: (string | null | undefined)[]): Attachment[] =>
   ids.map((id) => ({ portId: '', deviceId: id ?? '' }));
 
@@ -26,11 +23,12 @@ async function usersWhere(
   field: string,
   value: string,
   fits: (port: RawPort) => boolean,
-): Promise<Attachment[]> {
-  const ports = await listWhere<RawPort>(session, 'ports', field, [value]);
-  return ports
+): Promise<Details> {
+  const ports = await listPorts(session, field, [value]);
+  const users = ports
     .filter((port) => fits(port) && !/^network:(dhcp|distributed)/.test(port.device_owner ?? ''))
-    .map(attachmentOf);
+    .map((port) => ({ portId: port.id, deviceId: port.device_id ?? '' }));
+  return { users };
 }
 
 async function withId<T extends Raw>(
@@ -42,9 +40,7 @@ async function withId<T extends Raw>(
 }
 
 const floatingIp: Inspect = async (session, id) => {
-  const raw = await withId<
-    Raw & { floating_ip_address?: string; floating_network_id?: string; port_id?: string | null }
-  >(session, 'floatingips', id);
+  const raw = await withId<RawFloatingIp>(session, 'floatingips', id);
   const portId = raw?.port_id;
   const port = portId ? await withId<RawPort>(session, 'ports', portId) : undefined;
   return {
@@ -64,24 +60,16 @@ const port: Inspect = async (session, id) => {
   };
 };
 
-const securityGroup: Inspect = async (session, id) => ({
-  users: await usersWhere(
-    session,
-    'security_groups',
-    id,
-    (it) => it.security_groups?.includes(id) === true,
-  ),
-});
+const securityGroup: Inspect = (session, id) =>
+  usersWhere(session, 'security_groups', id, (it) => it.security_groups?.includes(id) === true);
 
-const network: Inspect = async (session, id) => ({
-  users: await usersWhere(session, 'network_id', id, (it) => it.network_id === id),
-});
+const network: Inspect = (session, id) =>
+  usersWhere(session, 'network_id', id, (it) => it.network_id === id);
 
-const subnet: Inspect = async (session, id) => ({
-  users: await usersWhere(session, 'fixed_ips', `subnet_id=${id}`, (it) =>
+const subnet: Inspect = (session, id) =>
+  usersWhere(session, 'fixed_ips', `subnet_id=${id}`, (it) =>
     (it.fixed_ips ?? []).some((ip) => ip.subnet_id === id),
-  ),
-});
+  );
 
 const volume: Inspect = async (session, id) => {
   type RawVolume = Raw & { attachments?: { server_id?: string | null }[] };
@@ -127,14 +115,10 @@ export async function resourcesOf(
     'orchestration',
     'GET',
     path,
-    {
-      query: { nested_depth: NESTED_DEPTH },
-    },
+    { query: { nested_depth: NESTED_DEPTH } },
   );
-  if (!Array.isArray(resources)) {
-    const detail = 'the reply is not a list of resources';
-    throw new CloudError({ service: 'orchestration', method: 'GET', path, status: 0, detail });
-  }
+  if (!Array.isArray(resources))
+    throw badReply('orchestration', path, 'the reply is not a list of resources');
 
   const existing = resources.filter(
     (raw) => raw.physical_resource_id && raw.resource_status !== 'DELETE_COMPLETE',

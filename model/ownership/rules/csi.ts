@@ -3,10 +3,10 @@ import { CSI_DESCRIPTION, foreignMetadataKey } from '../../cloud/markers.js';
 import type { Volume, VolumeCopy } from '../../cloud/resources.js';
 import type { StorageObject } from '../../kube/workload.js';
 import type { Claim } from '../../teardown/record.js';
-import { ageObjection } from '../age.js';
-import { isNeighboursName, isOwnName, isUniqueName, toldName } from '../cloud-name.js';
+import { isNeighboursName, isOwnName, isUniqueName } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
 import {
+  ageObjection,
   borrowed,
   byOwner,
   byPolicy,
@@ -40,22 +40,25 @@ export function claimByMarker(name: string, link: string | false, facts: Facts):
     const byName = { ...ties, byNameAlone: true as const };
     if (link) return proven(`its CSI marker names this cluster and ${link}`, byName);
     return isUniqueName(name, facts)
-      ? proven('its CSI marker names this cluster alone', byName)
-      : hinted(`its CSI marker names the cluster ${name}, which others may go by too`, byName);
+      ? proven("its CSI marker has this cluster's name, which no other cluster uses", byName)
+      : hinted(
+          `its CSI marker names the cluster ${name}, but other clusters may use that name too`,
+          byName,
+        );
   }
   if (link)
     return hinted(`${link}, but its CSI marker names ${name}, which may be another cluster`, ties);
-  return facts.goesBy(name)
-    ? hinted(`its CSI marker names the cluster ${name}, which others may go by too`)
+  return facts.usesName(name)
+    ? hinted(`its CSI marker names the cluster ${name}, but other clusters may use that name too`)
     : undefined;
 }
 
 /** Nothing shows which name this cluster's driver writes, so it may be any that is no other Cluster's. */
-export const mayGoBy = (name: string, facts: Facts): boolean =>
+export const mayUseName = (name: string, facts: Facts): boolean =>
   !facts.workload.heard &&
   !facts.known.orphaned &&
   facts.policy.cloudClusterName === undefined &&
-  !facts.hasProvenName(toldName(facts)) &&
+  !facts.hasProvenName(facts.expectedName) &&
   !isNeighboursName(name, facts);
 
 /** Why a CSI marker does not show that this cluster's driver made the resource. */

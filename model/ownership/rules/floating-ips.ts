@@ -2,10 +2,11 @@ import { capo, floatingIpMarker, markerKey, poolOf, type Marker } from '../../cl
 import type { FloatingIp } from '../../cloud/resources.js';
 import { describeService } from '../../kube/workload.js';
 import type { Claim, Finding } from '../../teardown/record.js';
-import { ageObjection, olderThan } from '../age.js';
+import { olderThan } from '../age.js';
 import { hintedByMarker } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
 import {
+  ageObjection,
   borrowed,
   byOwner,
   byPolicy,
@@ -38,15 +39,18 @@ function claimServiceAddress(address: FloatingIp, marker: Marker, facts: Facts):
   const target = targetOf(address.portId, facts);
   const ours = target?.verdict === 'owned' || target?.claim?.proven;
   if (ours && target.claim?.links?.includes(markerKey(marker))) {
-    return proven("the cloud controller made it for the cluster's load balancer, which it is on", {
-      cloudName: marker.cluster,
-      byNameAlone: target.claim.byNameAlone,
-    });
+    return proven(
+      "the cloud controller made it for the cluster's load balancer, and it is still attached there",
+      {
+        cloudName: marker.cluster,
+        byNameAlone: target.claim.byNameAlone,
+      },
+    );
   }
   if (target) return hinted(`it is on ${target.kind} ${target.name}`, { alwaysReported: true });
   const [service] = facts.workload.servicesWith(address.address);
   if (service) return hinted(`${describeService(service)} has this address`);
-  return facts.goesBy(marker.cluster) ? hintedByMarker(marker.cluster, facts) : undefined;
+  return facts.usesName(marker.cluster) ? hintedByMarker(marker.cluster, facts) : undefined;
 }
 
 function objectionToServiceAddress(
@@ -68,7 +72,7 @@ function objectionToServiceAddress(
     : ageObjection(address, facts.birth);
 }
 
-/** The wish of a Service or an Ingress that has this address, or the load balancer that it is on. */
+/** Whether a Service or Ingress with this address, or with its load balancer, asks to keep it. */
 export function keptByService(
   address: string,
   facts: Facts,
@@ -160,10 +164,10 @@ const floatingIp: Rule<FloatingIp> = {
 
   keptBy(address, facts, claim) {
     if (facts.inventory.supplied.includes(address.address)) return byOwner('the spec names it');
-    const wish = keptByService(address.address, facts, targetOf(address.portId, facts));
+    const keepRequest = keptByService(address.address, facts, targetOf(address.portId, facts));
     const marker = floatingIpMarker(address);
-    if (marker) return wish ?? keptAsServiceAddress(address, marker, facts, claim);
-    return wish ?? (isCapos(address, facts) ? keptByOpenStackCluster(facts) : undefined);
+    if (marker) return keepRequest ?? keptAsServiceAddress(address, marker, facts, claim);
+    return keepRequest ?? (isCapos(address, facts) ? keptByOpenStackCluster(facts) : undefined);
   },
 
   details: ({ portId }, earlier) => ({ attachedTo: portId || earlier?.attachedTo }),

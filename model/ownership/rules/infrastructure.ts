@@ -19,7 +19,8 @@ export function claimByName(
   }
   if (recorded) return proven("its ID is recorded and it has CAPO's name");
   if (link) return proven(`it has CAPO's name and ${link}`);
-  if (facts.isOnlyMatch(resource)) return proven("it alone has CAPO's name for this cluster");
+  if (facts.isOnlyMatch(resource))
+    return proven("it has CAPO's name for this cluster, and nothing else has this name");
   return hinted("it has CAPO's name, which another cluster could have too");
 }
 

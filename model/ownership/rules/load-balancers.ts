@@ -10,16 +10,25 @@ import type { LoadBalancer } from '../../cloud/resources.js';
 import { describeService, type ServiceObject } from '../../kube/workload.js';
 import type { Claim } from '../../teardown/record.js';
 import { compact } from '../../util/collections.js';
-import { ageObjection } from '../age.js';
 import {
   claimByLink,
   hintedByMarker,
   isNeighboursName,
   isOwnName,
   isUniqueName,
+  nameCollisionOf,
 } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
-import { borrowed, doubted, hinted, proven, used, type Rule, type Use } from '../rule.js';
+import {
+  ageObjection,
+  borrowed,
+  doubted,
+  hinted,
+  proven,
+  used,
+  type Rule,
+  type Use,
+} from '../rule.js';
 import { claimByName, keptByOpenStackCluster, usedByAdopter } from './infrastructure.js';
 import { backendOf, type Backend } from './pool-members.js';
 
@@ -38,8 +47,7 @@ function serviceOf({ id }: LoadBalancer, marker: Marker, facts: Facts): ServiceO
 
 function claimApi(balancer: LoadBalancer, facts: Facts): Claim | undefined {
   const named = balancer.name === capo.loadBalancer(facts.inventory.qualifiedName);
-  const link =
-    facts.hasToItself(balancer.vipNetworkId) && "its VIP is on the cluster's own network";
+  const link = facts.usesAlone(balancer.vipNetworkId) && "its VIP is on the cluster's own network";
   return claimByName(balancer, facts, { named, link });
 }
 
@@ -72,20 +80,22 @@ function claimByMarkerAlone(
     const second = onOurNetwork
       ? 'its VIP is on a network that the cluster uses'
       : 'cloudClusterName says so';
-    return proven(`its marker names this cluster alone, and ${second}`, { byNameAlone: true });
+    return proven(`its marker has this cluster's unique name, and ${second}`, {
+      byNameAlone: true,
+    });
   }
   const { workload } = facts;
   const mayBeWanted =
     !workload.heard || workload.servicesNamedBy(marker).some((it) => !it.loadBalancerId);
   const lookAlike =
     facts.isOwned(vipNetworkId) ||
-    (cluster === DEFAULT_CLOUD_NAME ? onOurNetwork && mayBeWanted : facts.goesBy(cluster));
+    (cluster === DEFAULT_CLOUD_NAME ? onOurNetwork && mayBeWanted : facts.usesName(cluster));
   return lookAlike ? hintedByMarker(cluster, facts) : undefined;
 }
 
-/** A neighbour's cloud controller may pick our subnet for its VIP, so the pools must not speak against us. */
+/** A neighbour's cloud controller may pick our subnet for its VIP, so the pool members are checked too. */
 function claimByOwnNetwork(balancer: LoadBalancer, name: string, facts: Facts): Claim | undefined {
-  if (!facts.hasToItself(balancer.vipNetworkId)) return undefined;
+  if (!facts.usesAlone(balancer.vipNetworkId)) return undefined;
   const evidence =
     "it has the cloud controller's marker and its VIP is on the cluster's own network";
   const claim = claimByLink(name, evidence, facts);
@@ -124,11 +134,11 @@ function claimJoined(balancer: LoadBalancer, facts: Facts): Claim | undefined {
 }
 
 function usersOfApi(balancer: LoadBalancer, facts: Facts): Use | undefined {
-  const stranger = backendsOf(balancer, facts).includes('others');
-  if (sharerMarkers(balancer).some(({ cluster }) => stranger || isNeighboursName(cluster, facts)))
+  const foreign = backendsOf(balancer, facts).includes('others');
+  if (sharerMarkers(balancer).some(({ cluster }) => foreign || isNeighboursName(cluster, facts)))
     return used(SHARED);
   if (facts.isRecorded(balancer.id)) return usedByAdopter(facts);
-  if (stranger) return used("one of its members is somebody else's");
+  if (foreign) return used("one of its members is somebody else's");
   return facts.knowsAnyNetwork() && !facts.usesNetwork(balancer.vipNetworkId)
     ? used("its VIP is on somebody else's network")
     : usedByAdopter(facts);
@@ -147,8 +157,8 @@ function usersOfService(balancer: LoadBalancer, marker: Marker, facts: Facts): U
       : sharers.length > 0 && backends.includes('others');
     return shared ? used(SHARED) : undefined;
   }
-  // With our own name on it, a stranger's address is more likely a stale member than a user.
-  if (isOwnName(marker.cluster, facts) && !facts.nameCollision) return undefined;
+  // If it has our own name, a member with somebody else's address is most likely stale.
+  if (isOwnName(marker.cluster, facts) && !nameCollisionOf(facts)) return undefined;
   if (backends.includes('others')) return used("its members are somebody else's");
   return isOnNeighboursNetwork(balancer, facts) && !serviceOf(balancer, marker, facts)
     ? used("its VIP is on somebody else's network")
@@ -174,17 +184,16 @@ const loadBalancer: Rule<LoadBalancer> = {
   objection(balancer, facts, claim) {
     if (isApi(balancer, facts)) return undefined;
     const marker = loadBalancerMarker(balancer);
-    if (!marker) return borrowed('the cloud controller only borrowed it');
+    if (!marker) return borrowed('it existed before, and the cloud controller only used it');
     const tooOld = ageObjection(balancer, facts.birth);
     if (tooOld || !claim.proven) return tooOld;
 
     const backends = backendsOf(balancer, facts);
-    const vouchedFor = serviceOf(balancer, marker, facts) !== undefined;
-    const suspect: Backend[] = vouchedFor ? ['others'] : ['others', 'former'];
-    const stranger = balancer.members.find((_, index) => suspect.includes(backends[index] ?? 'us'));
-    if (stranger)
-      return doubted(`its member ${stranger.address} is not one of the cluster's nodes`);
-    return isOnNeighboursNetwork(balancer, facts) && !vouchedFor && !backends.includes('us')
+    const hasService = serviceOf(balancer, marker, facts) !== undefined;
+    const suspect: Backend[] = hasService ? ['others'] : ['others', 'former'];
+    const foreign = balancer.members.find((_, index) => suspect.includes(backends[index] ?? 'us'));
+    if (foreign) return doubted(`its member ${foreign.address} is not one of the cluster's nodes`);
+    return isOnNeighboursNetwork(balancer, facts) && !hasService && !backends.includes('us')
       ? doubted("its VIP is on another cluster's network")
       : undefined;
   },

@@ -19,7 +19,7 @@ const NETWORK_STAYS = used('its network is kept');
 function borrowedBySpec(resource: CloudResource, facts: Facts): Objection | undefined {
   const spec = facts.inventory.infrastructure;
   const managed = resource.kind === 'router' ? spec?.managedRouter : spec?.managedNetwork;
-  return managed === false ? borrowed(`the spec borrows the ${resource.kind}`) : undefined;
+  return managed === false ? borrowed(`the spec names an existing ${resource.kind}`) : undefined;
 }
 
 const network: Rule<Network> = {

@@ -3,7 +3,7 @@ import type { Member } from '../../cloud/resources.js';
 import { hasPrefix } from '../../kube/heat-stacks.js';
 import type { Facts } from '../facts.js';
 
-/** `former` is a node that we no longer have, whose address a stranger has now. */
+/** `former` is a node that we no longer have, whose address somebody else has now. */
 export type Backend = 'us' | 'former' | 'others' | 'nobody';
 
 /**
@@ -25,8 +25,8 @@ export function backendOf(member: Member, facts: Facts): Backend {
   const namesHolder = holders.some(({ portName }) => hasPrefix(portName, name));
 
   // Our node is gone, and a cluster with our name has one with the same name and address.
-  const isTwins = member.foundByName && facts.hasToItself(member.subnet?.networkId);
-  if (namesOurs && (holder !== 'others' || !namesHolder || isTwins)) return 'us';
+  const isNameCollision = member.foundByName && facts.usesAlone(member.subnet?.networkId);
+  if (namesOurs && (holder !== 'others' || !namesHolder || isNameCollision)) return 'us';
   if (namesOurs && holders.every(({ deviceId }) => facts.machineWith(deviceId))) return 'former';
   if (facts.likelierOwnerOf(name)) return 'others';
   if (holder !== 'others') return 'nobody';

@@ -81,7 +81,7 @@ const route: Rule<Route> = {
     if (facts.whoHas(nextHop) === 'us') {
       return proven('its router serves the cluster and its next hop is one of the nodes');
     }
-    return facts.hasToItself(nextHop.subnet?.id)
+    return facts.usesAlone(nextHop.subnet?.id)
       ? proven("its router serves the cluster and its next hop is in the cluster's own subnet")
       : undefined;
   },

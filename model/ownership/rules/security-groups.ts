@@ -8,10 +8,9 @@ import {
 import type { Port, SecurityGroup } from '../../cloud/resources.js';
 import { describeService } from '../../kube/workload.js';
 import type { Claim } from '../../teardown/record.js';
-import { ageObjection } from '../age.js';
 import { claimByLink, hintedByMarker, isUniqueName } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
-import { borrowed, hinted, proven, used, type Rule } from '../rule.js';
+import { ageObjection, borrowed, hinted, proven, used, type Rule } from '../rule.js';
 import { claimByName, keptByOpenStackCluster, usedByAdopter } from './infrastructure.js';
 
 const isNamed = ({ name }: SecurityGroup, facts: Facts): boolean =>
@@ -37,13 +36,16 @@ function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): 
   }
   const forOurBalancer = facts.balancerLinkedTo(markerKey(marker))?.verdict === 'owned';
   if (forOurBalancer && isUniqueName(cluster, facts)) {
-    return proven("its marker names this cluster alone, and one of the cluster's load balancers", {
-      cloudName: cluster,
-      byNameAlone: true,
-    });
+    return proven(
+      "its marker has this cluster's unique name, and names one of its load balancers",
+      {
+        cloudName: cluster,
+        byNameAlone: true,
+      },
+    );
   }
   const disowned = facts.workload.heard && cluster === DEFAULT_CLOUD_NAME;
-  return facts.goesBy(cluster) && !disowned ? hintedByMarker(cluster, facts) : undefined;
+  return facts.usesName(cluster) && !disowned ? hintedByMarker(cluster, facts) : undefined;
 }
 
 const securityGroup: Rule<SecurityGroup> = {
@@ -75,13 +77,13 @@ const securityGroup: Rule<SecurityGroup> = {
 
   usedBy(group, facts) {
     const adopter = securityGroupMarker(group) ? undefined : usedByAdopter(facts);
-    // A recorded group stays ours when a stranger borrows it; the stranger's port then blocks.
+    // A recorded group stays ours if somebody else uses it. Their port then blocks the teardown.
     if (facts.isRecorded(group.id) && !securityGroupMarker(group)) return adopter;
-    const stranger = facts
+    const foreign = facts
       .portsLinkedTo(group.id)
       .find((port) => port.deviceOwner.startsWith('compute:') && !isOurPort(port, facts));
-    return stranger
-      ? used(`it is on the server ${stranger.deviceId}, which is not the cluster's`)
+    return foreign
+      ? used(`it is on the server ${foreign.deviceId}, which is not the cluster's`)
       : adopter;
   },
 

@@ -1,14 +1,22 @@
 import type { Port, Server } from '../../cloud/resources.js';
 import type { MachineFacts } from '../../kube/machines.js';
 import type { Claim } from '../../teardown/record.js';
-import { ageObjection } from '../age.js';
 import type { Facts } from '../facts.js';
-import { borrowed, byPolicy, doubted, hinted, proven, used, type Rule } from '../rule.js';
+import {
+  ageObjection,
+  borrowed,
+  byPolicy,
+  doubted,
+  hinted,
+  proven,
+  used,
+  type Rule,
+} from '../rule.js';
 
 /** A port's tie to the cluster that does not depend on its server. */
 export function placeOfPort(port: Port, facts: Facts): string | undefined {
-  if (facts.hasToItself(port.networkId)) return "is on the cluster's own network";
-  const grouped = port.securityGroupIds.some((id) => facts.hasToItself(id));
+  if (facts.usesAlone(port.networkId)) return "is on the cluster's own network";
+  const grouped = port.securityGroupIds.some((id) => facts.usesAlone(id));
   return grouped ? "is in the cluster's security group" : undefined;
 }
 
@@ -31,9 +39,9 @@ function claimNamedServer(server: Server, machine: MachineFacts, facts: Facts): 
   }
   const linked = facts
     .portsLinkedTo(server.id)
-    .some((port) => machine.portIds.includes(port.id) || facts.hasToItself(port.networkId));
+    .some((port) => machine.portIds.includes(port.id) || facts.usesAlone(port.networkId));
   return linked
-    ? proven("it alone has the machine's name, and its port is the cluster's", ties)
+    ? proven("it is the only server with the machine's name, and its port is the cluster's", ties)
     : hinted("it has the machine's name, but no ID is recorded", ties);
 }
 
@@ -52,7 +60,7 @@ const server: Rule<Server> = {
     if (recorded) return claimRecordedServer(server, recorded, facts);
 
     const named = facts.machineWith(`name:${server.name}`);
-    // Beside a recorded ID, a name alone is somebody else's coincidence.
+    // If the machine has a recorded ID, another server with its name is not the machine's.
     if (named?.serverIds.length === 0) return claimNamedServer(server, named, facts);
 
     const ports = facts

@@ -66,7 +66,7 @@ const stack: Rule<Stack> = {
         : hinted(`${whose} records its ID, but gives another name`, ties);
     }
     return isOnlyFit(stack, object, facts)
-      ? proven(`it alone has the name and tag that ${whose} gives`, ties)
+      ? proven(`it is the only stack with the name and tag that ${whose} gives`, ties)
       : hinted(`it has the name that ${whose} gives, which is not enough`, ties);
   },
 
@@ -84,8 +84,8 @@ const stack: Rule<Stack> = {
     const object = facts.inventory.heatStacks.find(({ uid }) => uid === claim.heatStack);
     if (object?.suspended) return byOwner(`HeatStack ${object.name} is suspended`);
     for (const held of stack.resources) {
-      const wish = keptByRetain(held.id, facts) ?? keptByService(held.address ?? '', facts);
-      if (wish) return byOwner(`it holds ${describeHeld(held)}, and ${wish.reason}`);
+      const keepRequest = keptByRetain(held.id, facts) ?? keptByService(held.address ?? '', facts);
+      if (keepRequest) return byOwner(`it holds ${describeHeld(held)}, and ${keepRequest.reason}`);
     }
     return undefined;
   },

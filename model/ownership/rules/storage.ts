@@ -3,10 +3,11 @@ import type { Share, Volume, VolumeCopy } from '../../cloud/resources.js';
 import { JANITOR } from '../../kube/names.js';
 import type { Claim } from '../../teardown/record.js';
 import { refOf } from '../../teardown/workflow.js';
-import { ageObjection, olderThan } from '../age.js';
+import { olderThan } from '../age.js';
 import { claimByLink } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
 import {
+  ageObjection,
   borrowed,
   byOwner,
   byPolicy,
@@ -21,14 +22,14 @@ import {
   claimByMarker,
   keptByRetain,
   keptByVolumesPolicy,
-  mayGoBy,
+  mayUseName,
   objectionToMarker,
   provisionerOf,
 } from './csi.js';
 
 const REPORTED = { alwaysReported: true };
 
-/** The workload cluster's word is one fact. The marker in the cloud must be the other. */
+/** A proof needs two facts: here an object in the workload cluster, and the marker in the cloud. */
 function claimByWorkload(
   resource: Volume | VolumeCopy<'snapshot'>,
   name: string,
@@ -61,17 +62,17 @@ function claimMachineVolume(volume: Volume, machine: string, facts: Facts): Clai
     });
   }
   return isOurMachine || facts.couldName(machine) || servers.length > 0
-    ? hinted(`CAPO made it for a machine named ${machine}, and nothing else ties it`)
+    ? hinted(`CAPO made it for a machine named ${machine}, but there is no other evidence`)
     : undefined;
 }
 
-/** Its marker may be the cluster's only because nothing shows which name the cluster goes by. */
+/** Its marker may be the cluster's only because nothing shows which name the cluster uses. */
 function isUnattributed(resource: Volume | VolumeCopy<'snapshot'>, facts: Facts): boolean {
   const name = resource.metadata[CINDER_CLUSTER_KEY];
   return (
     name !== undefined &&
-    mayGoBy(name, facts) &&
-    !facts.goesBy(name) &&
+    mayUseName(name, facts) &&
+    !facts.usesName(name) &&
     (facts.birth?.mayBeEarlier ?? !olderThan(resource, facts.birth?.earliest))
   );
 }
@@ -81,7 +82,7 @@ const claimUnattributed = (
   facts: Facts,
 ): Claim | undefined =>
   isUnattributed(resource, facts)
-    ? hinted('it has a CSI marker, with a name that any cluster may go by')
+    ? hinted('it has a CSI marker, with a name that any cluster may use')
     : undefined;
 
 /** Such a resource is reported, but is too likely a neighbour's to count as a leftover. */
@@ -133,13 +134,13 @@ const volume: Rule<Volume> = {
   usedBy({ id, serverIds, metadata }, facts, claim) {
     const forClaim = CINDER_CLUSTER_KEY in metadata;
     // An unproven server may be ours. It holds its volumes until somebody decides.
-    const stranger = serverIds.find(
+    const foreign = serverIds.find(
       (each) => !facts.isOwned(each) && facts.findings.get(each)?.verdict !== 'unproven',
     );
-    if (stranger !== undefined) {
+    if (foreign !== undefined) {
       return {
-        reason: `it is attached to ${stranger || 'a host'}, which is not the cluster's`,
-        takenOver: forClaim && !facts.machineWith(stranger),
+        reason: `it is attached to ${foreign || 'a host'}, which is not the cluster's`,
+        takenOver: forClaim && !facts.machineWith(foreign),
       };
     }
     const staying = facts
@@ -175,8 +176,8 @@ function claimCopy(copy: VolumeCopy<string>, facts: Facts): Claim | undefined {
 const snapshot: Rule<VolumeCopy<'snapshot'>> = {
   claim(snapshot, facts) {
     const name = snapshot.metadata[CINDER_CLUSTER_KEY];
-    const vouchedFor = name === undefined ? undefined : claimByWorkload(snapshot, name, facts);
-    return vouchedFor ?? claimCopy(snapshot, facts) ?? claimUnattributed(snapshot, facts);
+    const byWorkload = name === undefined ? undefined : claimByWorkload(snapshot, name, facts);
+    return byWorkload ?? claimCopy(snapshot, facts) ?? claimUnattributed(snapshot, facts);
   },
 
   objection(snapshot, facts, claim) {

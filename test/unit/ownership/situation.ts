@@ -1,8 +1,8 @@
 // The cluster team/web with one machine, and a way to ask for the verdict on one thing near it.
 import type { CloudResource, Member } from '../../../model/cloud/resources.js';
 import type { MachineFacts } from '../../../model/kube/machines.js';
-import type { Knowledge } from '../../../model/ownership/facts.js';
 import { judge } from '../../../model/ownership/judge.js';
+import type { Knowledge } from '../../../model/ownership/knowledge.js';
 import {
   Neighbours,
   type FleetMachine,
