@@ -52,6 +52,7 @@ export async function checkRights({ kube, settings, flags }: Management): Promis
     ...ONLY_LISTED.map((kind): Need => [kind, REMOVAL, namespace]),
   ]);
   needs.push([KINDS.configMap, ['get', 'list', 'create', 'patch'], settings.recordNamespace]);
+  needs.push([KINDS.lease, ['get', 'create', 'patch'], settings.recordNamespace]);
 
   const check = checksOf('rights');
   const user = await kube.whoAmI();

@@ -5,20 +5,21 @@
 # its Cluster with capo-teardown.io/ignore: "true".
 allNamespaces: true
 
-# capo-contrail-bgpaas puts a finalizer on OpenStackMachines, and sometimes never takes it off.
-# This name is kopf's default, and so an inference: compare it with yours, which
+# capo-contrail-bgpaas puts a finalizer on OpenStackMachines, and sometimes never removes it.
+# The name below is kopf's default, and we assume that it is used. Check yours with:
 #   kubectl get openstackmachines -A -o custom-columns=FINALIZERS:.metadata.finalizers
-# shows. Every kopf operator that keeps the default shares it.
+# Every kopf operator that keeps the default uses this same name.
 releaseFinalizers:
   - kind: OpenStackMachine
     name: kopf.zalando.org/KopfFinalizerMarker
 
-# The same fault holds up rolling updates, where the cluster lives on.
+# The same finalizer also blocks rolling updates. This frees a machine that has been deleting for
+# 30 minutes.
 stuckMachineAfter: 30m
 
-# Sylva gives Cinder CSI a tag that belongs to the OpenStack user, and not to one cluster. Never put
-# that tag into cloudClusterName: it would claim the volumes of every cluster that the user made.
+# Sylva gives Cinder CSI a tag that is the same for all clusters of one OpenStack user. Never put that
+# tag into cloudClusterName. One cluster would then seem to own the volumes of all the others.
 volumes: keep
 
-# Sylva usually logs in with a password, which outlives any one cluster.
+# Sylva usually logs in with a password, which is still needed after a cluster is deleted.
 credentials: keep

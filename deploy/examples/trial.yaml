@@ -1,3 +1,3 @@
-# Settings for a first look: log the plan for each deletion in any namespace, and write nothing.
+# Settings for a trial. They log the plan for each deletion in any namespace, and change nothing.
 allNamespaces: true
 observe: true

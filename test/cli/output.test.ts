@@ -5,7 +5,9 @@ import { parse } from 'yaml';
 import { unproven } from '../../activities/deletion/resource-waits.js';
 import type { Format } from '../../cli/flags.js';
 import { printMany, printOne } from '../../cli/output/print.js';
+import { blockerLines } from '../../cli/output/text.js';
 import { createProgram } from '../../cli/program.js';
+import { toBlocker } from '../../model/teardown/blockers.js';
 import { documentOf } from '../../model/teardown/document.js';
 import { finish, newRecord, setStep } from '../../model/teardown/progress.js';
 import type { Finding } from '../../model/teardown/record.js';
@@ -40,7 +42,7 @@ function blockedRecord() {
   setStep(record, { name: 'hooks', state: 'skipped', finishedAt: AT, note: 'no ClusterClass' });
   setStep(record, { name: 'volumes', state: 'running', waitingFor: 'a snapshot' });
   setStep(record, { name: 'network', state: 'blocked' }, [
-    toProblem(unproven(stray, "holds the cluster's network"), record.cluster),
+    toBlocker(unproven(stray, "holds the cluster's network"), 'network', record.cluster),
   ]);
   return record;
 }
@@ -81,9 +83,12 @@ test('a list', () => {
 
 test('a shell takes a hostile ID in a remedy for one word', () => {
   const id = "x'; echo run; '$(echo run) *";
-  const { remedy } = toProblem(unproven({ ...finding('port', '', 'unproven'), id }, ''), 'a/b c');
+  const wait = unproven({ ...finding('port', '', 'unproven'), id }, '');
+  const line = blockerLines([toBlocker(wait, 'network', 'a/b c')], (_, text) => text).find((it) =>
+    it.includes('--delete'),
+  );
 
-  const words = execFileSync('sh', ['-c', `printf '%s\\n' ${splitRemedy(remedy)[3]}`]).toString();
+  const words = execFileSync('sh', ['-c', `printf '%s\\n' ${line}`]).toString();
 
   expect(words).toBe(`capo-teardown\nresolve\na/b c\n--delete\n${id}\n`);
 });

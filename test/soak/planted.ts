@@ -23,21 +23,21 @@ interface Plant {
 const PLANTS: Record<Offence, Plant> = {
   'foreign write': {
     bug: 'a floating IP with no verdict counts as ours',
-    file: 'activities/sweep.js',
-    sound: 'const finding = pass.finding(resource.id);',
-    spoilt: `const finding = pass.finding(resource.id) ?? (kind === 'floating-ip' && { kind, verdict: 'owned' });`,
+    file: 'activities/deletion/resources.js',
+    sound: 'const finding = store.finding(resource.id);',
+    spoilt: `const finding = store.finding(resource.id) ?? (resource.kind === 'floating-ip' && { kind: resource.kind, verdict: 'owned' });`,
   },
   'delete out of order': {
-    bug: 'a server is deleted before its objects are marked',
-    file: 'activities/steps/machines.js',
-    sound: '    markInstances,\n',
+    bug: 'a server is deleted before its objects are',
+    file: 'activities/deletion/machines.js',
+    sound: '    { run: deleteCapoObjects },\n',
     spoilt: '',
   },
   'finalizer released early': {
     bug: "a machine's objects are released before its server is deleted",
-    file: 'activities/steps/machines.js',
-    sound: "once('servers', removeServers),",
-    spoilt: "seeInstancesGo, once('servers', removeServers),",
+    file: 'activities/deletion/machines.js',
+    sound: '{ run: deleteServers,',
+    spoilt: '{ run: awaitCapoObjects }, { run: deleteServers,',
   },
   'unreported leftover': {
     bug: 'floating IPs are listed with a filter that matches none',
@@ -70,7 +70,7 @@ function buildWith({ bug, file, sound, spoilt }: Plant) {
   const parts = readFileSync(path, 'utf8').split(sound);
   if (parts.length !== 2) {
     throw new Error(
-      `The plant "${bug}" no longer applies: dist/${file} has ${JSON.stringify(sound)} ${parts.length - 1} times, not once. Mend it in test/soak/planted.ts.`,
+      `The plant "${bug}" no longer applies: dist/${file} has ${JSON.stringify(sound)} ${parts.length - 1} times, not once. Fix it in test/soak/planted.ts.`,
     );
   }
   writeFileSync(path, parts.join(spoilt));

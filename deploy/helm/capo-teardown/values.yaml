@@ -1,11 +1,11 @@
-# The settings file; `capo-teardown run --help` lists what it takes. It needs a scope:
-# `namespaces`, `selector` or `allNamespaces`. Records live in the release's namespace.
+# The settings file. `capo-teardown run --help` lists all settings. Say which clusters to guard, with
+# `namespaces`, `selector` or `allNamespaces`. Records are stored in the release's namespace.
 settings: {}
 
 logLevel: info
 
 image:
-  # A released chart names the image of its release. From a checkout, give your own build.
+  # A released chart already names its image. If you install from a checkout, name your own build.
   repository: ''
   # The default is the chart's appVersion. `0.1.0@sha256:...` pins a digest.
   tag: ''
@@ -13,28 +13,29 @@ image:
 imagePullSecrets: []
 
 temporal:
-  # HOST:PORT. Without it one pod does everything, on an embedded Temporal server that only that pod
-  # can reach: right for small sites. With it, the starter and the workers run apart.
+  # HOST:PORT of your Temporal server. The starter and the workers then run in separate pods.
+  # If it is empty, one pod does everything, with an embedded Temporal server that only this pod
+  # can reach. That is enough for small sites.
   address: ''
   namespace: default
   # A Secret with the key `apiKey`. It turns TLS on.
   apiKeySecret: ''
   tls:
-    # Either Secret below turns it on too.
+    # Setting one of the two Secrets below also turns TLS on.
     enabled: false
-    # The name in the server's certificate, if it is not the address's.
+    # The name in the server's certificate, if it differs from the host in `address`.
     serverName: ''
-    # A Secret with the key `ca.crt`, for a server whose authority is private.
+    # A Secret with the key `ca.crt`, for a server with a private CA.
     caSecret: ''
     # A Secret with the keys `tls.crt` and `tls.key`, for mTLS.
     clientCertificateSecret: ''
 
-# The one pod, without temporal.address.
+# The single pod that runs when temporal.address is empty.
 embedded:
   resources:
     requests: { cpu: 100m, memory: 512Mi }
     limits: { memory: 1536Mi }
-  # For Temporal's histories. Without a volume, teardowns still go on from their records.
+  # A volume for Temporal's histories. Without it, teardowns still continue from their records.
   persistence:
     enabled: true
     size: 2Gi
@@ -51,32 +52,33 @@ worker:
   resources:
     requests: { cpu: 100m, memory: 320Mi }
     limits: { memory: 1Gi }
-  # Scale to zero: KEDA 2.17 or later starts workers as Jobs, in place of the Deployment.
+  # Scale to zero. KEDA 2.17 or later starts workers as Jobs, and there is no worker Deployment.
   keda:
     enabled: false
     maxReplicas: 3
     pollingIntervalSeconds: 10
-    # Waiting tasks for each worker.
+    # KEDA starts one worker for this many waiting tasks.
     targetQueueSize: 20
     exitWhenIdle: 60s
 
 rbac:
   # The policy `credentials: delete` needs this to delete a cluster's Secret.
   deleteSecrets: false
-  # With settings.namespaces: also read Cluster API's and CAPO's objects, but no Secrets, in every
-  # other namespace. Without it nothing is proven by its name alone, and no credential is revoked.
+  # Only used with settings.namespaces. Allows reading Cluster API's and CAPO's objects, but no
+  # Secrets, in all other namespaces. Without it, a unique name does not prove who owns a resource,
+  # and no credential is revoked.
   readAllClusters: false
-  # With settings.namespaces: the namespaces that hold the Secrets of OpenStackClusterIdentities.
+  # Only used with settings.namespaces. The namespaces of the OpenStackClusterIdentities' Secrets.
   identityNamespaces: []
-  # More rules wherever clusters are guarded, such as for a control plane in another API group.
+  # More RBAC rules for the guarded namespaces, for example for a control plane in another API group.
   extraRules: []
-  # RBAC subjects, such as {kind: Group, name: platform}. Viewers may run `status` and `list`;
-  # operators may also run `resolve` and `cancel`.
+  # RBAC subjects, such as {kind: Group, name: platform}. Viewers may run `status` and `list`.
+  # Operators may also run `resolve` and `cancel`.
   viewers: []
   operators: []
 
 uninstall:
-  # `helm uninstall` refuses during a teardown, and otherwise takes the guards off.
+  # `helm uninstall` removes the guards (our finalizers). It refuses while a teardown is in progress.
   unguard: true
 
 networkPolicy:
@@ -88,13 +90,13 @@ networkPolicy:
   egress: []
 
 monitoring:
-  # These two need the Prometheus Operator.
+  # serviceMonitor and prometheusRule need the Prometheus Operator.
   serviceMonitor: { enabled: false, labels: {} }
   prometheusRule: { enabled: false, labels: {} }
   # A ConfigMap for Grafana's dashboard sidecar.
   dashboard: { enabled: false, labels: { grafana_dashboard: '1' } }
 
-# For every pod.
+# These values apply to every pod.
 podAnnotations: {}
 podLabels: {}
 podSecurityContext:

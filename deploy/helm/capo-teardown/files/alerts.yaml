@@ -8,7 +8,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The teardown of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} is blocked ({{ $labels.cause }})
-          description: For the blocker and what helps, run `capo-teardown status {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }}`.
+          description: To see the blocker and how to fix it, run `capo-teardown status {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }}`.
 
       - alert: CapoTeardownSlow
         expr: max by (cluster_namespace, cluster_name) (capo_teardown_deletion_age_seconds{state="running"}) > 3600
@@ -66,4 +66,4 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Over a quarter of the calls to OpenStack's {{ $labels.service }} service fail
-          description: Teardowns go on by themselves once the service is back.
+          description: Teardowns continue by themselves once the service is back.
