@@ -1,6 +1,6 @@
 import type { Service } from '../../clients/openstack/catalog.js';
 import { ofKind } from '../../model/cloud/resources.js';
-import { decided, isToDelete } from '../../model/teardown/record.js';
+import { decided, isToDelete, type Finding } from '../../model/teardown/record.js';
 import { kindsRemovedBy, type Kind } from '../../model/teardown/steps.js';
 import { compact } from '../../model/util/collections.js';
 import {
@@ -60,10 +60,10 @@ async function removeWithDependents(context: StepContext, kinds: Kind[]): Promis
   const { cloud, store } = context;
   const listed = await cloud.list([...kinds, 'port']);
   const approved = decided(store.record, 'delete');
+  const mayGo = (each: Finding): boolean =>
+    isToDelete(each) || approved.has(each.id) || (each.kind === 'port' && !!each.claim?.proven);
   const hasAny = (kind: Kind): boolean =>
-    store.record.resources.some(
-      (each) => each.kind === kind && !each.deleted && (isToDelete(each) || approved.has(each.id)),
-    );
+    store.record.resources.some((each) => each.kind === kind && !each.deleted && mayGo(each));
   const hasBalancer = ofKind(listed, 'port').some(({ deviceOwner }) => deviceOwner === 'Octavia');
   const more: Kind[] = [
     ...(hasAny('port') || hasAny('server') ? (['server', 'trunk'] as const) : []),

@@ -106,7 +106,7 @@ scenario(
     await release();
     expect(await joined.finished()).toMatchObject({
       code: 0,
-      stderr: expect.stringContaining('An installation is at work on it'),
+      stderr: expect.stringContaining('An installation is running this teardown'),
     });
     await expectGone(cluster);
 

@@ -90,7 +90,7 @@ scenario.simulated(
     const { notes, resources } = await documentFrom(0, stage.product, 'plan', cluster.path);
 
     expect(notes).toEqual([
-      expect.stringContaining(`The cluster ${twin.path} also spells ${namespace}-a-shop`),
+      expect.stringContaining(`the name ${namespace}-a-shop for the cluster ${twin.path} too`),
       expect.stringContaining(`in project ${stage.project.api.projectId}`),
     ]);
     const due = resources

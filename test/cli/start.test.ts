@@ -86,7 +86,7 @@ scenario(
       ],
     );
     expect(first.code).toBe(130);
-    expect(first.screen).toContain(`Go on with \`capo-teardown start ${cluster.path}`);
+    expect(first.screen).toContain(`Continue with \`capo-teardown start ${cluster.path}`);
     await expectServerIntact();
     await release();
 

@@ -147,14 +147,17 @@ scenario.simulated(
   'a machine whose OpenStackServer has gone is nudged while the network is still going',
   {},
   async (stage) => {
-    const { product, kube, simulator } = stage;
-    const cluster = await stage.cluster('freed', { workers: 1 });
+    const { kube, simulator } = stage;
+    // No grace runs out here, so only this test removes finalizers.
+    const product = stage.install({ settings: { grace: '1h' } });
+    await product.start();
+    const cluster = await stage.cluster('freed', { workers: 1, guardedBy: product });
     const [freed, waiting] = [cluster.workers[0].name, cluster.controlPlane.name];
     const nudgedAt = async (name: string) => {
       const { metadata } = (await kube.get(cluster.object('OpenStackMachine', name)))!;
       return metadata.annotations?.['capo-teardown.io/nudged-at'];
     };
-    const mend = simulator.intercept(simulator.faults.status(503), {
+    const restore = simulator.intercept(simulator.faults.status(503), {
       when: ({ method, path }) => method === 'DELETE' && path.includes(cluster.network.id),
     });
 
@@ -164,7 +167,9 @@ scenario.simulated(
     await kube.removeFinalizers(cluster.object('OpenStackServer', freed));
     await eventually('the nudge', () => nudgedAt(freed));
     expect(await nudgedAt(waiting)).toBeUndefined();
-    mend();
+    restore();
+    for (const object of cluster.objects)
+      await kube.removeFinalizers(object, object.metadata.finalizers[0]);
 
     await product.ended(cluster, 'clean');
     await expectGone(cluster);

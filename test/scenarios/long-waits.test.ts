@@ -126,8 +126,8 @@ scenario.simulated(
     await cluster.delete();
     await product.recordWhere(cluster, 'paused', ({ state }) => state === 'paused');
     const records = recordsOf(product);
-    await records.update((await records.get(cluster.uid))!, ({ subject }) => {
-      subject.machines.push(...machines);
+    await records.update((await records.get(cluster.uid))!, ({ inventory }) => {
+      inventory.machines.push(...machines);
     });
     await cluster.kube.patch(cluster.cluster, { spec: { paused: false } });
 
@@ -157,7 +157,7 @@ scenario.simulated(
     await expect(
       records.update(large, (draft) => void (draft.notes = [filled(1)])),
     ).rejects.toMatchObject({
-      obstacle: { cause: 'limit', ends: 'never' },
+      wait: { cause: 'limit', ends: 'never' },
     });
     expect((await records.get(uid))!.record.notes[0] === fitting).toBe(true);
   },

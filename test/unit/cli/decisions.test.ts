@@ -1,12 +1,16 @@
+import { toBlocker } from '../../../model/teardown/blockers.js';
 import { isInForce, refusalOf } from '../../../model/teardown/decisions.js';
-import { withStartRemedies } from '../../../model/teardown/document.js';
 import { newRecord, setStep } from '../../../model/teardown/progress.js';
 import type { Decision, Finding } from '../../../model/teardown/record.js';
+import { byDecision } from '../../../model/teardown/waits.js';
 
-function blockedBy(reason: string, remedy = '') {
+function blockedBy(finalizer: string) {
   const record = newRecord({ namespace: 'team-a', name: 'shop', uid: 'uid' }, '');
-  const problem = { cause: 'in-use', kind: 'port', id: 'blocking-port', reason, remedy };
-  setStep(record, { name: 'network', state: 'blocked' }, [toProblem(problem, record.cluster)]);
+  const remedies = [byDecision('', 'release', finalizer)];
+  const wait = { cause: 'in-use', kind: 'port', id: 'blocking-port', reason: '', remedies };
+  setStep(record, { name: 'network', state: 'blocked' }, [
+    toBlocker(wait, 'network', record.cluster),
+  ]);
   record.resources = (['unproven', 'kept', 'foreign'] as const).map(
     (verdict) => ({ kind: 'volume', id: verdict, name: `pvc-${verdict}`, verdict }) as Finding,
   );
@@ -19,7 +23,7 @@ const decision = (action: Decision['action'], target: string) => ({
   by: '',
   at: '',
 });
-const record = blockedBy('held by example.com/backup');
+const record = blockedBy('example.com/backup');
 
 test.each<[Decision['action'], string, string]>([
   ['delete', 'kept', 'only what is unproven or kept by a policy can be approved'],
@@ -47,13 +51,4 @@ test('of two overrides on one resource, only the later is in force', () => {
   const decisions = [decision('delete', 'unproven'), decision('leave', 'unproven')];
 
   expect(decisions.map((each) => isInForce({ ...record, decisions }, each))).toEqual([false, true]);
-});
-
-test('with no installation, remedies name `start` and offer the local clouds.yaml', () => {
-  const remedy = `Use ${resolveWith('--credentials', 'NAMESPACE/SECRET')}. Then ${resolveWith('--retry')}`;
-
-  expect(withStartRemedies(blockedBy('', remedy), 'team-a/shop').blockers[0].remedy).toBe(
-    'Use `capo-teardown start team-a/shop --credentials NAMESPACE/SECRET`, or your own clouds.yaml: ' +
-      '`capo-teardown start team-a/shop --os-cloud NAME`. Then `capo-teardown start team-a/shop`',
-  );
 });

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { createProgram } from '../../../cli/program.js';
 import { SETTING_NAMES } from '../../../model/settings/settings.js';
+import { CLUSTER_STEPS, STEPS } from '../../../model/teardown/steps.js';
 import { kebabCase } from '../../../model/util/text.js';
 
 const read = (path: string) => readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8');
@@ -17,7 +18,7 @@ const sectionsOf = (page: string) =>
   );
 
 test('the runbook has a section for each cause of a blocker, and for no other', () => {
-  const union = /type Cause =([^;]+);/.exec(read('model/obstacles.ts'))![1];
+  const union = /type Cause =([^;]+);/.exec(read('model/teardown/waits.ts'))![1];
   const causes = [...union.matchAll(/'(.+?)'/g)].map(([, cause]) => cause);
   const headings = [...sectionsOf('runbook').keys()].filter((it) => /^[a-z]/.test(it));
 
@@ -61,4 +62,19 @@ test('each command in these pages and in the help is one that the program takes'
     const words = line.match(/"[^"]*"|\S+/g)!.slice(1);
     expect(() => parser.parse(words, { from: 'user' })).not.toThrow();
   }
+});
+
+test("teardown.md's table of steps is the step table", () => {
+  const rows = [...read('docs/teardown.md').matchAll(/^\| `.*\|$/gm)].map(([row]) =>
+    row
+      .split('|')
+      .slice(1, -1)
+      .map((cell) => cell.trim().replaceAll('`', '')),
+  );
+  const expected = CLUSTER_STEPS.map((name) => {
+    const { title, after, removes = [], alsoRemoves = [] } = STEPS[name];
+    return [name, title, after.join(', '), [...removes, ...alsoRemoves].join(', ')];
+  });
+
+  expect(rows.filter((row) => row.length === 4)).toEqual(expected);
 });

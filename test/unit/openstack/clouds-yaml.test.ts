@@ -7,7 +7,7 @@ import { accessInSecret } from '../../../clients/openstack/clouds-yaml.js';
 import { localAccess } from '../../../clients/openstack/local-clouds.js';
 import { LIMITS } from '../../../model/settings/limits.js';
 import { UserError } from '../../../model/util/errors.js';
-import { fileWith, read } from './log-in.js';
+import { fileWith, read } from '../../support/log-in.js';
 
 const CLEAN = readFileSync(new URL('../../fixtures/clouds/password.yaml', import.meta.url), 'utf8');
 const PASSWORD = '0123 grüße';
@@ -105,7 +105,7 @@ test.each<[string, string | Buffer, string | RegExp]>([
   ['nothing in it', '', 'no top-level "clouds"'],
   ['a second round of base64', Buffer.from(CLEAN).toString('base64'), 'no top-level "clouds"'],
   ['another name', CLEAN.replace('openstack:', 'opnstack:'), 'Did you mean opnstack?'],
-  ['an empty entry', 'clouds:\n  openstack:\n', /lacks or misshapes auth/],
+  ['an empty entry', 'clouds:\n  openstack:\n', /missing or invalid auth/],
   ['tabs', CLEAN.replace('      password', '\tpassword'), /tab as indent at line 7/],
   ['no-break spaces', CLEAN.replace('auth_url: ', 'auth_url:\u00a0'), 'no-break spaces'],
   ['a code fence', `\`\`\`yaml\n${CLEAN}\`\`\`\n`, 'remove the lines'],

@@ -9,7 +9,7 @@ const cluster = (metadata = {}, spec = {}) => ({
 const deleted = (metadata = {}, spec = {}) => cluster({ ...DELETING, ...metadata }, spec);
 const machines = (metadata = {}) => ({ machines: [object('Machine', 'web-a', metadata)] });
 const IGNORED = annotated('capo-teardown.io/ignore', 'true');
-const MACHINE = { scope: 'machine' };
+const MACHINE = { scope: 'machine', machine: { name: 'web-a', clusterUid: 'web' } };
 
 // prettier-ignore
 test.each<[string, string, object, object]>([

@@ -5,10 +5,10 @@ import { policyOf } from '../../../model/settings/policy.js';
 import { settingsSchema } from '../../../model/settings/settings.js';
 import { emptyInventory, type Inventory } from '../../../model/teardown/inventory.js';
 import type { Finding } from '../../../model/teardown/record.js';
+import { fileWith, open, read } from '../../support/log-in.js';
 import { startSimulator } from '../../support/simulator/index.js';
 import { Project } from '../../support/world/index.js';
-import { neighbour, NETWORK_NAME } from '../ownership/situation.js';
-import { fileWith, open, read } from './log-in.js';
+import { neighbour, NETWORK_NAME } from '../../unit/ownership/situation.js';
 
 test('a router interface does not count as gone because its network turned out to be kept', async () => {
   const simulator = await startSimulator();

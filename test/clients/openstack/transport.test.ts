@@ -4,7 +4,7 @@ import { rootCertificates } from 'node:tls';
 import { generateCertificates } from '../../support/simulator/certificates.js';
 import { startSimulator, type Simulator } from '../../support/simulator/index.js';
 import { listen, type Listener } from '../../support/simulator/transport.js';
-import { fileWith, networkNames, open, read } from './log-in.js';
+import { fileWith, networkNames, open, read } from '../../support/log-in.js';
 
 const ENVIRONMENT = process.env;
 let simulator: Simulator;

@@ -1,8 +1,8 @@
 // From the text of a Secret to a session, the way the product goes.
 import { stringify } from 'yaml';
-import { accessInSecret, type CloudAccess } from '../../../clients/openstack/clouds-yaml.js';
-import { Sessions, type Session } from '../../../clients/openstack/session.js';
-import { settingsSchema } from '../../../model/settings/settings.js';
+import { accessInSecret, type CloudAccess } from '../../clients/openstack/clouds-yaml.js';
+import { Sessions, type Session } from '../../clients/openstack/session.js';
+import { settingsSchema } from '../../model/settings/settings.js';
 
 const base64 = (content: string | Buffer) => Buffer.from(content).toString('base64');
 

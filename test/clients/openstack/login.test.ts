@@ -2,13 +2,13 @@
 import { inspect } from 'node:util';
 import { chooseEndpoints } from '../../../clients/openstack/catalog.js';
 import type { Session } from '../../../clients/openstack/session.js';
+import { fileWith, networkNames, open, read } from '../../support/log-in.js';
 import {
   startSimulator,
   type Simulator,
   type SimulatorOptions,
 } from '../../support/simulator/index.js';
 import { Project } from '../../support/world/project.js';
-import { fileWith, networkNames, open, read } from './log-in.js';
 
 let simulator: Simulator;
 let project: Project;

@@ -2,13 +2,13 @@
 import { adapterFor } from '../../../clients/openstack/adapters/index.js';
 import { CloudError } from '../../../clients/openstack/errors.js';
 import { connect } from '../../support/cloud-api.js';
+import { fileWith, networkNames, open, read } from '../../support/log-in.js';
 import {
   startSimulator,
   type Faults,
   type Interceptor,
   type Simulator,
 } from '../../support/simulator/index.js';
-import { fileWith, networkNames, open, read } from './log-in.js';
 
 let simulator: Simulator;
 beforeEach(async () => (simulator = await startSimulator({ manila: true })));

@@ -1,7 +1,7 @@
 // Past a limit on what a cloud sends, the listing fails and says which limit.
 import { LIMITS } from '../../../model/settings/limits.js';
+import { fileWith, networkNames, open, read } from '../../support/log-in.js';
 import { startSimulator, type Simulator } from '../../support/simulator/index.js';
-import { fileWith, networkNames, open, read } from './log-in.js';
 
 let simulator: Simulator;
 beforeEach(async () => (simulator = await startSimulator()));

@@ -1,0 +1,93 @@
+import { a, neighbour, OURS, service } from '../ownership/situation.js';
+import { cloudError } from './objects.js';
+import { Teardown, waitingFor } from './teardown.js';
+
+const balancer = (fields = {}) => service('web', { id: 'lb', status: 'ACTIVE', ...fields });
+const ADDRESS = a('floating-ip', {
+  id: 'address',
+  portId: 'vip',
+  description: 'Floating IP for Kubernetes external service default/shop from cluster web',
+});
+
+const having = (resources, more = {}) =>
+  new Teardown({ resources: [OURS.network, OURS.subnet, ...resources], ...more });
+
+async function run(teardown) {
+  await teardown.round('inventory');
+  return teardown.settle('load-balancers');
+}
+
+test('the address goes before its load balancer, and nothing else goes', async () => {
+  const teardown = having([balancer(), ADDRESS]);
+
+  expect(await run(teardown)).toMatchObject({ state: 'done' });
+  expect(teardown.cloud.deleted).toEqual(['address', 'lb']);
+});
+
+test('an accepted delete is not enough: the step waits until a listing lacks it', async () => {
+  const teardown = having([balancer()]);
+  teardown.cloud.lingering = ['lb'];
+
+  expect(await run(teardown)).toMatchObject(
+    waitingFor({ id: 'lb', ends: 'maybe', justChanged: 'cloud' }),
+  );
+  expect(teardown.store.finding('lb').deleted).toBe(false);
+});
+
+test.each([
+  ['the policy keeps it', ADDRESS, { serviceFloatingIps: 'keep' }],
+  ['a person allocated it', { ...ADDRESS, description: '' }, {}],
+])('the address stays if %s', async (_, address, settings) => {
+  const teardown = having([balancer(), address], { settings });
+
+  expect(await run(teardown)).toMatchObject({ state: 'done' });
+  expect(teardown.cloud.deleted).toEqual(['lb']);
+});
+
+test('an address that only an admin may release is left, and does not block', async () => {
+  const teardown = having([balancer(), ADDRESS]);
+  teardown.cloud.errors.address = cloudError(403);
+
+  await run(teardown);
+  expect(await teardown.settle('load-balancers')).toMatchObject({ state: 'done' });
+  expect(teardown.cloud.deleted).toEqual(['lb']);
+  expect(teardown.store.finding('address').left).toBeDefined();
+});
+
+test.each([
+  ["another cluster's name", service('shop', { vipNetworkId: 'other' }), 'team/shop'],
+  ['a name that another cluster has too', service('web', { vipNetworkId: 'other' }), 'other/web'],
+])('a load balancer elsewhere with %s stays', async (_, theirs, other) => {
+  const teardown = having([theirs], { neighbours: [neighbour(other)] });
+
+  expect(await run(teardown)).toMatchObject({ state: 'done' });
+  expect(teardown.cloud.deleted).toEqual([]);
+});
+
+test('one that Octavia is working on is waited for, and not sent a delete', async () => {
+  const teardown = having([balancer({ status: 'PENDING_UPDATE' })]);
+
+  expect(await run(teardown)).toMatchObject(
+    waitingFor({ cause: 'stuck', ends: 'maybe', id: 'lb' }),
+  );
+  expect(teardown.cloud.deleted).toEqual([]);
+});
+
+test.each([
+  [403, 'forbidden', 'never'],
+  [404, 'stuck', 'maybe'],
+  [409, 'in-use', 'maybe'],
+  [500, 'cloud-error', 'maybe'],
+])('a delete that is answered with %i is a wait with the cause %s', async (status, cause, ends) => {
+  const teardown = having([balancer()]);
+  teardown.cloud.errors.lb = cloudError(status);
+
+  expect(await run(teardown)).toMatchObject(waitingFor({ cause, ends, id: 'lb' }));
+});
+
+test('with no Octavia in the catalog, the step is skipped', async () => {
+  const teardown = having([]);
+  teardown.cloud.missingServices = ['load-balancer'];
+
+  expect(await run(teardown)).toMatchObject({ state: 'skipped' });
+});
