@@ -46,7 +46,7 @@ export const output = (formats: Format[] = ['text', 'json', 'yaml', 'markdown'])
   new Option('-o, --output <format>', 'how to print the result').choices(formats);
 
 const SHORT: Partial<Record<SettingName, string>> = { allNamespaces: '-A, ', selector: '-l, ' };
-const TOGGLES: SettingName[] = ['allNamespaces', 'ignore', 'observe'];
+const TOGGLES: SettingName[] = ['allNamespaces', 'ignore', 'observe', 'includeShares'];
 const LISTS: SettingName[] = ['namespaces', 'releaseFinalizers', 'allowedEndpoints'];
 
 /** A flag for each setting. All are accepted, but the help shows only those that matter to the command. */

@@ -42,6 +42,8 @@ const overrides = (): Option[] => [
 
 const POLICIES: SettingName[] = [
   'volumes',
+  'includeShares',
+  'dnsRecords',
   'serviceFloatingIps',
   'cloudClusterName',
   'releaseFinalizers',

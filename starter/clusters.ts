@@ -4,7 +4,7 @@ import { publishStatus } from '../clients/kubernetes/events.js';
 import {
   addWorkloadHook,
   kubeconfigSecretOf,
-  lacksWorkloadHook,
+  machinesToHook,
   removeWorkloadHook,
 } from '../clients/kubernetes/workload-hook.js';
 import { isGuarded } from '../model/kube/guard.js';
@@ -76,7 +76,7 @@ async function holdControlPlane(
   const waitsForAnswer = settings.workload === 'read' && !record.workload && !isFinal(record.state);
   if (!waitsForAnswer || intentOf(record, objects).act !== 'proceed')
     return removeWorkloadHook(kube, machines);
-  const unheld = machines.filter(lacksWorkloadHook);
+  const unheld = machinesToHook(machines);
   const { namespace, name } = kubeconfigSecretOf(record.inventory);
   if (unheld.length > 0 && (await kube.getMetadata(KINDS.secret, namespace, name)))
     await addWorkloadHook(kube, unheld);

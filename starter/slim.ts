@@ -7,6 +7,7 @@ const INSTANCE = {
     'instanceID',
     'providerID',
     'floatingIP',
+    'sshKeyName',
     'securityGroups',
     'ports',
   ],

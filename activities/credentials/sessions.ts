@@ -1,4 +1,5 @@
 // From a Secret to a session, and what to say when that fails.
+import { readFile } from 'node:fs/promises';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { KubeError } from '../../clients/kubernetes/errors.js';
 import { locateSecret, readSecret, secretPath } from '../../clients/kubernetes/secrets.js';
@@ -7,10 +8,11 @@ import { LoginError } from '../../clients/openstack/errors.js';
 import type { Session } from '../../clients/openstack/session.js';
 import type { Identity } from '../../model/kube/identity.js';
 import type { Secret } from '../../model/kube/objects.js';
+import type { Settings } from '../../model/settings/settings.js';
 import { LOCAL_CLOUD } from '../../model/teardown/blockers.js';
 import { BY_OTHER_CREDENTIALS, WaitError, type Wait } from '../../model/teardown/waits.js';
 import { parseRef } from '../../model/teardown/workflow.js';
-import { UserError } from '../../model/util/errors.js';
+import { messageOf, UserError } from '../../model/util/errors.js';
 import type { Environment } from '../dependencies.js';
 
 type Source = Pick<Wait, 'kind' | 'id'>;
@@ -39,9 +41,18 @@ async function withCredentialsWait(
   }
 }
 
-function open(env: Environment, access: CloudAccess, identity?: Identity): Promise<Session> {
+async function readDefaultCa({ caCerts }: Settings): Promise<string | undefined> {
+  try {
+    return caCerts && (await readFile(caCerts, 'utf8'));
+  } catch (error) {
+    throw new UserError(`the file in the setting caCerts cannot be read (${messageOf(error)})`);
+  }
+}
+
+async function open(env: Environment, access: CloudAccess, identity?: Identity): Promise<Session> {
+  const caCertificate = access.caCertificate ?? (await readDefaultCa(env.settings));
   const region = identity?.region ?? access.region;
-  return env.sessions.open({ ...access, region }, env.settings, env.signal);
+  return env.sessions.open({ ...access, region, caCertificate }, env.settings, env.signal);
 }
 
 export async function ownAccess(env: Environment, identity: Identity): Promise<CloudAccess> {

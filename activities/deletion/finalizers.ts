@@ -1,5 +1,6 @@
 // Other controllers' finalizers and pre-terminate hooks.
 import { ignoreConflict } from '../../clients/kubernetes/errors.js';
+import { controlPlaneProviderOf } from '../../model/kube/control-planes.js';
 import {
   controllerOf,
   isReleasable,
@@ -38,11 +39,20 @@ function mayRemove(context: StepContext, hold: FinalizerOrHook): boolean {
   return isReleasable(hold, releaseFinalizers) && isPastGrace(context, controllerOf(hold));
 }
 
+const isForHostedControlPlane = ({ object, name }: FinalizerOrHook): boolean =>
+  controlPlaneProviderOf(object, name)?.hosted === true;
+
+function adviceOn(hold: FinalizerOrHook): string {
+  if (isForHostedControlPlane(hold))
+    return 'The control plane runs as pods. If you remove the finalizer, they may keep running.';
+  return hold.type === 'finalizer' ? 'Nothing in the cloud needs it any more.' : '';
+}
+
 function howItEnds(context: StepContext, hold: FinalizerOrHook): Wait['ends'] {
   if (mayRemove(context, hold)) return 'maybe';
   if (isReleasable(hold, context.settings.releaseFinalizers)) return 'surely';
   // Behind a hook a backup may be running, so it is a blocker only after `blockedAfter`.
-  if (hold.type === 'hook') return 'maybe';
+  if (hold.type === 'hook' || isForHostedControlPlane(hold)) return 'maybe';
   return isPastGrace(context, controllerOf(hold)) ? 'never' : 'surely';
 }
 
@@ -81,9 +91,8 @@ export async function awaitOrRemove(
     changed = await nudge(context, object);
 
   return holds.map((hold) => {
-    const advice = hold.type === 'finalizer' ? 'Nothing in the cloud needs it any more.' : '';
     return {
-      ...heldBy(hold, howItEnds(context, hold), advice),
+      ...heldBy(hold, howItEnds(context, hold), adviceOn(hold)),
       dueFrom: { controller: controllerOf(hold), item: `${object.metadata.uid}/${hold.name}` },
       justChanged: changed && 'kubernetes',
     };

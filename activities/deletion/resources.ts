@@ -49,7 +49,7 @@ export async function nextAction(
       [each.id, each.serverId ?? ''].some((id) => overrides.get(id)?.action === 'leave') ||
       (each.kind === 'load-balancer' && servicesLeftBy(store.record).has('load-balancer')) ||
       // Somebody else's snapshot keeps only its volume. That is no reason to block the teardown.
-      (each.kind === 'snapshot' && !isOurs(each)),
+      (each.kind.endsWith('snapshot') && !isOurs(each)),
   );
   if (staying)
     return { to: 'leave', because: `${describe(staying)} (${staying.id}) stays and holds it` };

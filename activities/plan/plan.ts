@@ -6,6 +6,7 @@ import { Dependents } from '../../model/cloud/dependents.js';
 import { ofKind, type CloudResource } from '../../model/cloud/resources.js';
 import { isReleasable, otherFinalizersOn, otherHooksOn } from '../../model/kube/finalizers.js';
 import { membersOf, type Secret } from '../../model/kube/objects.js';
+import { whyCapoDeletes } from '../../model/ownership/capo-deletions.js';
 import { toBlocker } from '../../model/teardown/blockers.js';
 import { intentIfDeleted } from '../../model/teardown/intent.js';
 import {
@@ -61,6 +62,24 @@ async function planResources(
   return expected;
 }
 
+async function planCapoDeletions(
+  { objects, store }: StepContext,
+  listed: CloudResource[],
+): Promise<void> {
+  const { machines } = store.inventory;
+  for (const resource of listed) {
+    const { kind, id, name } = resource;
+    const finding = store.finding(id);
+    if (finding && (finding.kind !== kind || isToDelete(finding))) continue;
+    const capoDeletes = whyCapoDeletes(resource, objects.infrastructure, { listed, machines });
+    if (!capoDeletes) continue;
+    const ours = finding ?? { kind, id, name, reason: "it is not the cluster's", deleted: false };
+    // It must not be called kept, since it will not be there afterwards.
+    const verdict = !finding || finding.verdict === 'kept' ? 'foreign' : finding.verdict;
+    await store.report({ ...ours, verdict, capoDeletes });
+  }
+}
+
 const STEP_THAT_WAITS_FOR: Record<string, StepName | undefined> = {
   Cluster: 'release',
   OpenStackCluster: 'credentials',
@@ -101,6 +120,7 @@ async function planCloud(context: StepContext): Promise<ExpectedWait[]> {
     const { listed, failure } = await listAllKinds(cloud);
     if (failure) expected.push(['verify', asBlocker(failure)]);
     expected.push(...(await planResources(context, listed)));
+    await planCapoDeletions(context, listed);
     const notes = cloud.isUnknown
       ? ["None of the cluster's objects names its credentials, so no cloud was searched."]
       : await nameCollisionWarnings(context);

@@ -64,13 +64,9 @@ export class CloudView implements Cloud {
       logins.find(({ key }) => key === store.inventory.infrastructure?.identity) ?? logins[0];
     this.checkPlaces(sessions, kinds);
 
-    const known = this.knowledge(neighbours, home?.session.place);
-    const { resources, gone, absent } = await listResources(sessions, kinds, known);
+    const known = { ...this.knowledge(neighbours, home?.session.place), listedKinds: kinds };
+    const { resources, gone, notes } = await listResources(sessions, kinds, known);
     const findings = await this.judge(resources, known, withMachines);
-    // Most clouds have no Manila, so that gets no note.
-    const notes = absent
-      .filter((service) => service !== 'share')
-      .map((service) => `The catalog has no ${service} service, so it was skipped.`);
     await store.update((draft) => {
       addFindings(draft, [...gone, ...findings]);
       addNotes(draft, ...notes);

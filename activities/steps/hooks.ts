@@ -2,12 +2,15 @@ import { CLUSTER_FINALIZER, OK_TO_DELETE_ANNOTATION } from '../../model/kube/nam
 import {
   finalizersOf,
   isAnnotated,
+  isDeleting,
   kubectlArgs,
   pathOf,
   type Cluster,
+  type ClusterObjects,
 } from '../../model/kube/objects.js';
 import { decided } from '../../model/teardown/record.js';
 import { byCommand, byDecision, type Wait } from '../../model/teardown/waits.js';
+import { compact } from '../../model/util/collections.js';
 import { nudge } from '../deletion/objects.js';
 import { skipped, type Step } from '../step-context.js';
 
@@ -21,23 +24,31 @@ const PAST_THE_HOOK = [
   'DeletionCompleted',
 ];
 
-function awaitsHook(cluster: Cluster): boolean {
+/** Cluster API deletes the workers first, and the control plane when they are gone. */
+function hasBegunDeleting({ workerOwners, controlPlane, infrastructure }: ClusterObjects): boolean {
+  const workers = workerOwners.filter(({ kind }) => kind !== 'MachineSet');
+  return (workers.length > 0 ? workers : compact([controlPlane ?? infrastructure])).every(
+    isDeleting,
+  );
+}
+
+function awaitsHook(cluster: Cluster, objects: ClusterObjects): boolean {
+  if (!finalizersOf(cluster).includes(CLUSTER_FINALIZER)) return false;
+  if (isAnnotated(cluster, OK_TO_DELETE_ANNOTATION)) return false;
   const { conditions = [], v1beta2 } = cluster.status ?? {};
   const deleting = [...conditions, ...(v1beta2?.conditions ?? [])].find(
     ({ type }) => type === 'Deleting',
   );
-  return (
-    finalizersOf(cluster).includes(CLUSTER_FINALIZER) &&
-    !isAnnotated(cluster, OK_TO_DELETE_ANNOTATION) &&
-    !PAST_THE_HOOK.includes(deleting?.reason ?? '')
-  );
+  if (deleting) return !PAST_THE_HOOK.includes(deleting.reason ?? '');
+  // Cluster API 1.8 and older have no such condition. Only what they delete shows that the hook has passed.
+  return !hasBegunDeleting(objects);
 }
 
 export const awaitDeleteHooks: Step = async (context) => {
   const { cluster } = context.objects;
   if (!cluster?.spec?.topology) return skipped('no ClusterClass');
   const released = decided(context.store.record, 'release').has(HOOK);
-  if (released || !awaitsHook(cluster)) return { state: 'done' };
+  if (released || !awaitsHook(cluster, context.objects)) return { state: 'done' };
 
   const wait: Wait = {
     cause: 'hook',

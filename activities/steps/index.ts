@@ -8,6 +8,7 @@ import {
   removeLoadBalancers,
   removeNetwork,
   removeSecurityGroups,
+  removeTlsAndDns,
   removeVolumes,
 } from './infrastructure.js';
 import { takeInventory } from './inventory.js';
@@ -25,6 +26,7 @@ export const STEP_FUNCTIONS: Record<StepName, Step> = {
   bastion: removeBastion,
   'load-balancers': alsoRemovingMachineObjects(removeLoadBalancers),
   volumes: removeVolumes,
+  'tls-and-dns': removeTlsAndDns,
   'heat-stacks': removeClusterHeatStacks,
   'security-groups': removeSecurityGroups,
   network: alsoRemovingMachineObjects(removeNetwork),

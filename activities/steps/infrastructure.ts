@@ -1,5 +1,6 @@
 import type { Service } from '../../clients/openstack/catalog.js';
 import { ofKind } from '../../model/cloud/resources.js';
+import { balancerIdOf, isMonitorPort } from '../../model/cloud/service-ports.js';
 import { decided, isToDelete, type Finding } from '../../model/teardown/record.js';
 import { kindsRemovedBy, type Kind } from '../../model/teardown/steps.js';
 import { compact } from '../../model/util/collections.js';
@@ -41,8 +42,24 @@ async function removeMarked(
 export const removeLoadBalancers: Step = (context) =>
   removeMarked(context, kindsRemovedBy('load-balancers'), 'load-balancer');
 
-export const removeVolumes: Step = (context) =>
-  removeMarked(context, kindsRemovedBy('volumes'), 'volume');
+export const removeVolumes: Step = (context) => {
+  const { settings, store } = context;
+  const isOfManila = (kind: string): boolean => kind.startsWith('share');
+  // If no share may be deleted, Manila is not called, and so cannot hold the volumes back.
+  const withShares =
+    settings.includeShares ||
+    store.record.resources.some((it) => isOfManila(it.kind) && isToDelete(it));
+  const kinds = kindsRemovedBy('volumes').filter((kind) => withShares || !isOfManila(kind));
+  return removeMarked(context, kinds, 'volume');
+};
+
+export const removeTlsAndDns: Step = async (context) => {
+  const kinds = kindsRemovedBy('tls-and-dns');
+  // The floating IPs show whether somebody has been given one of our addresses since.
+  const listed = await context.cloud.list([...kinds, 'floating-ip']);
+  const due = listed.filter(({ kind }) => kinds.includes(kind));
+  return doneUnless(await deleteResources(context, due));
+};
 
 export const removeClusterHeatStacks: Step = async (context) => {
   const { inventory } = context.store;
@@ -64,13 +81,15 @@ async function removeWithDependents(context: StepContext, kinds: Kind[]): Promis
     isToDelete(each) || approved.has(each.id) || (each.kind === 'port' && !!each.claim?.proven);
   const hasAny = (kind: Kind): boolean =>
     store.record.resources.some((each) => each.kind === kind && !each.deleted && mayGo(each));
-  const hasBalancer = ofKind(listed, 'port').some(({ deviceOwner }) => deviceOwner === 'Octavia');
+  const hasBalancer = ofKind(listed, 'port').some(balancerIdOf);
   const more: Kind[] = [
     ...(hasAny('port') || hasAny('server') ? (['server', 'trunk'] as const) : []),
     ...(hasBalancer || hasAny('floating-ip') ? kindsRemovedBy('load-balancers') : []),
   ];
   const all = more.length > 0 ? await cloud.list([...kinds, 'port', ...more]) : listed;
-  return doneUnless(await deleteResources(context, all));
+  // A health monitor port goes with the network, and holds no security group.
+  const due = all.filter((resource) => kinds.includes('network') || !isMonitorPort(resource));
+  return doneUnless(await deleteResources(context, due));
 }
 
 export const removeSecurityGroups: Step = (context) =>

@@ -10,7 +10,15 @@ import { count } from '../../model/util/text.js';
 import type { Cloud, Step } from '../step-context.js';
 
 /** Deleting the machines erases no evidence about these. So if their service fails, we can go on. */
-const CAN_WAIT: Kind[] = ['load-balancer', 'stack', 'share', 'backup'];
+const CAN_WAIT: Kind[] = [
+  'load-balancer',
+  'stack',
+  'share',
+  'share-snapshot',
+  'backup',
+  'barbican-secret',
+  'dns-record',
+];
 
 /** Lists every kind that it can. What failed is returned, and not thrown. */
 export async function listAllKinds(

@@ -7,6 +7,7 @@ import { refOf } from '../../model/teardown/workflow.js';
 import { removeMachines } from '../deletion/machine-objects.js';
 import { deleteObjects } from '../deletion/objects.js';
 import type { Step, StepContext } from '../step-context.js';
+import { askWorkloadAgain } from '../workload.js';
 
 export const removeWorkers: Step = async (context) => {
   // Owners go first, from the top: a living owner would replace what is deleted under it.
@@ -20,6 +21,9 @@ export const removeWorkers: Step = async (context) => {
 };
 
 export const removeControlPlane: Step = async (context) => {
+  // A hosted control plane has no machines. Its API stops when this object is deleted.
+  if (!context.store.inventory.machines.some(({ role }) => role === 'control-plane'))
+    await askWorkloadAgain(context);
   await deleteObjects(context, [context.objects.controlPlane]);
   return removeMachines(context, 'control-plane');
 };

@@ -3,6 +3,7 @@ import { ownSession } from '../../activities/credentials/sessions.js';
 import { environmentOf, type Environment } from '../../activities/dependencies.js';
 import { readClusterObjects } from '../../clients/kubernetes/cluster-objects.js';
 import type { Service } from '../../clients/openstack/catalog.js';
+import { statusOf } from '../../clients/openstack/errors.js';
 import { isGuarded } from '../../model/kube/guard.js';
 import type { Identity } from '../../model/kube/identity.js';
 import { targetOf } from '../../model/kube/membership.js';
@@ -29,7 +30,13 @@ const PROBES: [Service, string][] = [
   ['load-balancer', '/loadbalancers'],
   ['volume', '/volumes'],
   ['orchestration', '/stacks'],
+  ['share', '/shares'],
+  ['key-manager', '/secrets'],
+  ['dns', '/zones'],
 ];
+
+/** Many users have no role for these, and need none. */
+const MAY_BE_FORBIDDEN: Service[] = ['key-manager', 'dns'];
 
 async function checkCloud(env: Environment, cluster: string, identity: Identity): Promise<Check> {
   const check = checksOf('cloud');
@@ -39,7 +46,9 @@ async function checkCloud(env: Environment, cluster: string, identity: Identity)
     const probes = PROBES.filter(([service], index) => index < 2 || session.has(service));
     await Promise.all(
       probes.map(([service, path]) =>
-        session.request(service, 'GET', path, { query: { limit: '1' } }),
+        session.request(service, 'GET', path, { query: { limit: '1' } }).catch((error: unknown) => {
+          if (statusOf(error) !== 403 || !MAY_BE_FORBIDDEN.includes(service)) throw error;
+        }),
       ),
     );
     const services = probes.map(([service]) => service).join(', ');

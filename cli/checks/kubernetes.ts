@@ -1,4 +1,4 @@
-import { KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
+import { CONTROL_PLANE_KINDS, KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
 import { compact, indexBy } from '../../model/util/collections.js';
 import type { Management } from '../management.js';
 import { checksOf, type Check } from './check.js';
@@ -26,7 +26,7 @@ const FETCHED = [
   KINDS.infrastructure,
   KINDS.openStackMachine,
   KINDS.server,
-  KINDS.kubeadmControlPlane,
+  ...CONTROL_PLANE_KINDS,
 ];
 const ONLY_LISTED = [
   KINDS.machine,

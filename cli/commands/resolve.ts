@@ -26,7 +26,13 @@ interface ResolveFlags extends SubstituteFlags, OverrideFlags {
   retry?: boolean;
 }
 
-const POLICIES = ['volumes', 'serviceFloatingIps', 'credentials', 'cloudClusterName'] as const;
+const POLICIES = [
+  'volumes',
+  'dnsRecords',
+  'serviceFloatingIps',
+  'credentials',
+  'cloudClusterName',
+] as const;
 
 /** The teardowns under way in every namespace, or of the Clusters that -l selects. */
 async function selected(management: Management): Promise<StoredRecord[]> {

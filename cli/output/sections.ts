@@ -1,4 +1,5 @@
 // What a report says, whichever format it is printed in.
+import { partition } from 'es-toolkit/array';
 import type { ResourceEntry, TeardownDocument } from '../../model/teardown/document.js';
 import { isKept, isLeftover, isToDelete, type Decision } from '../../model/teardown/record.js';
 import { isForOrphans } from '../../model/teardown/scope.js';
@@ -23,8 +24,10 @@ export function resourceSections({ state, resources }: TeardownDocument): Resour
     [planned ? 'To leave and report' : 'Leftovers', isLeftover],
     ["Somebody else's", ({ verdict, deleted }) => verdict === 'foreign' && !deleted],
   ];
+  const [capos, ours] = partition(resources, ({ capoDeletes }) => capoDeletes !== undefined);
   return sections
-    .map(([title, test]) => ({ title, entries: resources.filter(test) }))
+    .map(([title, test]) => ({ title, entries: ours.filter(test) }))
+    .concat({ title: 'CAPO will delete these, although we would not', entries: capos })
     .filter(({ entries }) => entries.length > 0)
     .map(({ title, entries }) => ({
       title: `${title} (${[entries.length, sizeOf(entries)].filter(Boolean).join(', with ')})`,
@@ -32,7 +35,9 @@ export function resourceSections({ state, resources }: TeardownDocument): Resour
     }));
 }
 
-export function whyOf({ verdict, reason, left, deleted, sizeGiB }: ResourceEntry): string {
+export function whyOf(entry: ResourceEntry): string {
+  const { verdict, reason, left, deleted, sizeGiB, capoDeletes } = entry;
+  if (capoDeletes) return capoDeletes;
   const why = left ?? (verdict === 'unproven' && !deleted ? `unproven: ${reason}` : reason);
   return sizeGiB ? `${why} (${sizeGiB} GiB)` : why;
 }
@@ -101,6 +106,7 @@ const PLAN_COLUMNS: Columns = {
   KEEP: countOf(isKept),
   'KEPT STORAGE': ({ resources }) => sizeOf(resources.filter(isKept)),
   LEAVE: countOf(isLeftover),
+  'CAPO DELETES': countOf(({ capoDeletes }) => capoDeletes !== undefined),
   NOTES: ({ notes }) => String(notes.length),
   'BLOCKED BY': causesOf,
 };

@@ -13,7 +13,7 @@ import {
 } from '../../model/kube/objects.js';
 import type { ClusterRef, Target } from '../../model/teardown/workflow.js';
 import { compact } from '../../model/util/collections.js';
-import { groupOf, KINDS, type GroupKind } from './discovery.js';
+import { CONTROL_PLANE_KINDS, groupOf, KINDS, type GroupKind } from './discovery.js';
 
 /** The API itself, or the starter's cache of it. */
 export interface ObjectSource {
@@ -78,23 +78,22 @@ export async function readCandidates(
   }
 
   const cluster = await source.get<Cluster>(KINDS.cluster, namespace, name);
-  const { infrastructureRef, controlPlaneRef } = cluster?.spec ?? {};
+  const { infrastructureRef } = cluster?.spec ?? {};
   const infrastructure = infrastructureRef
     ? await source.get<OpenStackCluster>(KINDS.infrastructure, namespace, infrastructureRef.name)
     : (await labelled<OpenStackCluster>(KINDS.infrastructure))[0];
   if (clusterOnly) return { ...NO_MEMBERS, cluster, infrastructure };
 
+  async function readControlPlane(): Promise<KubeObject | undefined> {
+    if (!cluster)
+      return (await Promise.all(CONTROL_PLANE_KINDS.map((kind) => labelled(kind)))).flat()[0];
+    const ref = cluster.spec?.controlPlaneRef;
+    return ref && source.get({ group: groupOf(ref), kind: ref.kind }, namespace, ref.name);
+  }
+
   async function readOwnersAndAddOns(): Promise<Partial<ClusterObjects>> {
     const [controlPlane, deployments, pools, sets, claims, heatStacks] = await Promise.all([
-      controlPlaneRef
-        ? source.get(
-            { group: groupOf(controlPlaneRef), kind: controlPlaneRef.kind },
-            namespace,
-            controlPlaneRef.name,
-          )
-        : cluster
-          ? undefined
-          : labelled(KINDS.kubeadmControlPlane).then(([first]) => first),
+      readControlPlane(),
       labelled(KINDS.machineDeployment),
       labelled(KINDS.machinePool),
       labelled(KINDS.machineSet),

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { CONTROL_PLANES } from '../../model/kube/control-planes.js';
 import type { ObjectRef } from '../../model/kube/objects.js';
 import { KubeError } from './errors.js';
 import type { Transport } from './transport.js';
@@ -32,7 +33,6 @@ export const KINDS = {
   machineSet: capi('MachineSet'),
   machineDeployment: capi('MachineDeployment'),
   machinePool: capi('MachinePool'),
-  kubeadmControlPlane: { group: 'controlplane.cluster.x-k8s.io', kind: 'KubeadmControlPlane' },
   claim: { group: 'ipam.cluster.x-k8s.io', kind: 'IPAddressClaim' },
   infrastructure: capo('OpenStackCluster'),
   openStackMachine: capo('OpenStackMachine'),
@@ -46,6 +46,11 @@ export const KINDS = {
   lease: builtIn('Lease', 'coordination.k8s.io/v1'),
   event: builtIn('Event', 'events.k8s.io/v1'),
 };
+
+export const CONTROL_PLANE_KINDS: GroupKind[] = Object.keys(CONTROL_PLANES).map((kind) => ({
+  group: 'controlplane.cluster.x-k8s.io',
+  kind,
+}));
 
 /** Without these, "none listed" would not mean "none there". */
 const REQUIRED_KINDS = [KINDS.cluster, KINDS.machine, KINDS.infrastructure, KINDS.openStackMachine];

@@ -12,8 +12,13 @@ export const kubeconfigSecretOf = ({ namespace, name }: ClusterRef): SecretRef =
 export const hasWorkloadHook = (machine: KubeObject): boolean =>
   isAnnotated(machine, WORKLOAD_HOOK);
 
-export const lacksWorkloadHook = (machine: KubeObject): boolean =>
-  machine.metadata.labels?.[CONTROL_PLANE_LABEL] !== undefined && !hasWorkloadHook(machine);
+/** A hosted control plane has no Machines. Cluster API deletes it when the workers are gone. */
+export function machinesToHook(machines: KubeObject[]): KubeObject[] {
+  const controlPlane = machines.filter(
+    ({ metadata }) => metadata.labels?.[CONTROL_PLANE_LABEL] !== undefined,
+  );
+  return (controlPlane.length > 0 ? controlPlane : machines).filter((it) => !hasWorkloadHook(it));
+}
 
 export async function addWorkloadHook(kube: Kube, machines: KubeObject[]): Promise<void> {
   await Promise.all(

@@ -4,7 +4,15 @@ import { compact } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
 
 export type Service =
-  'identity' | 'compute' | 'network' | 'load-balancer' | 'volume' | 'orchestration' | 'share';
+  | 'identity'
+  | 'compute'
+  | 'network'
+  | 'load-balancer'
+  | 'volume'
+  | 'orchestration'
+  | 'share'
+  | 'key-manager'
+  | 'dns';
 
 export const catalogSchema = z.array(
   z.object({
@@ -42,11 +50,23 @@ const SHAPES: Record<Exclude<Service, 'identity'>, Shape> = {
     types: ['sharev2', 'shared-file-system'],
     root: (base, project) => `${base}/v2/${project}`,
   },
+  'key-manager': { types: ['key-manager'], root: (base) => `${base}/v1` },
+  dns: { types: ['dns'], root: (base) => `${base}/v2` },
 };
+
+export interface EndpointChoice {
+  region?: string;
+  /** With no `region`, take the catalog's first, as CAPO does. Otherwise there must be only one. */
+  orFirstRegion?: boolean;
+  interface: string;
+  fallbackInterface?: string;
+}
 
 export interface Endpoints {
   region: string;
   roots: Partial<Record<Service, string>>;
+  /** Where to try a service if its root cannot be reached. */
+  fallbackRoots: Partial<Record<Service, string>>;
   /** Services that are in the region's catalog, but cannot be used, each with the reason. */
   faults: Partial<Record<Service, string>>;
 }
@@ -62,7 +82,7 @@ function baseOf(url: string, projectId: string): string {
 
 export function chooseEndpoints(
   catalog: z.output<typeof catalogSchema>,
-  wanted: { projectId: string; region?: string; interface: string },
+  wanted: { projectId: string } & EndpointChoice,
 ): Endpoints {
   const entries = catalog.flatMap(({ type, endpoints }) =>
     (endpoints ?? []).map((endpoint) => ({
@@ -77,26 +97,26 @@ export function chooseEndpoints(
   );
   const byName = entries.find(({ regionName }) => regionName && regionName === wanted.region);
   const region = byName?.region ?? wanted.region ?? regions[0] ?? '';
-  // In the wrong region everything looks clean, so this is never guessed.
-  if (
-    wanted.region === undefined
-      ? regions.length > 1
-      : regions.length > 0 && !regions.includes(region)
-  ) {
+  const isAmbiguous = wanted.region === undefined && regions.length > 1 && !wanted.orFirstRegion;
+  if (isAmbiguous || (regions.length > 0 && !regions.includes(region))) {
     throw new UserError(`region_name must be one of the catalog's regions: ${regions.join(', ')}`);
   }
 
-  const chosen: Endpoints = { region, roots: {}, faults: {} };
+  const chosen: Endpoints = { region, roots: {}, fallbackRoots: {}, faults: {} };
   for (const [service, { types, root }] of Object.entries(SHAPES) as [Service, Shape][]) {
     const offered = types.flatMap((type) =>
       entries.filter(
         (entry) => entry.type === type && entry.url && [region, ''].includes(entry.region),
       ),
     );
-    const url = offered.find(
-      (entry) => entry.interface === wanted.interface && isWebUrl(entry.url ?? ''),
-    )?.url;
-    if (url) chosen.roots[service] = root(baseOf(url, wanted.projectId), wanted.projectId);
+    const urls = [wanted.interface, wanted.fallbackInterface].map(
+      (name) => offered.find((entry) => entry.interface === name && isWebUrl(entry.url ?? ''))?.url,
+    );
+    const [first, second] = compact(urls).map((url) =>
+      root(baseOf(url, wanted.projectId), wanted.projectId),
+    );
+    if (second) chosen.fallbackRoots[service] = second;
+    if (first) chosen.roots[service] = first;
     else if (offered.length > 0)
       chosen.faults[service] = `the catalog has no usable ${wanted.interface} endpoint for it`;
   }

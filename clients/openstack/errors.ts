@@ -67,7 +67,14 @@ export function detailIn(body: unknown): string {
 }
 
 /** Services whose failure an operator may decide to live with. */
-const OPTIONAL_SERVICES: Service[] = ['load-balancer', 'volume', 'orchestration', 'share'];
+const OPTIONAL_SERVICES: Service[] = [
+  'load-balancer',
+  'volume',
+  'orchestration',
+  'share',
+  'key-manager',
+  'dns',
+];
 
 /** The services that an operator chose to finish without, each with that decision. */
 export const servicesLeftBy = (record: TeardownRecord): Map<string, Decision> =>

@@ -1,4 +1,4 @@
-import { partition } from 'es-toolkit/array';
+import { intersection, without } from 'es-toolkit/array';
 import { capo, DEFAULT_CLOUD_NAME } from '../../model/cloud/markers.js';
 import { isInTokensProject, type CloudResource } from '../../model/cloud/resources.js';
 import { WorkloadIndex } from '../../model/kube/workload.js';
@@ -12,25 +12,27 @@ import { compact, uniqueBy } from '../../model/util/collections.js';
 import type { Scope } from './adapters/adapter.js';
 import { adapterFor } from './adapters/index.js';
 import type { Service } from './catalog.js';
+import { statusOf } from './errors.js';
 import type { Session } from './session.js';
 
 export interface CloudListing {
   resources: CloudResource[];
   /** What the objects or the record name, and is now confirmed gone. */
   gone: Finding[];
-  /** Services that no catalog offers. */
-  absent: Service[];
+  /** Says which services were skipped. */
+  notes: string[];
 }
 
 /** The verdicts on these say where to look for the other kinds. */
-const SCOPING: Kind[] = ['network', 'router', 'security-group'];
+const LISTED_FIRST: Kind[] = ['network', 'router', 'security-group'];
+/** These are looked for only where the verdicts on the other kinds point. */
+const LISTED_LAST: Kind[] = ['barbican-secret', 'dns-record'];
 
 function scopeOf(known: Knowledge, fresh: Finding[]): Scope {
   const { inventory, policy, earlier, neighbours } = known;
   const workload = new WorkloadIndex(known.workload);
-  const findings = uniqueBy([...earlier, ...fresh], ({ id }) => id).filter(
-    ({ deleted }) => !deleted,
-  );
+  const all = uniqueBy([...earlier, ...fresh], ({ id }) => id);
+  const findings = all.filter(({ deleted }) => !deleted);
   const idsOf = (kind: Kind, ...verdicts: Finding['verdict'][]): string[] =>
     findings
       .filter((finding) => finding.kind === kind && verdicts.includes(finding.verdict))
@@ -42,6 +44,8 @@ function scopeOf(known: Knowledge, fresh: Finding[]): Scope {
   );
   return {
     inventory,
+    workload,
+    findings: all,
     ownNetworkIds,
     networkIds,
     routerIds: routers.map(({ id }) => id),
@@ -137,6 +141,14 @@ function goneBeforeSeen(
     }));
 }
 
+/** Many clouds lack these, so their absence gets no note. */
+const OFTEN_ABSENT: Service[] = ['share', 'key-manager', 'dns'];
+
+const absenceNotes = (sessions: Session[], kinds: Kind[]): string[] =>
+  without(compact(kinds.map((kind) => adapterFor(kind).service)), ...OFTEN_ABSENT)
+    .filter((service) => !sessions.some((session) => session.has(service)))
+    .map((service) => `The catalog has no ${service} service, so it was skipped.`);
+
 /** Two projects may both see a shared resource; its own project's view counts. */
 const distinct = (all: CloudResource[]): CloudResource[] =>
   uniqueBy([...all, ...all.filter(isInTokensProject)], ({ kind, id }) => `${kind}/${id}`);
@@ -149,18 +161,32 @@ export async function listResources(
 ): Promise<CloudListing> {
   for (const kind of kinds) checkCatalog(sessions, kind, known);
 
-  async function listKinds(due: Kind[], fresh: Finding[]): Promise<CloudResource[]> {
-    const scope = scopeOf(known, fresh);
-    const lists = sessions.flatMap((session) =>
-      due.map((kind) => listKind(session, kind, scope, known)),
-    );
-    return distinct((await Promise.all(lists)).flat());
+  const notes = absenceNotes(sessions, kinds);
+
+  async function listOrSkip(session: Session, kind: Kind, scope: Scope): Promise<CloudResource[]> {
+    try {
+      return await listKind(session, kind, scope, known);
+    } catch (error) {
+      const adapter = adapterFor(kind);
+      const status = statusOf(error);
+      const isExpected = known.earlier.some((it) => it.kind === kind && !it.deleted);
+      if (status === undefined || isExpected || !adapter.canSkip?.(status, scope)) throw error;
+      notes.push(`The ${adapter.service} service could not be listed, so it was skipped.`);
+      return [];
+    }
   }
 
-  const [scoping, others] = partition(kinds, (kind) => SCOPING.includes(kind));
-  const first = await listKinds(scoping, []);
-  const verdicts = first.length > 0 ? judge(first, known) : [];
-  const resources = [...first, ...(await listKinds(others, verdicts))];
+  const resources: CloudResource[] = [];
+  const middle = without(kinds, ...LISTED_FIRST, ...LISTED_LAST);
+  for (const stage of [LISTED_FIRST, middle, LISTED_LAST]) {
+    const due = intersection(kinds, stage);
+    if (due.length === 0) continue;
+    const scope = scopeOf(known, resources.length > 0 ? judge(resources, known) : []);
+    const lists = sessions.flatMap((session) =>
+      due.map((kind) => listOrSkip(session, kind, scope)),
+    );
+    resources.push(...distinct((await Promise.all(lists)).flat()));
+  }
 
   const listed = new Set(resources.map(({ id }) => id));
   const places = sessions.map(({ place }) => place);
@@ -171,8 +197,6 @@ export async function listResources(
   return {
     resources,
     gone: [...goneBeforeSeen(kinds, known, listed), ...gone.map(asDeleted)],
-    absent: compact(kinds.map((kind) => adapterFor(kind).service)).filter(
-      (service) => !sessions.some((session) => session.has(service)),
-    ),
+    notes,
   };
 }

@@ -1,15 +1,14 @@
 import { createHash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { placeOf } from '../../model/cloud/resources.js';
-import { LIMITS } from '../../model/settings/limits.js';
 import type { Settings } from '../../model/settings/settings.js';
 import { isAllowed, type Service } from './catalog.js';
 import type { CloudAccess } from './clouds-yaml.js';
-import { badReply, CloudError, detailIn } from './errors.js';
+import { CloudError, detailIn, statusOf } from './errors.js';
 import { CloudLimiter, Http, type Call, type Reply } from './http.js';
 import { logIn, type Token } from './keystone.js';
+import { listPages } from './paging.js';
 
-const PAGE_SIZE = 1000;
 const REDIRECTS = 3;
 const IDLE_LOGIN_MS = 60 * 60_000;
 
@@ -21,7 +20,6 @@ const MICROVERSIONS: Partial<Record<Service, Record<string, string>>> = {
 
 export type Query = Record<string, string | string[] | undefined>;
 type Options = Pick<Call, 'body' | 'headers'> & { query?: Query };
-type Link = { rel?: string; href?: string } | null;
 
 /** One set of credentials, and the token that all who use them share. */
 class Login {
@@ -111,13 +109,32 @@ export class Session {
     path: string,
     options: Options = {},
   ): Promise<T> {
+    const { roots, fallbackRoots } = this.token;
+    const [root, fallback] = [roots[service], fallbackRoots[service]];
+    try {
+      return await this.requestAt<T>(root, service, method, path, options);
+    } catch (error) {
+      if (!fallback || statusOf(error) !== 0) throw error;
+      const body = await this.requestAt<T>(fallback, service, method, path, options);
+      // For as long as this token lasts, the one that answered is tried first.
+      [roots[service], fallbackRoots[service]] = [fallback, root];
+      return body;
+    }
+  }
+
+  private async requestAt<T>(
+    root: string | undefined,
+    service: Service,
+    method: Call['method'],
+    path: string,
+    options: Options,
+  ): Promise<T> {
     const fail = (status: number, detail: string, requestId?: string): CloudError => {
       const safe = detail
         .replaceAll(this.token.value, '***')
         .replaceAll(this.login.access.secret, '***');
       return new CloudError({ service, method, path, status, detail: safe, requestId });
     };
-    const root = this.token.roots[service];
     if (!root) throw fail(0, this.token.faults[service] ?? 'it is not in the catalog');
 
     let url = new URL(root + path);
@@ -155,60 +172,23 @@ export class Session {
     throw fail(0, 'too many redirects');
   }
 
-  /**
-   * Every page, or an error. Only the marker is taken from a next-page link: Octavia's links drop
-   * the filters, and a link may point anywhere.
-   */
-  async list<T extends { id: string }>(
+  /** Every page, or an error. */
+  list<T extends { id: string }>(
     service: Service,
     path: string,
     key: string,
     query: Query = {},
   ): Promise<T[]> {
-    const broken = (detail: string): CloudError => badReply(service, path, detail);
-    const items = new Map<string, T>();
-    const positions = new Set<string>();
-    // Manila ignores a marker, even the one in its own link, and sends no link on a page that it capped.
-    const byOffset = service === 'share';
-    let received = 0;
-    let position: string | undefined;
-    while (positions.size < LIMITS.pages) {
-      const paged = {
-        ...query,
-        limit: String(PAGE_SIZE),
-        [byOffset ? 'offset' : 'marker']: position,
-      };
-      const body = await this.request<Record<string, unknown>>(service, 'GET', path, {
-        query: paged,
-      });
-      const page = body[key] as (T | null)[];
-      if (
-        !Array.isArray(page) ||
-        page.some((item) => typeof item?.id !== 'string' || item.id === '')
-      ) {
-        throw broken(`the reply is not a list of ${key}`);
-      }
-      const known = items.size;
-      for (const item of page as T[]) items.set(item.id, item);
-      received += page.length;
-
-      const links = body[`${key}_links`] ?? body.links;
-      const next = Array.isArray(links)
-        ? (links as Link[]).find((link) => link?.rel === 'next')
-        : undefined;
-      // Neutron sends no link when its policy has hidden a row of a full page.
-      const mayBeCutShort = items.size > known && (byOffset || page.length > PAGE_SIZE / 2);
-      if (page.length === 0 || !(next ?? mayBeCutShort)) return [...items.values()];
-      const marker = new URLSearchParams(next?.href?.split('?')[1]).get('marker');
-      position = byOffset ? String(received) : (marker ?? page.at(-1)?.id);
-      if (!position || positions.has(position)) throw broken('the same page comes again and again');
-      positions.add(position);
-    }
-    throw broken(`the listing is longer than the limit of ${LIMITS.pages} pages`);
+    return listPages<T>({ service, path, key }, (paging) =>
+      this.request(service, 'GET', path, { query: { ...query, ...paging } }),
+    );
   }
 
   private trusts(url: URL): boolean {
-    const origins = Object.values(this.token.roots).map((root) => new URL(root).origin);
+    const { roots, fallbackRoots } = this.token;
+    const origins = [...Object.values(roots), ...Object.values(fallbackRoots)].map(
+      (root) => new URL(root).origin,
+    );
     return origins.includes(url.origin) && isAllowed(url, this.allowedEndpoints);
   }
 

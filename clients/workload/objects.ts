@@ -8,6 +8,8 @@ const word = z.string().max(512);
 const OPENSTACK_DRIVER = /(^cinder|(^|\.)manila)\.csi\.openstack\.org$/;
 const UUID_AT_END = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
+const isManila = (driver = ''): true | undefined => driver.includes('manila') || undefined;
+
 const metadata = z.object({
   name: word,
   namespace: word.default(''),
@@ -37,6 +39,7 @@ export const persistentVolume = z
       kind: 'PersistentVolume',
       name,
       id: id.trim().toLowerCase(),
+      manila: isManila(csi?.driver),
       provisioned: 'pv.kubernetes.io/provisioned-by' in annotations && !rebound,
       retain: spec.persistentVolumeReclaimPolicy !== 'Delete',
     };
@@ -61,6 +64,7 @@ export const volumeSnapshotContent = z
       kind: 'VolumeSnapshotContent',
       name,
       id,
+      manila: isManila(spec.driver),
       provisioned: spec.source.volumeHandle !== undefined,
       retain: spec.deletionPolicy !== 'Delete',
       sourceId: spec.source.volumeHandle,

@@ -1,15 +1,16 @@
 // The order of deletion comes from these links, never from the cloud refusing a call.
-import { isServicePort } from '../ownership/rules/ports.js';
 import { isToDelete, type Finding } from '../teardown/record.js';
 import { compact, indexBy } from '../util/collections.js';
 import type { CloudResource } from './resources.js';
+import { balancerIdOf, isMonitorPort, isNeutronPort, isOctaviaPort } from './service-ports.js';
 
 /** The IDs that cannot go while this resource exists. `network:` stands for all of a network. */
 function keysHeldBy(resource: CloudResource): string[] {
   switch (resource.kind) {
     case 'port': {
       // Neutron removes its own ports with the network; router interfaces are a kind of their own.
-      if (resource.deviceOwner.startsWith('network:')) return [];
+      if (isNeutronPort(resource)) return [];
+      if (isMonitorPort(resource)) return [resource.networkId, `subnets:${resource.networkId}`];
       return [`network:${resource.networkId}`, ...resource.securityGroupIds];
     }
     // Deleting its load balancer first would detach it, and lose the proof that it is ours.
@@ -18,6 +19,7 @@ function keysHeldBy(resource: CloudResource): string[] {
     case 'trunk':
       return [resource.portId, ...resource.subPortIds];
     case 'snapshot':
+    case 'share-snapshot':
       return [resource.volumeId];
     case 'route':
       return [`network:${resource.nextHop.subnet?.networkId ?? ''}`];
@@ -39,6 +41,9 @@ function keysOf(resource: CloudResource): string[] {
     // Taking the interface away would cut off whoever is still on the network.
     case 'router-interface':
       return [`network:${resource.networkId}`];
+    // It serves every load balancer on the network, so it is the last port to go.
+    case 'port':
+      return isMonitorPort(resource) ? [`network:${resource.networkId}`] : [resource.id];
     case 'load-balancer':
       return resource.vipPortId ? [`vip:${resource.vipPortId}`] : [];
     default:
@@ -72,15 +77,15 @@ export class Dependents {
   }
 
   of(resource: CloudResource): Dependent[] {
-    const servers = this.serverIdsOf(resource)
+    const users = this.userIdsOf(resource)
       .map(this.findingOf)
-      .filter((server) => server?.kind === 'server');
+      .filter((user) => user?.kind === 'server' || user?.kind === 'load-balancer');
     // A network that stays is of no use without its subnets and its way out.
     const network =
       resource.kind === 'subnet' || resource.kind === 'router-interface'
         ? this.findingOf(resource.networkId)
         : undefined;
-    const holders = compact([...servers, network?.left && network])
+    const holders = compact([...users, network?.left && network])
       .filter(({ deleted }) => !deleted)
       .map((finding) => ({
         kind: finding.kind,
@@ -100,25 +105,25 @@ export class Dependents {
     ];
   }
 
-  /** Neutron lets a running server's port be deleted, so the server must count as a dependent. */
-  private serverIdsOf(resource: CloudResource): string[] {
+  /** The cloud lets us delete a running server's port or a listener's secret, so we must wait for those. */
+  private userIdsOf(resource: CloudResource): string[] {
+    if (resource.kind === 'barbican-secret') return resource.loadBalancerIds;
     if (resource.kind === 'port') return [resource.deviceId];
     if (resource.kind === 'volume') return resource.serverIds;
     const parent = resource.kind === 'trunk' && this.listed.get(resource.portId);
-    return parent ? this.serverIdsOf(parent) : [];
+    return parent ? this.userIdsOf(parent) : [];
   }
 
   private toDependent(resource: CloudResource): Dependent {
     const { kind, id, name } = resource;
     const dependent = { kind, id, name, finding: this.findingOf(id), removedByOctavia: false };
     if (resource.kind !== 'port') return dependent;
-    if (!isServicePort(resource)) {
+    const isForgotten = dependent.finding && dependent.finding.verdict !== 'foreign';
+    if (!isOctaviaPort(resource) || isForgotten) {
       const onServer = resource.deviceOwner.startsWith('compute:');
       return onServer ? { ...dependent, serverId: resource.deviceId } : dependent;
     }
-    const balancerId = /^(?:octavia-)?lb-((?!vrrp).+)$/.exec(
-      resource.name || resource.deviceId,
-    )?.[1];
+    const balancerId = balancerIdOf(resource);
     if (!balancerId) return { ...dependent, removedByOctavia: true };
     const balancer = this.findingOf(balancerId);
     if (balancer?.deleted) return { ...dependent, removedByOctavia: true };

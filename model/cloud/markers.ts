@@ -1,7 +1,7 @@
 // The names and descriptions that CAPO, the cloud controller and the CSI drivers give.
 import { JANITOR } from '../kube/names.js';
 import { compact } from '../util/collections.js';
-import type { FloatingIp, LoadBalancer, SecurityGroup, Volume, VolumeCopy } from './resources.js';
+import type { FloatingIp, LoadBalancer, OfKind, SecurityGroup, Volume } from './resources.js';
 
 const CREATED_BY_CAPO = 'Created by cluster-api-provider-openstack';
 
@@ -33,23 +33,33 @@ export function machineOfVolume({ name, description }: Volume): string | undefin
 export const DEFAULT_CLOUD_NAME = 'kubernetes';
 export const CINDER_CLUSTER_KEY = 'cinder.csi.openstack.org/cluster';
 export const MANILA_CLUSTER_KEY = 'manila.csi.openstack.org/cluster';
-export const CSI_DESCRIPTION = 'Created by OpenStack Cinder CSI driver';
+
+/** What a CSI driver makes. */
+export type CsiResource = OfKind<'volume' | 'snapshot' | 'share' | 'share-snapshot'>;
+
+export const CSI_DESCRIPTIONS: Record<CsiResource['kind'], string> = {
+  volume: 'Created by OpenStack Cinder CSI driver',
+  snapshot: 'Created by OpenStack Cinder CSI driver',
+  share: 'provisioned-by=manila.csi.openstack.org',
+  'share-snapshot': 'snapshotted-by=manila.csi.openstack.org',
+};
 
 /** What the CSI driver writes, and what Cinder itself adds to a volume. */
 const USUAL_KEYS = {
   volume:
     /^(csi\.storage\.k8s\.io\/(pvc?\/name|pvc\/namespace)|readonly|attached_mode|src_backup_id)$/,
+  // Manila itself writes keys that begin with two underscores.
+  share: /^(csi\.storage\.k8s\.io\/(pvc?\/name|pvc\/namespace)|__\w+)$/,
+  'share-snapshot': /^__\w+$/,
   snapshot: /^csi\.storage\.k8s\.io\/volumesnapshot(content)?\/name(space)?$/,
 };
 
 /** A key in the metadata that another tool must have added or copied. */
-export const foreignMetadataKey = ({
-  kind,
-  metadata,
-}: Volume | VolumeCopy<'snapshot'>): string | undefined =>
+export const foreignMetadataKey = ({ kind, metadata }: CsiResource): string | undefined =>
   Object.keys(metadata).find(
     (key) =>
-      key !== CINDER_CLUSTER_KEY && key !== JANITOR.keepVolume && !USUAL_KEYS[kind].test(key),
+      ![CINDER_CLUSTER_KEY, MANILA_CLUSTER_KEY, JANITOR.keepVolume].includes(key) &&
+      !USUAL_KEYS[kind].test(key),
   );
 
 /** What the cloud controller or the ingress controller made something for. */
@@ -64,6 +74,8 @@ const NAME = /^kube_(?:service|ingress)_(?<cluster>.+)_(?<namespace>[^_]+)_(?<se
 const DESCRIPTIONS = [
   /^(?:Floating IP for )?Kubernetes external service (?<namespace>\S+)\/(?<service>\S+) from cluster (?<cluster>.+)$/,
   /^(?:Floating IP for )?Kubernetes ingress (?<service>\S+) in namespace (?<namespace>\S+) from cluster (?<cluster>.+)$/,
+  // The ingress controller rewrites the description once the load balancer is complete.
+  /^Kubernetes Ingress (?<service>\S+) in namespace (?<namespace>\S+) from cluster (?<cluster>.+), version: \S*$/,
 ];
 const GROUP_DESCRIPTION =
   /^Security Group for (?<namespace>\S+)\/(?<service>\S+) Service LoadBalancer in cluster (?<cluster>.+)$/;
@@ -71,15 +83,24 @@ const GROUP_DESCRIPTION =
 const read = (pattern: RegExp, text: string): Marker | undefined =>
   pattern.exec(text)?.groups as Marker | undefined;
 
-const readDescription = (text: string): Marker | undefined =>
+export const markerInDescription = (text: string): Marker | undefined =>
   DESCRIPTIONS.map((pattern) => read(pattern, text)).find(Boolean);
 
 /** Names are cut at 255 bytes and very old ones hold no marker, so the description comes first. */
-export function loadBalancerMarker(
-  balancer: Pick<LoadBalancer, 'name' | 'description'>,
-): Marker | undefined {
-  if (!/^(kube_(service|ingress)_|a[0-9a-f]{31}$)/.test(balancer.name)) return undefined;
-  return readDescription(balancer.description) ?? read(NAME, balancer.name);
+export function loadBalancerMarker({
+  name,
+  description,
+  tags,
+}: Pick<LoadBalancer, 'name' | 'description' | 'tags'>): Marker | undefined {
+  if (!/^(kube_(service|ingress)_|a[0-9a-f]{31}$)/.test(name)) return undefined;
+  const [described, named] = [markerInDescription(description), read(NAME, name)];
+  if (!described || !named) return described ?? named;
+
+  // When its --cluster-name changes, the cloud controller rewrites name and tags, but not the description.
+  const renamed = { ...described, cluster: named.cluster };
+  const keys = compact([name, ...tags].map((text) => read(NAME, text))).map(markerKey);
+  const wasRenamed = keys.includes(markerKey(renamed)) && !keys.includes(markerKey(described));
+  return wasRenamed ? renamed : described;
 }
 
 /** Every Service that shares a load balancer leaves a tag on it. */
@@ -87,7 +108,7 @@ export const sharerMarkers = ({ name, tags }: LoadBalancer): Marker[] =>
   compact(tags.filter((tag) => tag !== name).map((tag) => read(NAME, tag)));
 
 export const floatingIpMarker = ({ description }: FloatingIp): Marker | undefined =>
-  description.startsWith('Floating IP for ') ? readDescription(description) : undefined;
+  description.startsWith('Floating IP for ') ? markerInDescription(description) : undefined;
 
 export function securityGroupMarker({ name, description }: SecurityGroup): Marker | undefined {
   if (name.startsWith('lb-sg-')) return read(GROUP_DESCRIPTION, description);

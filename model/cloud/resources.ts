@@ -80,6 +80,8 @@ export type LoadBalancer = Resource<'load-balancer'> & {
   vipNetworkId: string;
   tags: string[];
   members: Member[];
+  /** The Barbican secrets of its listeners. Read only for an Ingress. */
+  secretIds?: string[];
 };
 export type Volume = Resource<'volume'> & {
   sizeGiB: number;
@@ -88,12 +90,30 @@ export type Volume = Resource<'volume'> & {
   copiedFrom?: string;
   metadata: Metadata;
 };
+/** A snapshot or backup. `volumeId` is its volume or share. */
 export type VolumeCopy<K extends string> = Resource<K> & {
   sizeGiB: number;
   volumeId: string;
   metadata: Metadata;
 };
-export type Share = Resource<'share'> & { sizeGiB: number; metadata: Metadata };
+export type Share = Resource<'share'> & {
+  sizeGiB: number;
+  copiedFrom?: string;
+  metadata: Metadata;
+};
+export type BarbicanSecret = Resource<'barbican-secret'> & {
+  /** Those with a listener that refers to it. */
+  loadBalancerIds: string[];
+  /** The containers and registered consumers that refer to it. */
+  otherUsers: string[];
+};
+/** An A record set, or the TXT record set in which external-dns says that it manages one. */
+export type DnsRecord = Resource<'dns-record'> & {
+  zoneId: string;
+  addresses: string[];
+  externalDns?: { owner: string; resource: string };
+};
+export type ServerGroup = Resource<'server-group'> & { serverIds: string[] };
 export type Stack = Resource<'stack'> & {
   tags: string[];
   statusReason: string;
@@ -114,6 +134,10 @@ type Detailed =
   | VolumeCopy<'snapshot'>
   | VolumeCopy<'backup'>
   | Share
+  | VolumeCopy<'share-snapshot'>
+  | BarbicanSecret
+  | DnsRecord
+  | ServerGroup
   | Stack;
 
 type Plain = Exclude<Kind, Detailed['kind']>;

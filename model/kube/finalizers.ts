@@ -1,4 +1,5 @@
 import type { Settings } from '../settings/settings.js';
+import { controlPlaneProviderOf } from './control-planes.js';
 import {
   CLUSTER_FINALIZER,
   GUARD,
@@ -11,11 +12,10 @@ import {
 import { finalizersOf, type KubeObject } from './objects.js';
 
 const CAPI = 'Cluster API';
-const KCP = 'the kubeadm control plane controller';
 const CAPO = 'CAPO';
 export const HEAT_OPERATOR = 'heat-operator';
 
-/** By kind, the finalizers and hooks whose purpose we know, with their controllers. */
+/** By kind, the finalizers whose purpose we know, with their controllers. Control planes have their own table. */
 const STOCK: Record<string, Record<string, string | undefined> | undefined> = {
   Cluster: { [CLUSTER_FINALIZER]: CAPI },
   MachineDeployment: {
@@ -23,8 +23,7 @@ const STOCK: Record<string, Record<string, string | undefined> | undefined> = {
     'machinedeployment.topology.cluster.x-k8s.io': CAPI,
   },
   MachineSet: { 'cluster.x-k8s.io/machineset': CAPI, 'machineset.topology.cluster.x-k8s.io': CAPI },
-  Machine: { 'machine.cluster.x-k8s.io': CAPI, [`${PRE_TERMINATE_HOOK}/kcp-cleanup`]: KCP },
-  KubeadmControlPlane: { 'kubeadm.controlplane.cluster.x-k8s.io': KCP },
+  Machine: { 'machine.cluster.x-k8s.io': CAPI },
   OpenStackCluster: { [INFRASTRUCTURE_FINALIZER]: CAPO, [JANITOR.finalizer]: 'the janitor' },
   OpenStackMachine: { 'openstackmachine.infrastructure.cluster.x-k8s.io': CAPO },
   OpenStackServer: { 'openstackserver.infrastructure.cluster.x-k8s.io': CAPO },
@@ -50,6 +49,8 @@ export const otherHooksOn = (object: KubeObject): FinalizerOrHook[] =>
 
 export function stockController({ object, name }: FinalizerOrHook): string | undefined {
   if (object.kind === 'HeatStack' && name.includes('heatoperator')) return HEAT_OPERATOR;
+  const provider = controlPlaneProviderOf(object, name);
+  if (provider) return provider.hosted ? undefined : provider.controller;
   const known = STOCK[object.kind] ?? {};
   return Object.hasOwn(known, name) ? known[name] : undefined;
 }

@@ -147,3 +147,12 @@ export function narrowToMachine(
     claims: [],
   };
 }
+
+/** A key pair has only a name. The prefix keeps it apart from every other ID. */
+export const KEY_PAIR_PREFIX = 'key-pair/';
+
+export const serverGroupIdOf = ({ status }: Instance): string | undefined =>
+  status?.resolved?.serverGroupID;
+
+export const keyPairIdOf = ({ spec }: Instance): string | undefined =>
+  spec?.sshKeyName ? KEY_PAIR_PREFIX + spec.sshKeyName : undefined;

@@ -45,7 +45,10 @@ export interface Param {
 }
 
 interface PortsStatus {
-  resolved?: { ports?: { name?: string; networkID?: string; securityGroups?: string[] }[] };
+  resolved?: {
+    serverGroupID?: string;
+    ports?: { name?: string; networkID?: string; securityGroups?: string[] }[];
+  };
   resources?: { ports?: { id?: string }[] };
 }
 
@@ -119,6 +122,7 @@ export type Instance = KubeObject<
     instanceID?: string;
     providerID?: string;
     floatingIP?: string;
+    sshKeyName?: string;
     securityGroups?: Param[];
     ports?: { network?: Param; securityGroups?: Param[] }[];
   },
@@ -205,3 +209,8 @@ export const kubectlArgs = (object: KubeObject): string[] => [
 
 export const isOpenStack = (cluster: Cluster): boolean =>
   cluster.spec?.infrastructureRef?.kind === 'OpenStackCluster';
+
+export const apiLoadBalancerOf = (
+  object: OpenStackCluster | undefined,
+): LoadBalancerStatus | undefined =>
+  object?.status?.apiServerManagedLoadBalancer ?? object?.status?.apiServerLoadBalancer;

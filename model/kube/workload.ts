@@ -8,6 +8,8 @@ export interface StorageObject {
   name: string;
   /** The ID of its volume, share or snapshot. */
   id: string;
+  /** It is of the Manila driver, and not of Cinder's. */
+  manila?: true;
   /** The CSI driver made it in this cluster: no person wrote it, and no tool restored it. */
   provisioned: boolean;
   retain: boolean;
@@ -70,11 +72,13 @@ export const describeService = ({ kind, namespace, name }: ServiceObject): strin
 /** Finds the workload cluster's objects by what they refer to in the cloud. */
 export class WorkloadIndex {
   readonly heard: boolean;
+  readonly hasShares: boolean;
   private readonly storage: Map<string, StorageObject[]>;
   private readonly services: Map<string, ServiceObject[]>;
 
   constructor(workload: Workload | undefined) {
     this.heard = workload?.state === 'heard';
+    this.hasShares = workload?.storage.some(({ manila }) => manila) ?? false;
     this.storage = indexBy(workload?.storage ?? [], ({ id }) => [id]);
     this.services = indexBy(workload?.services ?? [], (service) =>
       compact([

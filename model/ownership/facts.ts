@@ -5,6 +5,7 @@ import { WorkloadIndex } from '../kube/workload.js';
 import type { Policy } from '../settings/policy.js';
 import { recordedIdsOf, type Inventory } from '../teardown/inventory.js';
 import type { Finding } from '../teardown/record.js';
+import type { Kind } from '../teardown/steps.js';
 import { refOf } from '../teardown/workflow.js';
 import { compact, indexBy } from '../util/collections.js';
 import { birthOf, type Birth } from './age.js';
@@ -32,6 +33,7 @@ export class Facts {
   private readonly ports: Map<string, Port[]>;
   private readonly snapshots: Map<string, CloudResource[]>;
   private readonly names: Map<string, { id: string }[]>;
+  private readonly findingIds = new Map<string, Set<string>>();
   private readonly linked = new Map<string, string>();
   private readonly markerNames = new Map<string, 'proven' | 'seen'>();
   /** Cached by `nameCollisionOf`, until the verdicts are reached a second time. */
@@ -67,7 +69,8 @@ export class Facts {
     this.ports = indexBy(ofKind(listed, 'port'), (port) =>
       compact([port.deviceId, ...port.securityGroupIds, ...port.subPortIds]),
     );
-    this.snapshots = indexBy(ofKind(listed, 'snapshot'), ({ volumeId }) => [volumeId]);
+    const snapshots = [...ofKind(listed, 'snapshot'), ...ofKind(listed, 'share-snapshot')];
+    this.snapshots = indexBy(snapshots, ({ volumeId }) => [volumeId]);
     this.names = indexBy<CloudResource | Finding>([...listed, ...known.earlier], (resource) => [
       `${resource.place ?? ''}/${resource.kind}/${resource.name}`,
     ]);
@@ -76,7 +79,9 @@ export class Facts {
 
   add(finding: Finding): void {
     this.findings.set(finding.id, finding);
-    const { claim } = finding;
+    const { claim, kind, name, id } = finding;
+    const key = `${kind}/${name}`;
+    this.findingIds.set(key, (this.findingIds.get(key) ?? new Set<string>()).add(id));
     for (const link of claim?.links ?? []) this.linked.set(link, finding.id);
     if (!claim?.cloudName || claim.borrowed || finding.answers?.usedBy) return;
     if (this.hasProvenName(claim.cloudName)) return;
@@ -92,6 +97,13 @@ export class Facts {
   earlier({ kind, id }: CloudResource): Finding | undefined {
     const finding = this.onRecord.get(id);
     return finding?.kind === kind ? finding : undefined;
+  }
+
+  /** The verdicts on the resources of one kind with this name, deleted ones too. */
+  findingsNamed(kind: Kind, name: string): Finding[] {
+    return [...(this.findingIds.get(`${kind}/${name}`) ?? [])].flatMap(
+      (id) => this.findings.get(id) ?? [],
+    );
   }
 
   listedWithId(id: string): CloudResource | undefined {
@@ -159,7 +171,7 @@ export class Facts {
   }
 
   /** Whether another of its kind has, or had, the same name in the same place. */
-  hasDuplicateName({ place, kind, name, id }: CloudResource): boolean {
+  hasDuplicateName({ place = '', kind, name, id }: CloudResource | Finding): boolean {
     return (this.names.get(`${place}/${kind}/${name}`) ?? []).some((other) => other.id !== id);
   }
 

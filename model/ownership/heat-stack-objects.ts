@@ -97,12 +97,18 @@ export function judgeHeatStacks(
       deleted: false,
       left: override?.action === 'leave' ? `${override.by} chose to leave it` : undefined,
     };
+    // Sylva deletes its cluster's HeatStack after the Cluster. Until then the operator still manages it.
+    if (finding.verdict === 'unproven' && !isDeleting(object)) {
+      const keptBy = 'nobody has deleted it, and only its namePrefix links it to the cluster';
+      const answers = { made: { answer: 'unknown', evidence: claim.evidence }, keptBy };
+      Object.assign(finding, { verdict: 'kept', reason: keptBy, answers, left: undefined });
+    }
     // Nobody knows what the operator does with the stack of a suspended object that is deleted.
     if (object.spec?.suspend && !isDeleting(object)) {
-      Object.assign(finding, { verdict: 'kept', reason: 'it is suspended' });
+      Object.assign(finding, { verdict: 'kept', reason: 'it is suspended', answers: undefined });
     }
     const needed = neededByOthers(object, claim, context);
-    if (needed) Object.assign(finding, { verdict: 'kept', reason: needed });
+    if (needed) Object.assign(finding, { verdict: 'kept', reason: needed, answers: undefined });
     const ours = !needed && (claim.proven || finding.verdict === 'owned');
     finding.claim = { ...claim, proven: ours };
     return [{ object, machine: claim.machine, finding }];

@@ -5,12 +5,15 @@ import { Facts } from './facts.js';
 import type { Knowledge } from './knowledge.js';
 import { keptBy, madeBy, usedBy } from './questions.js';
 import type { KeepRequest, Rule, Use } from './rule.js';
+import { DNS_RULES } from './rules/dns.js';
 import { FLOATING_IP_RULES } from './rules/floating-ips.js';
 import { LOAD_BALANCER_RULES } from './rules/load-balancers.js';
 import { NETWORK_RULES } from './rules/networking.js';
 import { PORT_RULES } from './rules/ports.js';
+import { SECRET_RULES } from './rules/secrets.js';
 import { SECURITY_GROUP_RULES } from './rules/security-groups.js';
 import { SERVER_RULES } from './rules/servers.js';
+import { SHARE_RULES } from './rules/shares.js';
 import { STACK_RULES } from './rules/stacks.js';
 import { STORAGE_RULES } from './rules/storage.js';
 
@@ -23,6 +26,9 @@ const RULES: { [K in Kind]: Rule<OfKind<K>> } = {
   ...PORT_RULES,
   ...FLOATING_IP_RULES,
   ...STORAGE_RULES,
+  ...SHARE_RULES,
+  ...SECRET_RULES,
+  ...DNS_RULES,
   ...STACK_RULES,
 };
 

@@ -3,6 +3,7 @@ import type { Workload } from '../kube/workload.js';
 import type { Policy } from '../settings/policy.js';
 import type { Inventory } from '../teardown/inventory.js';
 import type { Decision, Finding } from '../teardown/record.js';
+import type { Kind } from '../teardown/steps.js';
 import type { Neighbours } from './neighbours.js';
 import type { PastTeardowns } from './past-teardowns.js';
 
@@ -22,6 +23,8 @@ export interface Knowledge {
   otherHeatStacks: HeatStackFacts[];
   /** The UIDs of the objects that vanished while the teardown was paused. */
   vanishedWhilePaused?: string[];
+  /** The kinds that were listed. Of any other kind, a resource that is not in the listing may exist. */
+  listedKinds?: Kind[];
   earlier: Finding[];
   overrides: Map<string, Decision>;
   /** If set, nothing else is ever owned. */

@@ -1,4 +1,4 @@
-import { describeMachine } from '../kube/machines.js';
+import { describeMachine, keyPairIdOf, serverGroupIdOf } from '../kube/machines.js';
 import { clusterNameOf, targetOf } from '../kube/membership.js';
 import { CLUSTER_NAME_LABEL, MOVE_ANNOTATION } from '../kube/names.js';
 import {
@@ -47,6 +47,8 @@ export interface FleetMachine extends ClusterRef {
   clusterName?: string;
   /** Of its server and its ports. */
   ids: string[];
+  /** Of its server group and its key pair. */
+  sharedIds: string[];
 }
 
 export function toFleetMachine(object: Machine | Instance): FleetMachine {
@@ -60,6 +62,7 @@ export function toFleetMachine(object: Machine | Instance): FleetMachine {
     uid: metadata.uid,
     clusterName: (object as Machine).spec?.clusterName ?? clusterNameOf(object),
     ids: [...serverIds, ...portIds],
+    sharedIds: compact([serverGroupIdOf(object as Instance), keyPairIdOf(object as Instance)]),
   };
 }
 
@@ -152,7 +155,7 @@ export class Neighbours {
     /** The machines that are not ours, of any cluster or of none. Read only where a verdict needs them. */
     readonly machines: FleetMachine[] = [],
   ) {
-    this.machinesById = indexBy(machines, ({ ids }) => ids);
+    this.machinesById = indexBy(machines, ({ ids, sharedIds }) => [...ids, ...sharedIds]);
     this.byReference = indexBy(all, referencesOf);
   }
 
@@ -168,7 +171,7 @@ export class Neighbours {
     );
   }
 
-  /** Those that have this server or port. */
+  /** Those that have this server, port, server group or key pair. */
   machinesWith(id: string): FleetMachine[] {
     return this.machinesById.get(id) ?? [];
   }

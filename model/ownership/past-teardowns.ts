@@ -18,6 +18,9 @@ export type PastTeardowns = ReadonlyMap<string, LeftInPlace[]>;
 const INHERITED_KINDS = [
   'volume',
   'snapshot',
+  'share',
+  'share-snapshot',
+  'barbican-secret',
   'floating-ip',
   'load-balancer',
   'security-group',

@@ -15,7 +15,10 @@ export interface Rule<R> {
   /** 3. Did anybody ask to keep it? */
   keptBy?(resource: R, facts: Facts, claim: Claim): KeepRequest | undefined;
   /** What else the record keeps of it. */
-  details?(resource: R, earlier: Finding | undefined): Pick<Finding, 'attachedTo' | 'holds'>;
+  details?(
+    resource: R,
+    earlier: Finding | undefined,
+  ): Pick<Finding, 'attachedTo' | 'holds' | 'secretIds'>;
 }
 
 type Ties = Omit<Claim, 'evidence' | 'proven'>;

@@ -4,7 +4,7 @@ import { selects, type Labels } from '../kube/selector.js';
 import { didYouMean, kebabCase, parseBoolean } from '../util/text.js';
 import { hasScope, settingsSchema, type Settings } from './settings.js';
 
-const CHOICES = ['volumes', 'serviceFloatingIps', 'credentials'] as const;
+const CHOICES = ['volumes', 'dnsRecords', 'serviceFloatingIps', 'credentials'] as const;
 const annotationOf = (setting: string): string => PREFIX + kebabCase(setting);
 const KNOWN = [...CHOICES, 'cloudClusterName', 'ignore'].map(annotationOf);
 
@@ -12,7 +12,10 @@ const KNOWN = [...CHOICES, 'cloudClusterName', 'ignore'].map(annotationOf);
 const isMeantForUs = (key: string): boolean => /^capo-?teardown\b/i.test(key);
 
 /** The settings as they apply to one cluster. */
-export interface Policy extends Pick<Settings, (typeof CHOICES)[number] | 'cloudClusterName'> {
+export interface Policy extends Pick<
+  Settings,
+  (typeof CHOICES)[number] | 'cloudClusterName' | 'includeShares'
+> {
   /** Annotations that were not understood. */
   warnings: string[];
 }
@@ -60,6 +63,8 @@ export function policyOf(settings: Settings, annotations: Labels): Policy {
   }
   return {
     volumes: choose('volumes', annotations[JANITOR.volumesPolicy]),
+    includeShares: settings.includeShares,
+    dnsRecords: choose('dnsRecords'),
     serviceFloatingIps: choose('serviceFloatingIps'),
     credentials: choose('credentials', annotations[JANITOR.credentialPolicy]),
     cloudClusterName: annotatedName?.length ? annotatedName : settings.cloudClusterName,

@@ -63,6 +63,10 @@ export const settingsSchema = z.strictObject({
   volumes: oneOf('keep', 'reclaim', 'delete')
     .default('keep')
     .describe('keep, reclaim or delete CSI volumes (keep)'),
+  includeShares: toggle.default(false).describe('apply the setting volumes to Manila shares too'),
+  dnsRecords: keepOrDelete
+    .default('keep')
+    .describe("keep or delete external-dns's records of released addresses (keep)"),
   serviceFloatingIps: keepOrDelete
     .default('delete')
     .describe('keep or delete the floating IPs of Services (delete)'),
@@ -89,6 +93,7 @@ export const settingsSchema = z.strictObject({
   )
     .default([])
     .describe('hosts that a Secret may point at (any)'),
+  caCerts: text.optional().describe('a PEM file of the CAs to trust if a Secret has no cacert'),
   cloudConcurrency: fromText(Number, z.int('must be a whole number').min(1, 'must be at least 1'))
     .default(16)
     .describe('calls under way at once, for each cloud (16)'),

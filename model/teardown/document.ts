@@ -10,7 +10,7 @@ import { CLUSTER_STEPS, DELETION_ORDER, type Kind, type StepName } from './steps
 const IDENTITY = ['cluster', 'uid', 'scope', 'project', 'state'] as const;
 const PROGRESS = ['startedAt', 'finishedAt', 'steps', 'blockers', 'decisions', 'notes'] as const;
 const VERDICT = ['kind', 'id', 'name', 'verdict', 'deleted', 'reason'] as const;
-const DETAILS = ['deletedAt', 'left', 'sizeGiB', 'answers', 'holds'] as const;
+const DETAILS = ['deletedAt', 'left', 'sizeGiB', 'answers', 'holds', 'capoDeletes'] as const;
 
 export interface ResourceEntry extends Pick<Finding, (typeof VERDICT | typeof DETAILS)[number]> {
   step: StepName;

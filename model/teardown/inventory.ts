@@ -5,11 +5,14 @@ import {
   describeBastion,
   describeMachine,
   groupMachines,
+  keyPairIdOf,
   mergeMachines,
+  serverGroupIdOf,
   type MachineFacts,
 } from '../kube/machines.js';
 import { MANAGED_BY_ANNOTATION } from '../kube/names.js';
 import {
+  apiLoadBalancerOf,
   isAnnotated,
   type ClusterObjects,
   type HeatStack,
@@ -91,7 +94,7 @@ function describeInfrastructure(object: OpenStackCluster): Infrastructure {
 
 function recordedIds(qualified: string, objects: ClusterObjects): RecordedId[] {
   const { spec = {}, status = {} } = objects.infrastructure ?? {};
-  const balancer = status.apiServerManagedLoadBalancer ?? status.apiServerLoadBalancer;
+  const balancer = apiLoadBalancerOf(objects.infrastructure);
   const instances = [...objects.servers, ...objects.openStackMachines];
   const resolved = instances.flatMap((instance) => instance.status?.resolved?.ports ?? []);
   const asked = instances.flatMap((instance) => instance.spec?.ports ?? []);
@@ -114,6 +117,8 @@ function recordedIds(qualified: string, objects: ClusterObjects): RecordedId[] {
       ...resolved.flatMap((port) => port.securityGroups ?? []),
       ...asked.flatMap((port) => port.securityGroups ?? []).map(({ id }) => id),
     ]),
+    ...ids('server-group', instances.map(serverGroupIdOf)),
+    ...ids('key-pair', instances.map(keyPairIdOf)),
     ...ids('network', [status.network?.id], network),
     ...ids('subnet', status.network?.subnets?.map(({ id }) => id) ?? [], network),
     ...ids('router', [status.router?.id], network),

@@ -15,7 +15,7 @@ import {
   type TeardownRecord,
 } from './record.js';
 import { isForCluster, stepFor, stepsOf } from './scope.js';
-import { CLUSTER_STEPS, STEPS, type StepName } from './steps.js';
+import { CLUSTER_STEPS, DELETION_ORDER, STEPS, type StepName } from './steps.js';
 import { isFinal, refOf, type FinalState, type Target, type TeardownResult } from './workflow.js';
 
 export function newRecord(
@@ -136,7 +136,9 @@ export function repeatSteps(draft: TeardownRecord): void {
  */
 export function updateInventory(draft: TeardownRecord, inventory: Inventory): void {
   const known = new Set(draft.inventory.recorded.map(({ id }) => id));
-  const late = inventory.recorded.find(({ id }) => !known.has(id));
+  const late = inventory.recorded.find(
+    ({ id, kind }) => !known.has(id) && DELETION_ORDER.includes(kind),
+  );
   draft.inventory = inventory;
   if (!late || !isFinished(stepOf(draft, 'verify')) || isFinished(stepOf(draft, 'credentials')))
     return;

@@ -36,8 +36,12 @@ export interface Finding {
   keptForGood?: string;
   /** Its owner asked to keep this very resource, as with `Retain`. No decision lifts that. */
   keptByOwner?: boolean;
+  /** Only in a plan: why CAPO deletes it, although we would not. */
+  capoDeletes?: string;
   /** The last port that a floating IP was seen on. */
   attachedTo?: string;
+  /** The Barbican secrets that a load balancer's listeners used. */
+  secretIds?: string[];
   /** What would go with a Heat stack. */
   holds?: { type: string; id: string; name: string }[];
 }
@@ -66,6 +70,8 @@ export interface Claim {
   cloudName?: string;
   /** The only proof is that name. It stops being a proof if another cluster uses the name too. */
   byNameAlone?: true;
+  /** The Service or Ingress of a floating IP, as external-dns writes it: `service/NAMESPACE/NAME`. */
+  madeFor?: string;
   /** A load balancer's VIP port, and the Services that it was made for. */
   links?: string[];
 }

@@ -13,6 +13,7 @@ const TABLE = {
     title: 'Wait for BeforeClusterDelete hooks',
     activity: 'awaitDeleteHooks',
     after: ['inventory'],
+    needs: 'all objects',
   },
   workers: {
     title: 'Remove the worker machines',
@@ -49,8 +50,15 @@ const TABLE = {
     title: 'Remove or keep the volumes',
     activity: 'removeVolumes',
     after: ['bastion'],
-    removes: ['snapshot', 'volume'],
-    reports: ['backup', 'share'],
+    removes: ['snapshot', 'volume', 'share-snapshot', 'share'],
+    reports: ['backup'],
+  },
+  'tls-and-dns': {
+    title: 'Remove or keep TLS secrets and DNS records',
+    activity: 'removeTlsAndDns',
+    after: ['load-balancers'],
+    removes: ['barbican-secret', 'dns-record'],
+    since: '0.2.0',
   },
   'heat-stacks': {
     title: 'Remove the HeatStacks',
@@ -78,8 +86,9 @@ const TABLE = {
   verify: {
     title: 'Verify that nothing is left',
     activity: 'verifyNothingIsLeft',
-    after: ['volumes', 'security-groups', 'network'],
+    after: ['volumes', 'tls-and-dns', 'security-groups', 'network'],
     needs: 'all objects',
+    reports: ['server-group', 'key-pair'],
   },
   credentials: {
     title: 'Revoke or keep the credentials',

@@ -70,8 +70,8 @@ scenario.simulated(
   {},
   async (stage) => {
     const { product, kube } = stage;
-    const kind = 'RKE2ControlPlane';
-    const cluster = await stage.cluster('rke2', { controlPlaneKind: kind, isolated: true });
+    const kind = 'ExampleControlPlane';
+    const cluster = await stage.cluster('other', { controlPlaneKind: kind, isolated: true });
     const controlPlane = cluster.object(kind, `${cluster.name}-control-plane`);
     const [name] = controlPlane.metadata.finalizers;
 

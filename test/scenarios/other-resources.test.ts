@@ -2,7 +2,7 @@
 import { expectGone, expectObjectsGone } from '../support/assertions.js';
 import { expectGuard } from '../support/guards.js';
 import { entryFor } from '../support/product.js';
-import { useScene } from '../support/scene.js';
+import { unique, useScene } from '../support/scene.js';
 import {
   addCsiBackup,
   addCsiShare,
@@ -12,6 +12,7 @@ import {
   Project,
   secretIdentity,
   writeSecret,
+  type TestCluster,
 } from '../support/world/index.js';
 
 const scenario = useScene({ settings: { volumes: 'delete' } });
@@ -112,5 +113,54 @@ scenario.simulated(
     await product.ended(cluster, 'clean');
     await expectGone(cluster);
     await expectObjectsGone(kube, secret);
+  },
+);
+
+scenario.withAllServices(
+  'a server group and a key pair that only this cluster uses are reported',
+  async (stage) => {
+    const { product, project, kube } = stage;
+    const [cluster, other] = [
+      await stage.cluster('keyed', { workers: 1, isolated: true }),
+      await stage.cluster('other', { isolated: true }),
+    ];
+    const public_key =
+      'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA';
+    async function use(...machines: [TestCluster, string][]) {
+      const group = await project.create('server-group', {
+        name: unique('group'),
+        policies: ['anti-affinity'],
+      });
+      const key = await project.create('key-pair', { name: unique('key'), public_key });
+      for (const [{ object }, name] of machines) {
+        const server = object('OpenStackServer', name);
+        await kube.removeFinalizers(server);
+        await kube.delete(server);
+        const { ownerReferences, labels, namespace } = server.metadata;
+        await kube.create({
+          kind: server.kind,
+          metadata: { namespace, name, labels, ownerReferences },
+          spec: { ...server.spec, sshKeyName: key.name },
+          status: {
+            ...server.status,
+            resolved: { ...server.status.resolved, serverGroupID: group.id },
+          },
+        });
+      }
+      await stage.mustSurvive(group, key);
+      return [group, { id: `key-pair/${key.name}` }];
+    }
+    const own = await use([cluster, cluster.workers[0].name]);
+    const shared = await use(
+      [cluster, cluster.controlPlane.name],
+      [other, other.controlPlane.name],
+    );
+
+    await cluster.delete();
+
+    const record = await product.ended(cluster, 'clean');
+    await expectGone(cluster);
+    expect(own.map((it) => entryFor(record, it)?.verdict)).toEqual(['kept', 'kept']);
+    expect(shared.map((it) => entryFor(record, it))).toEqual([undefined, undefined]);
   },
 );

@@ -27,6 +27,8 @@ export type Service =
   | 'volume'
   | 'orchestration'
   | 'share'
+  | 'key-manager'
+  | 'dns'
   | 'image';
 
 export type CloudResponse = { status: number; body: any; headers: Record<string, string> };
@@ -71,6 +73,8 @@ const SERVICES: Record<Service, { types: string[]; base: string }> = {
   volume: { types: ['volumev3', 'block-storage', 'block-store', 'volume'], base: '/v3/PROJECT' },
   orchestration: { types: ['orchestration'], base: '/v1/PROJECT' },
   share: { types: ['sharev2', 'shared-file-system'], base: '/v2/PROJECT' },
+  'key-manager': { types: ['key-manager'], base: '/v1' },
+  dns: { types: ['dns'], base: '/v2' },
   image: { types: ['image'], base: '/v2' },
 };
 

@@ -25,6 +25,17 @@ export interface KindInfo {
 const CAPI = 'cluster.x-k8s.io';
 const CAPO = `infrastructure.${CAPI}`;
 
+/** The last one stands for a provider that we do not know. */
+const OTHER_CONTROL_PLANES = [
+  'RKE2',
+  'KThrees',
+  'Talos',
+  'K0s',
+  'K0smotron',
+  'Kamaji',
+  'Example',
+].map((provider) => `${provider}ControlPlane`);
+
 export function customKinds({ capi, capo, heatStacks }: Apis): KindInfo[] {
   const recent = capo !== 'v1alpha7' && 'v1alpha1';
   const table: [kind: string, group: string, version: string | false, plural?: string][] = [
@@ -34,7 +45,11 @@ export function customKinds({ capi, capo, heatStacks }: Apis): KindInfo[] {
     ['MachineDeployment', CAPI, capi],
     ['MachinePool', CAPI, capi],
     ['KubeadmControlPlane', `controlplane.${CAPI}`, capi],
-    ['RKE2ControlPlane', `controlplane.${CAPI}`, 'v1beta1'],
+    ...OTHER_CONTROL_PLANES.map((kind): (typeof table)[0] => [
+      kind,
+      `controlplane.${CAPI}`,
+      'v1beta1',
+    ]),
     ['IPAddressClaim', `ipam.${CAPI}`, capi],
     ['IPAddress', `ipam.${CAPI}`, capi, 'ipaddresses'],
     ['OpenStackCluster', CAPO, capo],

@@ -168,6 +168,14 @@ export function useScene({ settings, env, daemon = true }: SceneOptions = {}) {
     else console.warn(`NOT RUN, since it needs the lab: ${title}`);
   };
 
+  /** Runs on the simulator and in the lab 2025.1, which have OVN, Barbican, Designate and Manila. */
+  scenario.withAllServices = (title: string, body: (stage: Stage) => Promise<void>) => {
+    const services = { manila: true, barbican: true, designate: true };
+    if (!onRealCloud) scenario.simulated(title, services, body);
+    else if (process.env.LAB_RELEASE === '2025.1') scenario(title, body);
+    else console.warn(`NOT RUN, since it needs LAB_RELEASE=2025.1: ${title}`);
+  };
+
   /** For a state that no real cloud can be put in. It has a simulator of its own to spoil. */
   scenario.simulated = (
     title: string,

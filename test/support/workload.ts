@@ -12,6 +12,8 @@ import { historiesOf, temporalClient, textOf, workflowIdOf } from './temporal-cl
 import type { Resource, TestCluster } from './world/index.js';
 
 const DRIVER = 'cinder.csi.openstack.org';
+const driverOf = ({ service }: Resource) =>
+  service === 'share' ? 'nfs.manila.csi.openstack.org' : DRIVER;
 const SNAPSHOTS = 'snapshot.storage.k8s.io';
 
 export const SNAPSHOT_CONTENT_CRD = {
@@ -121,7 +123,7 @@ export class Workload {
         capacity: { storage: '1Gi' },
         accessModes: ['ReadWriteOnce'],
         persistentVolumeReclaimPolicy: policy,
-        csi: { driver: DRIVER, volumeHandle: volume.id },
+        csi: { driver: driverOf(volume), volumeHandle: volume.id },
         claimRef: { namespace: 'default', name: unique('data'), uid: uidIn(name) },
       },
       status: { phase: 'Bound' },
@@ -134,11 +136,11 @@ export class Workload {
     return this.create('VolumeSnapshotContent', {
       metadata: { name: `snapcontent-${uid}` },
       spec: {
-        driver: DRIVER,
+        driver: driverOf(snapshot),
         deletionPolicy,
         source: byHand
           ? { snapshotHandle: snapshot.id }
-          : { volumeHandle: snapshot.body.volume_id },
+          : { volumeHandle: snapshot.body.volume_id ?? snapshot.body.share_id },
         volumeSnapshotRef: { namespace: 'default', name: unique('nightly'), uid },
       },
       status: { snapshotHandle: snapshot.id, readyToUse: true },

@@ -1,5 +1,7 @@
 import type { CloudResource } from '../../../model/cloud/resources.js';
+import { WorkloadIndex } from '../../../model/kube/workload.js';
 import { emptyInventory, type Inventory } from '../../../model/teardown/inventory.js';
+import type { Finding } from '../../../model/teardown/record.js';
 import { compact } from '../../../model/util/collections.js';
 import type { Service } from '../catalog.js';
 import { badReply, statusOf } from '../errors.js';
@@ -8,6 +10,9 @@ import type { Session } from '../session.js';
 /** Where to look. It only saves calls: whatever comes back is judged on its own merits. */
 export interface Scope {
   inventory: Inventory;
+  workload: WorkloadIndex;
+  /** The verdicts so far, on deleted resources too. */
+  findings: Finding[];
   /** The networks that are the cluster's own, or may be. */
   ownNetworkIds: string[];
   /** Those, and the ones that it borrows. */
@@ -23,6 +28,8 @@ export interface Scope {
 /** With no cluster to narrow the search, an adapter lists all that it ever lists by project. */
 export const WHOLE_PROJECT: Scope = {
   inventory: emptyInventory({ namespace: '', name: '' }),
+  workload: new WorkloadIndex(undefined),
+  findings: [],
   ownNetworkIds: [],
   networkIds: [],
   routerIds: [],
@@ -37,6 +44,8 @@ export interface Adapter<R> {
   list(session: Session, scope: Scope): Promise<R[]>;
   /** Those of the IDs that exist. For known resources that `list` may not cover. */
   fetch?(session: Session, ids: string[]): Promise<R[]>;
+  /** Whether the teardown can do without a listing that failed like this. */
+  canSkip?(status: number, scope: Scope): boolean;
   /** Absent for kinds that are only reported. */
   remove?(session: Session, resource: R): Promise<unknown>;
   /** Whether it is still there for a while after its delete was accepted. */

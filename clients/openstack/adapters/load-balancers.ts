@@ -2,6 +2,7 @@ import { capo, loadBalancerMarker } from '../../../model/cloud/markers.js';
 import type { LoadBalancer, Member } from '../../../model/cloud/resources.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw, type Scope } from './adapter.js';
+import { listListeners, secretIdsOf } from './listeners.js';
 import { findHolders } from './neutron.js';
 
 interface RawLoadBalancer extends Raw {
@@ -21,7 +22,7 @@ interface RawMember extends Raw {
 /** Members cost a call for each pool, so they are read only where they can change a verdict. */
 function membersMatter(raw: RawLoadBalancer, session: Session, scope: Scope): boolean {
   const named = base(raw, session);
-  const marker = loadBalancerMarker(named);
+  const marker = loadBalancerMarker({ ...named, tags: raw.tags ?? [] });
   const forServices =
     marker !== undefined || raw.tags?.some((tag) => tag.startsWith('kube_service_')) === true;
   const mayBeApi = named.name === capo.loadBalancer(scope.inventory.qualifiedName);
@@ -67,6 +68,19 @@ async function membersOf(
   );
 }
 
+/** By load balancer, the TLS secrets of those that may be the cluster's Ingresses. */
+async function secretsOf(
+  session: Session,
+  balancers: RawLoadBalancer[],
+): Promise<Map<string, string[]>> {
+  const ingresses = balancers.filter(({ name }) => name?.startsWith('kube_ingress_'));
+  const entries = ingresses.map(async ({ id }) => {
+    const listeners = await listListeners(session, { loadbalancer_id: id });
+    return [id, listeners.flatMap(secretIdsOf)] as const;
+  });
+  return new Map(await Promise.all(entries));
+}
+
 const loadBalancer: Adapter<LoadBalancer> = {
   service: 'load-balancer',
   noun: 'loadbalancer',
@@ -80,10 +94,11 @@ const loadBalancer: Adapter<LoadBalancer> = {
       query,
     );
     const found = listed.filter((raw) => raw.provisioning_status !== 'DELETED');
-    const members = await membersOf(
-      session,
-      found.filter((raw) => membersMatter(raw, session, scope)),
-    );
+    const candidates = found.filter((raw) => membersMatter(raw, session, scope));
+    const [members, secrets] = await Promise.all([
+      membersOf(session, candidates),
+      secretsOf(session, candidates),
+    ]);
     return found.map((raw) => ({
       kind: 'load-balancer',
       ...base(raw, session),
@@ -92,6 +107,7 @@ const loadBalancer: Adapter<LoadBalancer> = {
       vipNetworkId: raw.vip_network_id ?? '',
       tags: raw.tags ?? [],
       members: members.get(raw.id) ?? [],
+      secretIds: secrets.get(raw.id),
     }));
   },
   remove: (session, { id }) =>

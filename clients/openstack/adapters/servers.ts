@@ -1,4 +1,6 @@
-import type { Server } from '../../../model/cloud/resources.js';
+import type { Resource, Server, ServerGroup } from '../../../model/cloud/resources.js';
+import { KEY_PAIR_PREFIX } from '../../../model/kube/machines.js';
+import { recordedIdsOf } from '../../../model/teardown/inventory.js';
 import type { Session } from '../session.js';
 import { at, base, getEach, utc, type Adapter, type Raw } from './adapter.js';
 
@@ -60,4 +62,45 @@ const server: Adapter<Server> = {
   },
 };
 
-export const SERVER_ADAPTERS = { server };
+type RawServerGroup = Raw & { members?: string[] };
+
+const serverGroup: Adapter<ServerGroup> = {
+  service: 'compute',
+  noun: 'server group',
+  async list(session, { inventory }) {
+    const ids = recordedIdsOf(inventory, 'server-group');
+    const found = await getEach<RawServerGroup>(
+      session,
+      'compute',
+      ['os-server-groups', 'server_group'],
+      ids,
+    );
+    return found.map((raw) => ({
+      kind: 'server-group',
+      ...base(raw, session),
+      serverIds: raw.members ?? [],
+    }));
+  },
+  canSkip: (status) => status === 403,
+};
+
+const keyPair: Adapter<Resource<'key-pair'>> = {
+  service: 'compute',
+  noun: 'keypair',
+  async list(session, { inventory }) {
+    const ids = recordedIdsOf(inventory, 'key-pair');
+    if (ids.length === 0) return [];
+    const { keypairs = [] } = await session.request<{ keypairs?: { keypair: { name: string } }[] }>(
+      'compute',
+      'GET',
+      '/os-keypairs',
+    );
+    return keypairs
+      .map(({ keypair: { name } }) => base({ id: KEY_PAIR_PREFIX + name, name }, session))
+      .filter(({ id }) => ids.includes(id))
+      .map((fields) => ({ kind: 'key-pair', ...fields }));
+  },
+  canSkip: (status) => status === 403,
+};
+
+export const SERVER_ADAPTERS = { server, 'server-group': serverGroup, 'key-pair': keyPair };

@@ -26,7 +26,9 @@ async function usersWhere(
 ): Promise<Details> {
   const ports = await listPorts(session, field, [value]);
   const users = ports
-    .filter((port) => fits(port) && !/^network:(dhcp|distributed)/.test(port.device_owner ?? ''))
+    .filter(
+      (port) => fits(port) && !/^(network:dhcp|.*:distributed)$/.test(port.device_owner ?? ''),
+    )
     .map((port) => ({ portId: port.id, deviceId: port.device_id ?? '' }));
   return { users };
 }

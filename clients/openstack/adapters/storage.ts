@@ -2,7 +2,7 @@ import type { Share, Volume, VolumeCopy } from '../../../model/cloud/resources.j
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
 
-interface RawStorage extends Raw {
+export interface RawStorage extends Raw {
   size?: number;
   metadata?: Record<string, string> | null;
   volume_id?: string;
@@ -13,7 +13,7 @@ interface RawStorage extends Raw {
   'os-extended-snapshot-attributes:project_id'?: string;
 }
 
-function storage(raw: RawStorage, session: Session): Omit<Share, 'kind'> {
+export function storageFields(raw: RawStorage, session: Session): Omit<Share, 'kind'> {
   const projectId =
     raw.project_id ??
     raw['os-vol-tenant-attr:tenant_id'] ??
@@ -27,7 +27,7 @@ function storage(raw: RawStorage, session: Session): Omit<Share, 'kind'> {
   };
 }
 
-function sourceOf({ snapshot_id, source_volid, metadata }: RawStorage): string | undefined {
+export function sourceOf({ snapshot_id, source_volid, metadata }: RawStorage): string | undefined {
   if (metadata?.src_backup_id) return `the backup ${metadata.src_backup_id}`;
   if (snapshot_id) return `the snapshot ${snapshot_id}`;
   return source_volid ? `the volume ${source_volid}` : undefined;
@@ -38,7 +38,7 @@ const listCinder = (session: Session, key: string): Promise<RawStorage[]> =>
 
 const DELETABLE = ['available', 'error', 'error_restoring', 'error_extending', 'error_managing'];
 
-function condition({ status }: { status: string }): 'busy' | 'stuck' | undefined {
+export function storageCondition({ status }: { status: string }): 'busy' | 'stuck' | undefined {
   if (DELETABLE.includes(status)) return undefined;
   return status === 'error_deleting' ? 'stuck' : 'busy';
 }
@@ -50,13 +50,13 @@ const volume: Adapter<Volume> = {
   list: async (session) =>
     (await listCinder(session, 'volumes')).map((raw) => ({
       kind: 'volume',
-      ...storage(raw, session),
+      ...storageFields(raw, session),
       copiedFrom: sourceOf(raw),
       serverIds: (raw.attachments ?? []).map((attachment) => attachment.server_id ?? ''),
     })),
   // Never with cascade: each snapshot needs a verdict of its own.
   remove: (session, { id }) => session.request('volume', 'DELETE', at('volumes', id)),
-  condition,
+  condition: storageCondition,
 };
 
 const listCopies = async <Kind extends string>(
@@ -65,7 +65,7 @@ const listCopies = async <Kind extends string>(
 ): Promise<VolumeCopy<Kind>[]> =>
   (await listCinder(session, `${kind}s`)).map((raw) => ({
     kind,
-    ...storage(raw, session),
+    ...storageFields(raw, session),
     volumeId: raw.volume_id ?? '',
   }));
 
@@ -75,7 +75,7 @@ const snapshot: Adapter<VolumeCopy<'snapshot'>> = {
   deletesSlowly: true,
   list: (session) => listCopies(session, 'snapshot'),
   remove: (session, { id }) => session.request('volume', 'DELETE', at('snapshots', id)),
-  condition,
+  condition: storageCondition,
 };
 
 const backup: Adapter<VolumeCopy<'backup'>> = {
@@ -84,14 +84,4 @@ const backup: Adapter<VolumeCopy<'backup'>> = {
   list: (session) => listCopies(session, 'backup'),
 };
 
-const share: Adapter<Share> = {
-  service: 'share',
-  noun: 'share',
-  list: async (session) =>
-    (await session.list<RawStorage>('share', '/shares/detail', 'shares')).map((raw) => ({
-      kind: 'share',
-      ...storage(raw, session),
-    })),
-};
-
-export const STORAGE_ADAPTERS = { volume, snapshot, backup, share };
+export const STORAGE_ADAPTERS = { volume, snapshot, backup };

@@ -1,6 +1,6 @@
 // What the rules for the CSI drivers' volumes, snapshots and shares have in common.
-import { CSI_DESCRIPTION, foreignMetadataKey } from '../../cloud/markers.js';
-import type { Volume, VolumeCopy } from '../../cloud/resources.js';
+import { CSI_DESCRIPTIONS, foreignMetadataKey, type CsiResource } from '../../cloud/markers.js';
+import { JANITOR } from '../../kube/names.js';
 import type { StorageObject } from '../../kube/workload.js';
 import type { Claim } from '../../teardown/record.js';
 import { isNeighboursName, isOwnName, isUniqueName } from '../cloud-name.js';
@@ -13,16 +13,16 @@ import {
   doubted,
   hinted,
   proven,
+  used,
   type KeepRequest,
   type Objection,
+  type Use,
 } from '../rule.js';
 
-type Stored = Volume | VolumeCopy<'snapshot'>;
-
 /** The object for which the driver made this very volume or snapshot. */
-export function provisionerOf(resource: Stored, facts: Facts): StorageObject | undefined {
+export function provisionerOf(resource: CsiResource, facts: Facts): StorageObject | undefined {
   const fits = ({ name, sourceId }: StorageObject): boolean =>
-    resource.kind === 'snapshot'
+    'volumeId' in resource
       ? sourceId === resource.volumeId
       : [resource.name, resource.metadata['csi.storage.k8s.io/pv/name']].includes(name);
   return facts.workload
@@ -63,21 +63,19 @@ export const mayUseName = (name: string, facts: Facts): boolean =>
 
 /** Why a CSI marker does not show that this cluster's driver made the resource. */
 export function objectionToMarker(
-  resource: Stored,
+  resource: CsiResource,
   name: string,
   facts: Facts,
 ): Objection | undefined {
   if (isNeighboursName(name, facts))
     return borrowed(`its CSI marker names the other cluster ${name}`);
-  if (resource.description !== CSI_DESCRIPTION)
-    return borrowed(
-      "it has the CSI marker, but not the driver's description: another tool made it",
-    );
+  if (resource.description !== CSI_DESCRIPTIONS[resource.kind])
+    return borrowed("it lacks the CSI driver's description, so another tool made it");
   const tooOld = ageObjection(resource, facts.birth);
   if (tooOld) return tooOld;
 
   const key = foreignMetadataKey(resource);
-  const copy = resource.kind === 'volume' && resource.copiedFrom;
+  const copy = 'copiedFrom' in resource && resource.copiedFrom;
   if (provisionerOf(resource, facts)) {
     // The driver makes copies too, each under a new name and with nothing added.
     const byAnotherTool = copy && (key !== undefined || facts.hasDuplicateName(resource));
@@ -93,7 +91,7 @@ export function keptByRetain(id: string, facts: Facts): KeepRequest | undefined 
 }
 
 export function keptByVolumesPolicy(
-  resource: Stored,
+  resource: CsiResource,
   facts: Facts,
   claim: Claim,
 ): KeepRequest | undefined {
@@ -104,7 +102,7 @@ export function keptByVolumesPolicy(
       ? byPolicy('the policy volumes is reclaim, and the workload cluster was not heard')
       : undefined;
   }
-  const kind = resource.kind === 'volume' ? 'PersistentVolume' : 'VolumeSnapshotContent';
+  const kind = 'volumeId' in resource ? 'VolumeSnapshotContent' : 'PersistentVolume';
   // This is how a volume looks whose PersistentVolume had `Retain`, and was deleted.
   if (workload.storageWithId(resource.id).length === 0)
     return byPolicy(`no ${kind} of the workload cluster has it`);
@@ -112,4 +110,20 @@ export function keptByVolumesPolicy(
   return asked && claim.proven
     ? undefined
     : byPolicy(`the CSI driver did not make it for its ${kind}`);
+}
+
+export function workloadLink(id: string, facts: Facts): string | false {
+  const [object] = facts.workload.storageWithId(id);
+  return object ? `${object.kind} ${object.name} has it` : false;
+}
+
+/** A volume or share cannot be deleted while it has a snapshot. */
+export function usedByKeptSnapshot(id: string, facts: Facts): Use | undefined {
+  const staying = facts.snapshotsOf(id).find((it) => facts.findings.get(it.id)?.verdict === 'kept');
+  return staying && used(`the snapshot ${staying.id} stays, and needs it`);
+}
+
+export function keptByMetadata({ metadata }: CsiResource): KeepRequest | undefined {
+  const asked = metadata[JANITOR.keepVolume]?.trim().toLowerCase() === 'true';
+  return asked ? byOwner(`it has the metadata ${JANITOR.keepVolume}`) : undefined;
 }

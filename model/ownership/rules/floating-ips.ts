@@ -39,11 +39,13 @@ function claimServiceAddress(address: FloatingIp, marker: Marker, facts: Facts):
   const target = targetOf(address.portId, facts);
   const ours = target?.verdict === 'owned' || target?.claim?.proven;
   if (ours && target.claim?.links?.includes(markerKey(marker))) {
+    const isIngress = target.name.startsWith('kube_ingress_');
     return proven(
       "the cloud controller made it for the cluster's load balancer, and it is still attached there",
       {
         cloudName: marker.cluster,
         byNameAlone: target.claim.byNameAlone,
+        madeFor: `${isIngress ? 'ingress' : 'service'}/${marker.namespace}/${marker.service}`,
       },
     );
   }

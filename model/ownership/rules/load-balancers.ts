@@ -2,6 +2,7 @@ import {
   capo,
   DEFAULT_CLOUD_NAME,
   loadBalancerMarker,
+  markerInDescription,
   markerKey,
   sharerMarkers,
   type Marker,
@@ -171,8 +172,10 @@ const isOnNeighboursNetwork = ({ vipNetworkId }: LoadBalancer, facts: Facts): bo
 const loadBalancer: Rule<LoadBalancer> = {
   claim(balancer, facts) {
     const marker = loadBalancerMarker(balancer);
-    const markers = [...(marker ? [marker] : []), ...sharerMarkers(balancer)];
-    const links = [balancer.vipPortId, ...markers.map(markerKey)].filter(Boolean);
+    // After a rename, its floating IP still has the cluster name that is in its description.
+    const original = marker && markerInDescription(balancer.description);
+    const markers = compact([marker, original, ...sharerMarkers(balancer)]);
+    const links = compact([balancer.vipPortId, ...markers.map(markerKey)]);
     if (isApi(balancer, facts)) {
       const claim = claimApi(balancer, facts);
       return claim && { ...claim, links };
@@ -205,6 +208,10 @@ const loadBalancer: Rule<LoadBalancer> = {
   },
 
   keptBy: (balancer, facts) => (isApi(balancer, facts) ? keptByOpenStackCluster(facts) : undefined),
+
+  details: ({ secretIds }, earlier) => ({
+    secretIds: secretIds?.length ? secretIds : earlier?.secretIds,
+  }),
 };
 
 export const LOAD_BALANCER_RULES = { 'load-balancer': loadBalancer };

@@ -1,5 +1,11 @@
 // Ports, and the trunks and static routes that point at them.
 import type { Port, Route, Trunk } from '../../cloud/resources.js';
+import {
+  balancerIdOf,
+  isMonitorPort,
+  isNeutronPort,
+  isOctaviaPort,
+} from '../../cloud/service-ports.js';
 import type { MachineFacts } from '../../kube/machines.js';
 import type { Claim } from '../../teardown/record.js';
 import type { Facts } from '../facts.js';
@@ -12,9 +18,20 @@ function machineOfPortName(name: string, facts: Facts): MachineFacts | undefined
   return facts.machineWith(`port:${name}`) ?? facts.machineWith(`name:${machine}`);
 }
 
-/** Routers, DHCP agents and Octavia remove their own ports. */
-export const isServicePort = ({ deviceOwner, name }: Port): boolean =>
-  deviceOwner.startsWith('network:') || deviceOwner === 'Octavia' || name.startsWith('octavia-lb-');
+/** Octavia removes its ports with the load balancer, so only a VIP port that it forgot is claimed. */
+function claimOctaviaPort(port: Port, facts: Facts): Claim | undefined {
+  const balancerId = balancerIdOf(port);
+  if (!balancerId || !facts.known.listedKinds?.includes('load-balancer')) return undefined;
+  const isKnown = facts.listedWithId(balancerId) ?? facts.findings.get(balancerId);
+  return !isKnown && facts.usesAlone(port.networkId)
+    ? hinted(`it is the VIP port of the load balancer ${balancerId}, which no longer exists`)
+    : undefined;
+}
+
+const claimMonitorPort = ({ name, networkId }: Port, facts: Facts): Claim | undefined =>
+  name.startsWith('ovn-lb-hm-') && facts.isOwned(networkId)
+    ? proven("it is the OVN provider's health monitor port on the cluster's own network")
+    : undefined;
 
 function claimUnrecordedPort(port: Port, facts: Facts): Claim | undefined {
   const attached = facts.isOwned(port.deviceId);
@@ -41,7 +58,9 @@ function claimUnrecordedPort(port: Port, facts: Facts): Claim | undefined {
 
 const port: Rule<Port> = {
   claim(port, facts) {
-    if (isServicePort(port)) return undefined;
+    if (isNeutronPort(port)) return undefined;
+    if (isOctaviaPort(port)) return claimOctaviaPort(port, facts);
+    if (isMonitorPort(port)) return claimMonitorPort(port, facts);
     const machine = facts.machineWith(port.id);
     if (!machine) return claimUnrecordedPort(port, facts);
     const ties = { machine: machine.name };
@@ -54,6 +73,11 @@ const port: Rule<Port> = {
   },
 
   usedBy(port, facts) {
+    if (isMonitorPort(port))
+      return facts.isOwned(port.networkId) ? undefined : used('its network is kept');
+    const balancerId = balancerIdOf(port);
+    if (balancerId)
+      return facts.listedWithId(balancerId) && used(`the load balancer ${balancerId} has it`);
     if (port.deviceId === '' || facts.isOwned(port.deviceId)) return undefined;
     const parent = facts.portsLinkedTo(port.id).find(({ id }) => facts.machineWith(id));
     const onOurTrunk = parent && (parent.deviceId === '' || facts.isOwned(parent.deviceId));

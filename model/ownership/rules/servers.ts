@@ -1,10 +1,11 @@
-import type { Port, Server } from '../../cloud/resources.js';
+import type { CloudResource, Port, Server, ServerGroup } from '../../cloud/resources.js';
 import type { MachineFacts } from '../../kube/machines.js';
 import type { Claim } from '../../teardown/record.js';
 import type { Facts } from '../facts.js';
 import {
   ageObjection,
   borrowed,
+  byOwner,
   byPolicy,
   doubted,
   hinted,
@@ -112,4 +113,20 @@ const server: Rule<Server> = {
   },
 };
 
-export const SERVER_RULES = { server };
+/** CAPO makes neither server groups nor key pairs, so they are only reported. */
+const onlyReported: Rule<CloudResource> = {
+  claim: ({ id }, facts) =>
+    facts.isRecorded(id) ? hinted("the cluster's machines use it") : undefined,
+  keptBy: () =>
+    byOwner("no other cluster's machine uses it; delete it yourself if it is not needed"),
+};
+
+const serverGroup: Rule<ServerGroup> = {
+  ...onlyReported,
+  usedBy({ serverIds }, facts) {
+    const other = serverIds.find((id) => !facts.machineWith(id));
+    return other ? used(`the server ${other} is in it too`) : undefined;
+  },
+};
+
+export const SERVER_RULES = { server, 'server-group': serverGroup, 'key-pair': onlyReported };

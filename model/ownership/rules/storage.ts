@@ -1,6 +1,5 @@
-import { CINDER_CLUSTER_KEY, machineOfVolume, MANILA_CLUSTER_KEY } from '../../cloud/markers.js';
-import type { Share, Volume, VolumeCopy } from '../../cloud/resources.js';
-import { JANITOR } from '../../kube/names.js';
+import { CINDER_CLUSTER_KEY, machineOfVolume } from '../../cloud/markers.js';
+import type { Volume, VolumeCopy } from '../../cloud/resources.js';
 import type { Claim } from '../../teardown/record.js';
 import { refOf } from '../../teardown/workflow.js';
 import { olderThan } from '../age.js';
@@ -20,11 +19,14 @@ import {
 } from '../rule.js';
 import {
   claimByMarker,
+  keptByMetadata,
   keptByRetain,
   keptByVolumesPolicy,
   mayUseName,
   objectionToMarker,
   provisionerOf,
+  usedByKeptSnapshot,
+  workloadLink,
 } from './csi.js';
 
 const REPORTED = { alwaysReported: true };
@@ -40,11 +42,6 @@ function claimByWorkload(
     object &&
     claimByLink(name, `it has the CSI marker and was made for ${object.kind} ${object.name}`, facts)
   );
-}
-
-function workloadLink(id: string, facts: Facts): string | false {
-  const [object] = facts.workload.storageWithId(id);
-  return object ? `${object.kind} ${object.name} has it` : false;
 }
 
 function claimMachineVolume(volume: Volume, machine: string, facts: Facts): Claim | undefined {
@@ -143,18 +140,11 @@ const volume: Rule<Volume> = {
         takenOver: forClaim && !facts.machineWith(foreign),
       };
     }
-    const staying = facts
-      .snapshotsOf(id)
-      .find((it) => facts.findings.get(it.id)?.verdict === 'kept');
-    return forClaim && claim.proven && staying
-      ? used(`the snapshot ${staying.id} stays, and needs it`)
-      : undefined;
+    return forClaim && claim.proven ? usedByKeptSnapshot(id, facts) : undefined;
   },
 
   keptBy(volume, facts, claim) {
-    if (volume.metadata[JANITOR.keepVolume]?.trim().toLowerCase() === 'true')
-      return byOwner(`it has the metadata ${JANITOR.keepVolume}`);
-    const retained = keptByRetain(volume.id, facts);
+    const retained = keptByMetadata(volume) ?? keptByRetain(volume.id, facts);
     return CINDER_CLUSTER_KEY in volume.metadata
       ? (retained ?? keptAsClaim(volume, facts, claim))
       : retained;
@@ -210,14 +200,4 @@ const backup: Rule<VolumeCopy<'backup'>> = {
   keptBy: () => byOwner('backups are reported and never deleted'),
 };
 
-const share: Rule<Share> = {
-  claim({ id, metadata }, facts) {
-    const name = metadata[MANILA_CLUSTER_KEY];
-    const link = workloadLink(id, facts);
-    if (name) return claimByMarker(name, link, facts);
-    return link ? hinted(link, REPORTED) : undefined;
-  },
-  keptBy: () => byOwner('shares are reported and never deleted'),
-};
-
-export const STORAGE_RULES = { volume, snapshot, backup, share };
+export const STORAGE_RULES = { volume, snapshot, backup };

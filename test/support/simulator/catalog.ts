@@ -30,6 +30,8 @@ const LISTINGS: Record<Service, Listing> = {
     onLab: 'project',
   },
   share: { name: 'manilav2', type: 'sharev2', version: 'v2', takesProject: true, onLab: 'version' },
+  'key-manager': { name: 'barbican', type: 'key-manager', version: 'v1', onLab: 'bare' },
+  dns: { name: 'designate', type: 'dns', version: 'v2', onLab: 'bare' },
 };
 
 const INTERFACES = ['internal', 'public'];
@@ -54,14 +56,15 @@ export function fullCatalog({ knobs, regions }: Cloud, projectId: string) {
         interface: reach,
         region: region.name,
         region_id: region.name,
-        url: `${region.url}/${path}`,
+        url: `${shape.origins[reach] ?? region.url}/${path}`,
       })),
     );
   }
 
   return (Object.keys(LISTINGS) as Service[]).flatMap((service) => {
     const { name, type } = LISTINGS[service];
-    const listed = !knobs.without.includes(service) && (service !== 'share' || knobs.manila);
+    const optional = { share: knobs.manila, 'key-manager': knobs.barbican, dns: knobs.designate };
+    const listed = !knobs.without.includes(service) && (optional[service] ?? true);
     return (service === 'volume' ? shape.volumeTypes : [type]).flatMap((type) => [
       ...(shape.emptyEntries ? [{ id: `${type}-empty`, name, type, endpoints: [] }] : []),
       ...(listed ? [{ id: type, name, type, endpoints: endpointsOf(service, type) }] : []),

@@ -7,8 +7,12 @@ import type { Request, ServiceDefinition } from './service.js';
 import type { Row } from './table.js';
 
 /** Manila began as a copy of Cinder, so its shares are kept and listed in the same way. */
-export type Stored = 'volume' | 'snapshot' | 'backup' | 'share';
+export type Stored = 'volume' | 'snapshot' | 'backup' | 'share' | 'shareSnapshot';
 type View = (request: Request, row: Row) => object;
+
+/** The word for it in paths and bodies. */
+const nounOf = (kind: Stored) => (kind === 'shareSnapshot' ? 'snapshot' : kind);
+const isOfManila = (kind: Stored) => kind.startsWith('share');
 
 const DELETABLE = ['available', 'error', 'error_restoring', 'error_extending', 'error_managing'];
 const versionOf = (request: Request) => microversion(request, 70);
@@ -95,20 +99,20 @@ function list(request: Request, kind: Stored, view: View) {
         ? undefined
         : metadataFilter(values[0]!);
     }
-    const strict = kind !== 'share' && !request.admin && versionOf(request) >= 31;
+    const strict = !isOfManila(kind) && !request.admin && versionOf(request) >= 31;
     return strict ? refuse(400, `Invalid filters ${name} are found in query options.`) : undefined;
   });
   const table = request.db[kind];
   const matching = table.all().filter(inListedProjects(request)).filter(matches);
   const { rows, next } = page(request, table, matching, {
     defaultLimit: 1000,
-    byOffset: kind === 'share',
+    byOffset: isOfManila(kind),
     newestFirst: true,
     requireMarker: (id) => findStored(request, kind, id),
   });
   return ok(
     listBody(
-      `${kind}s`,
+      `${nounOf(kind)}s`,
       rows.map((row) => view(request, row)),
       next,
     ),
@@ -117,22 +121,23 @@ function list(request: Request, kind: Stored, view: View) {
 
 /** Every route but create. */
 export function storedRoutes(kind: Stored, view: View) {
+  const noun = nounOf(kind);
   const target = (request: Request) => findStored(request, kind, request.params.id!);
   const brief: View = (_, row) =>
     kind === 'snapshot'
       ? omit(row, 'hidden', 'project_id')
       : { id: row.id, name: row.name, links: [] };
   return routes(kind, {
-    [`GET /${kind}s`]: (request) => list(request, kind, brief),
-    [`GET /${kind}s/detail`]: (request) => list(request, kind, view),
-    [`GET /${kind}s/:id`]: (request) => ok({ [kind]: view(request, target(request)) }),
-    [`PUT /${kind}s/:id`]: (request) => {
-      const changes = pick(sent(request, kind), ['name', 'description', 'metadata']);
-      return ok({ [kind]: view(request, Object.assign(target(request), changes)) });
+    [`GET /${noun}s`]: (request) => list(request, kind, brief),
+    [`GET /${noun}s/detail`]: (request) => list(request, kind, view),
+    [`GET /${noun}s/:id`]: (request) => ok({ [noun]: view(request, target(request)) }),
+    [`PUT /${noun}s/:id`]: (request) => {
+      const changes = pick(sent(request, noun), ['name', 'description', 'metadata']);
+      return ok({ [noun]: view(request, Object.assign(target(request), changes)) });
     },
-    [`POST /${kind}s/:id/metadata`]: (request) =>
+    [`POST /${noun}s/:id/metadata`]: (request) =>
       ok({ metadata: Object.assign(target(request).metadata, sent(request, 'metadata')) }),
-    [`POST /${kind}s/:id/action`]: (request) => {
+    [`POST /${noun}s/:id/action`]: (request) => {
       const row = target(request);
       const [action] = Object.keys(request.body ?? {});
       if (action === 'os-detach') refuse(409, 'Detach volume from instance using the Compute API');
@@ -144,9 +149,11 @@ export function storedRoutes(kind: Stored, view: View) {
       else row.status = request.body[action].status ?? row.status;
       return ACCEPTED;
     },
-    [`DELETE /${kind}s/:id`]: (request) => {
+    [`DELETE /${noun}s/:id`]: (request) => {
       const row = target(request);
       if (kind === 'volume') return deleteVolume(request, row);
+      if (request.db.shareSnapshot.where('share', row.id).length > 0)
+        refuse(403, 'Invalid share: Share still has 1 dependent snapshots.');
       if (!['available', 'error'].includes(row.status)) {
         refuse(400, `Invalid ${kind}: status must be available or error.`);
       }

@@ -41,6 +41,12 @@ const REGIONAL_INDEXES = {
   backup: {},
   stack: { name: (stack: Row) => [`${stack.project_id} ${stack.stack_name}`] },
   share: {},
+  shareSnapshot: { share: field('share_id') },
+  secret: {},
+  container: {},
+  zone: {},
+  recordset: {},
+  keypair: {},
 };
 const GLOBAL_INDEXES = {
   project: { name: field('name') },

@@ -2,8 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import { unescape } from 'node:querystring';
 import { TESTS_USER_AGENT, type Service } from '../cloud-api.js';
+import { barbican } from './barbican.js';
 import { cinder } from './cinder.js';
 import type { Cloud, Region } from './cloud.js';
+import { designate } from './designate.js';
 import { glance } from './glance.js';
 import { heat } from './heat/index.js';
 import { keystone, keystoneError } from './keystone.js';
@@ -15,7 +17,18 @@ import { octavia } from './octavia/index.js';
 import { ok, Refusal, type Reply, type Route, type ServiceDefinition } from './service.js';
 import { keystoneAccepts, logIn, servicesAccept, UNAUTHORIZED } from './tokens.js';
 
-const SERVICES = [keystone, glance, nova, neutron, octavia, cinder, heat, manila];
+const SERVICES = [
+  keystone,
+  glance,
+  nova,
+  neutron,
+  octavia,
+  cinder,
+  heat,
+  manila,
+  barbican,
+  designate,
+];
 const NOT_FILTERS = [
   'limit',
   'marker',
@@ -205,7 +218,7 @@ export function receive(
     const reply = answerOrRefuse();
     call.tookEffect = write && reply.status < 300 && !reply.unchanged;
     if (call.tookEffect && call.target?.action === 'create') {
-      const id = Object.values<any>(reply.body)[0].id ?? '';
+      const id = reply.body.id ?? Object.values<any>(reply.body)[0].id ?? '';
       Object.assign(call.target, {
         id,
         projectId: region.db[call.target.kind].get(id)?.project_id,

@@ -1,5 +1,4 @@
-// The lab has no Manila, so no contract test covers this file.
-import { createStored, requireOwnProject, storedRoutes } from './cinder.js';
+import { createStored, findStored, requireOwnProject, storedRoutes } from './cinder.js';
 import { namedFault, ok, omit, routes, sent, webobNotFound } from './service.js';
 import type { ServiceDefinition } from './service.js';
 
@@ -12,6 +11,15 @@ export const manila: ServiceDefinition = {
     ...routes('share', {
       'POST /shares': (request) =>
         ok({ share: omit(createStored(request, 'share', sent(request, 'share')), 'hidden') }),
+    }),
+    ...storedRoutes('shareSnapshot', (_, snapshot) => omit(snapshot, 'hidden', 'metadata')),
+    ...routes('shareSnapshot', {
+      'POST /snapshots': (request) => {
+        const fields = sent(request, 'snapshot');
+        const { size } = findStored(request, 'share', fields.share_id);
+        const snapshot = createStored(request, 'shareSnapshot', { ...fields, size });
+        return ok({ snapshot: omit(snapshot, 'hidden', 'metadata') }, 202);
+      },
     }),
   ],
   admit: requireOwnProject,

@@ -22,6 +22,8 @@ export type CatalogShape = {
   volumeTypes: string[];
   /** Lists every service once more, first, with no endpoints. So too those left out. */
   emptyEntries: boolean;
+  /** By interface, another origin than the simulator's own. */
+  origins: Record<string, string>;
 };
 
 /** Read at each use, so a test can change them while the simulator runs. */
@@ -30,8 +32,10 @@ export type Knobs = {
   catalog: CatalogShape;
   /** Services left out of the catalog of new tokens. */
   without: Service[];
-  /** Puts Manila in the catalog. The lab has none. */
+  /** Each puts a service in the catalog that the Zed lab does not have. */
   manila: boolean;
+  barbican: boolean;
+  designate: boolean;
   trunks: boolean;
   maxPageSize: number | undefined;
   /** The product's lists come back unfiltered. The tests' filters still work. */
@@ -62,6 +66,8 @@ export function knobsFrom(options: SimulatorOptions): Knobs {
   return {
     without: [],
     manila: false,
+    barbican: false,
+    designate: false,
     trunks: true,
     maxPageSize: undefined,
     ignoreFilters: false,
@@ -86,6 +92,7 @@ export function knobsFrom(options: SimulatorOptions): Knobs {
       trailingSlash: false,
       volumeTypes: ['volumev3'],
       emptyEntries: false,
+      origins: {},
       ...options.catalog,
     },
   };

@@ -56,9 +56,23 @@ function byCredential({ accounts }: Cloud, { identity, scope }: any) {
   return { userId: credential.user_id, projectId: credential.project_id, roles, credential };
 }
 
+function byToken(cloud: Cloud, { identity, scope }: any) {
+  const token = cloud.tokens.get(identity.token?.id);
+  if (!token || !isValid(cloud, token)) refuse(404, 'Failed to validate token');
+  const { password } = cloud.accounts.user.get(token.userId)!.hidden;
+  return byPassword(cloud, {
+    identity: { password: { user: { id: token.userId, password } } },
+    scope,
+  });
+}
+
 export function logIn({ cloud, body }: Request): Reply {
   const method = body?.auth?.identity?.methods?.[0] ?? refuse(400, "'methods' is required.");
-  const authenticate = { password: byPassword, application_credential: byCredential }[method];
+  const authenticate = {
+    password: byPassword,
+    application_credential: byCredential,
+    token: byToken,
+  }[method];
   const who = authenticate?.(cloud, body.auth) ?? refuse(401, 'Unsupported method.');
   const token: Token = {
     ...who,

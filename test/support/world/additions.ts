@@ -19,6 +19,7 @@ export interface ServiceOptions {
   wait?: boolean;
   /** An address to take over, in place of a new one. */
   takeOver?: Resource;
+  provider?: 'ovn';
 }
 
 const nodePorts = ({ controlPlane, workers }: TestCluster) =>
@@ -27,9 +28,8 @@ const nodePorts = ({ controlPlane, workers }: TestCluster) =>
 /** On an isolated network a load balancer is internal, and has none. */
 async function addFloatingIp({ project, router }: TestCluster, { body }: Resource, old?: Resource) {
   await old?.update({ port_id: body.vip_port_id });
-  return (
-    old ?? (router && project.floatingIp(`Floating IP for ${body.description}`, body.vip_port_id))
-  );
+  const original = body.description.replace(/Ingress(.*), version: .*/, 'ingress$1');
+  return old ?? (router && project.floatingIp(`Floating IP for ${original}`, body.vip_port_id));
 }
 
 async function addGroup(cluster: TestCluster, name: string, description: string) {
@@ -41,7 +41,7 @@ async function addGroup(cluster: TestCluster, name: string, description: string)
 }
 
 export async function addServiceLoadBalancer(cluster: TestCluster, options: ServiceOptions = {}) {
-  const { service = 'web', cloudClusterName = cluster.name, sharedWith, wait } = options;
+  const { service = 'web', cloudClusterName = cluster.name, sharedWith, wait, provider } = options;
   const name = `kube_service_${cloudClusterName}_default_${service}`;
   const description = `Kubernetes external service default/${service} from cluster ${cloudClusterName}`;
   const loadBalancer = await cluster.project.loadBalancer({
@@ -51,6 +51,7 @@ export async function addServiceLoadBalancer(cluster: TestCluster, options: Serv
     tags: sharedWith ? [name, sharedWith] : [name],
     members: options.members ?? nodePorts(cluster),
     wait,
+    provider,
   });
   const floatingIp = await addFloatingIp(cluster, loadBalancer, options.takeOver);
   const group = options.securityGroup
@@ -78,7 +79,7 @@ export async function addIngressLoadBalancer(
   const members = nodePorts(cluster);
   const loadBalancer = await cluster.project.loadBalancer({
     name,
-    description,
+    description: `${description.replace('ingress', 'Ingress')}, version: 1234`,
     on: cluster,
     members,
   });
@@ -131,14 +132,30 @@ export async function addCsiBackup({ project, name }: TestCluster, volume: Resou
   return (await project.create('backup', { ...fields, ...csiMarker(name) })).reaches('available');
 }
 
-export async function addCsiShare(cluster: TestCluster, cloudClusterName = cluster.name) {
+export async function addCsiShare(
+  cluster: TestCluster,
+  cloudClusterName = cluster.name,
+  fields = {},
+) {
   const share = await cluster.project.create('share', {
     name: `pvc-${randomUUID()}`,
     size: 1,
     share_proto: 'NFS',
+    description: 'provisioned-by=manila.csi.openstack.org',
     metadata: { 'manila.csi.openstack.org/cluster': cloudClusterName },
+    ...fields,
   });
   return share.reaches('available');
+}
+
+export async function addShareSnapshot({ project }: TestCluster, share: Resource, fields = {}) {
+  const snapshot = await project.create('share-snapshot', {
+    name: `snapshot-${randomUUID()}`,
+    description: 'snapshotted-by=manila.csi.openstack.org',
+    share_id: share.id,
+    ...fields,
+  });
+  return snapshot.reaches('available');
 }
 
 /** Somebody else's unattached port, on the cluster's network. */

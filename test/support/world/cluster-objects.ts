@@ -16,12 +16,24 @@ const FINALIZERS = {
   Machine: 'machine.cluster.x-k8s.io',
   KubeadmControlPlane: 'kubeadm.controlplane.cluster.x-k8s.io',
   RKE2ControlPlane: 'rke2.controlplane.cluster.x-k8s.io',
+  KThreesControlPlane: 'kthrees.controlplane.cluster.x-k8s.io',
+  TalosControlPlane: 'talos.controlplane.cluster.x-k8s.io',
+  K0sControlPlane: 'k0s.controlplane.cluster.x-k8s.io',
+  K0smotronControlPlane: 'k0smotron.controlplane.cluster.x-k8s.io',
+  KamajiControlPlane: 'ecr.kamaji.clastix.io/finalizer',
+  ExampleControlPlane: 'example.com/control-plane',
   OpenStackCluster: 'openstackcluster.infrastructure.cluster.x-k8s.io',
   OpenStackMachine: 'openstackmachine.infrastructure.cluster.x-k8s.io',
   OpenStackServer: 'openstackserver.infrastructure.cluster.x-k8s.io',
   HeatStack: 'heatoperator.sylva/finalizer',
 };
-const KCP_HOOK = 'pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup';
+const HOOK = 'pre-terminate.delete.hook.machine.cluster.x-k8s.io';
+const CONTROL_PLANE_HOOKS = {
+  KubeadmControlPlane: { [`${HOOK}/kcp-cleanup`]: '' },
+  K0sControlPlane: { [`${HOOK}/kcp-cleanup`]: '' },
+  RKE2ControlPlane: { [`${HOOK}/rke2-cleanup`]: '' },
+  KThreesControlPlane: { [HOOK]: 'k3s' },
+};
 
 export function ownedBy({ apiVersion, kind, metadata: { name, uid } }: KubeObject, flags = {}) {
   return [{ apiVersion, kind, name, uid, ...flags }];
@@ -147,7 +159,10 @@ export async function buildClusterObjects(
       { ownerReferences },
       { spec },
     );
-    const annotations = controlPlaneKind === 'KubeadmControlPlane' ? { [KCP_HOOK]: '' } : {};
+    // A hosted control plane has no machines, so the cluster's one server is then a worker.
+    if (/Kamaji|K0smotron/.test(controlPlaneKind))
+      return createMachine(cloud.controlPlane, { ownerReferences });
+    const annotations = CONTROL_PLANE_HOOKS[controlPlaneKind];
     await createMachine(cloud.controlPlane, {
       labels,
       annotations,

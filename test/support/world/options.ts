@@ -38,7 +38,7 @@ export interface ClusterOptions {
   finalizers?: string[];
 
   controlPlane?: MachineOptions;
-  controlPlaneKind?: 'KubeadmControlPlane' | 'RKE2ControlPlane';
+  controlPlaneKind?: `${'Kubeadm' | 'RKE2' | 'KThrees' | 'Talos' | 'K0s' | 'K0smotron' | 'Kamaji' | 'Example'}ControlPlane`;
   workers?: number | MachineOptions[];
   bastion?: boolean;
   apiLoadBalancer?: boolean;

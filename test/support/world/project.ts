@@ -25,6 +25,7 @@ export interface LoadBalancerOptions {
   members?: Resource[];
   /** False to return while it is still PENDING_CREATE. */
   wait?: boolean;
+  provider?: 'ovn';
 }
 
 /** Makes things in one OpenStack project through its public APIs, and remembers them. */
@@ -58,16 +59,18 @@ export class Project {
     });
   }
 
-  async create(kind: ResourceKind, fields: any) {
+  async create(kind: ResourceKind, { zone, ...fields }: any) {
     const [service, collection, key] = KINDS[kind];
-    const path = collection.replace('USER', this.api.userId);
+    const path = collection.replace('USER', this.api.userId).replace('ZONE', zone?.id);
     const answer = await this.api.post(
       service,
       path,
-      kind === 'stack' ? fields : { [key]: fields },
+      kind === 'stack' || !key ? fields : { [key]: fields },
     );
-    const name = fields.name ?? fields.stack_name ?? answer[key].floating_ip_address;
-    const resource = new Resource(this.api, kind, answer[key].id, name, answer[key]);
+    const body = key ? answer[key] : answer;
+    const name = fields.name ?? fields.stack_name ?? body.floating_ip_address;
+    const id = kind === 'key-pair' ? name : (body.id ?? body[`${kind}_ref`].split('/').at(-1));
+    const resource = new Resource(this.api, kind, id, name, body);
     this.made.push(resource);
     return resource;
   }
@@ -147,11 +150,12 @@ export class Project {
     tags,
     members = [],
     wait = true,
+    provider,
   }: LoadBalancerOptions) {
     const pool = {
       name: `${name}-6443`,
       protocol: 'TCP',
-      lb_algorithm: 'ROUND_ROBIN',
+      lb_algorithm: provider === 'ovn' ? 'SOURCE_IP_PORT' : 'ROUND_ROBIN',
       members: members.map((port) => ({
         name: port.name,
         address: port.address,
@@ -164,6 +168,7 @@ export class Project {
       name,
       description,
       tags,
+      provider,
       vip_subnet_id: on.subnet.id,
       listeners: members.length ? [listener] : undefined,
     });

@@ -8,7 +8,15 @@ export const KINDS = {
   server: ['compute', '/servers', 'server'],
   snapshot: ['volume', '/snapshots', 'snapshot'],
   backup: ['volume', '/backups', 'backup'],
+  'share-snapshot': ['share', '/snapshots', 'snapshot'],
   share: ['share', '/shares', 'share'],
+  // Barbican and Designate wrap nothing in a key.
+  container: ['key-manager', '/containers', ''],
+  secret: ['key-manager', '/secrets', ''],
+  recordset: ['dns', '/zones/ZONE/recordsets', ''],
+  zone: ['dns', '/zones', ''],
+  'server-group': ['compute', '/os-server-groups', 'server_group'],
+  'key-pair': ['compute', '/os-keypairs', 'keypair'],
   volume: ['volume', '/volumes', 'volume'],
   trunk: ['network', '/trunks', 'trunk'],
   port: ['network', '/ports', 'port'],
@@ -42,7 +50,9 @@ export class Resource {
   }
 
   get path() {
-    const collection = KINDS[this.kind][1].replace('USER', this.api.userId);
+    const collection = KINDS[this.kind][1]
+      .replace('USER', this.api.userId)
+      .replace('ZONE', this.body.zone_id);
     return `${collection}/${this.kind === 'stack' ? `${this.name}/` : ''}${this.id}`;
   }
 
@@ -61,7 +71,8 @@ export class Resource {
     const reply = await this.api.request(this.service, 'GET', this.path);
     if (reply.status === 404) return undefined;
     if (reply.status !== 200) throw new CloudError(`Reading ${this}`, reply);
-    const current = reply.body[KINDS[this.kind][2]];
+    const key = KINDS[this.kind][2];
+    const current = key ? reply.body[key] : reply.body;
     return current.stack_status === 'DELETE_COMPLETE' || current.status === 'DELETED'
       ? undefined
       : current;

@@ -30,6 +30,7 @@ test('the clean file gives a password login', () => {
     },
     secret: PASSWORD,
     region: 'RegionOne',
+    orFirstRegion: true,
     interface: 'public',
     verify: true,
   });
@@ -60,6 +61,9 @@ test.each<[string, string | Buffer]>([
   ['blank fields of a template', entry({ auth_type: '', cacert: null }, { project_id: '', user_id: null, application_credential_secret: '' })],
   ['auth_type: password', entry({ auth_type: 'password' })],
   ['auth_type: v3password', entry({ auth_type: 'v3password' })],
+  ['an auth_type that CAPO ignores', entry({ auth_type: 'v3oidcpassword' })],
+  ['an auth_type whose fields are missing', entry({ auth_type: 'v3applicationcredential' })],
+  ['a misspelt interface', entry({ interface: 'public.' })],
   ['no interface', entry({ interface: undefined })],
   ['endpoint_type: publicURL', entry({ interface: undefined, endpoint_type: 'publicURL' })],
   ['a list of one region', entry({ region_name: undefined, regions: ['RegionOne'] })],
@@ -92,6 +96,26 @@ test.each([
   { verify: undefined, insecure: true },
 ])('%j turns verification off', (fields) => expect(read(entry(fields)).verify).toBe(false));
 
+test.each([
+  [{ interface: 'internal' }, 'public', 'internal'],
+  [{ endpoint_type: 'internalURL' }, 'internal', undefined],
+  [{ endpoint_type: 'public', interface: 'internal' }, 'public', undefined],
+  [{ endpoint_type: 'Admin' }, 'public', 'admin'],
+])('with %j, the interface is %s as for CAPO, and then %s', (fields, first, second) => {
+  const access = read(entry(fields));
+  expect([access.interface, access.fallbackInterface]).toEqual([first, second]);
+});
+
+test('a token logs in, with the scope of the file', () => {
+  expect(read(entry({ auth_type: 'v3token' }, { token: 'abc' }))).toMatchObject({
+    secret: 'abc',
+    auth: {
+      identity: { methods: ['token'], token: { id: 'abc' } },
+      scope: { project: { name: 'shop' } },
+    },
+  });
+});
+
 const aliases = (count: number) =>
   `${CLEAN}x: &x y\nlist: [${Array(count).fill('*x').join(', ')}]\n`;
 const nestedAliases = [...'bcdefghi'].reduce(
@@ -119,13 +143,11 @@ test.each<[string, string | Buffer, string | RegExp]>([
   ['Latin-1', Buffer.from(CLEAN, 'latin1'), 'not in UTF-8'],
   ['no password', entry({}, { password: undefined }), 'no auth.password'],
   ['no user', entry({}, { username: undefined }), 'no auth.username'],
-  ['no project', entry({}, { project_name: undefined }), 'auth.project_name'],
   ['no scheme in auth_url', at('keystone.example.com:5000'), 'auth_url'],
   ['the password in auth_url', at('https://me:0123@keystone.example.com'), 'auth_url'],
   ['a credential without its ID', entry({}, { application_credential_secret: PASSWORD }), 'application_credential_id'],
-  ['another auth_type', entry({ auth_type: 'v3oidcpassword' }), 'auth_type'],
+  ['auth_type: token, and no token', entry({ auth_type: 'token' }, { password: undefined }), 'no auth.token'],
   ['a path as verify', entry({ verify: '/etc/ssl/ca.pem' }), 'verify'],
-  ['a misspelt interface', entry({ interface: 'public.' }), 'interface'],
   ['too many bytes', CLEAN.padEnd(LIMITS.yamlBytes + 1), 'limit of 256 KiB'],
   ['too many aliases', aliases(LIMITS.yamlAliases + 1), 'aliases'],
   ['too many anchors, with one alias each', `${CLEAN}list: [${'&x y, *x, '.repeat(LIMITS.yamlAliases + 1)}]`, 'aliases'],
@@ -170,7 +192,11 @@ test("an operator's own file takes its password from secure.yaml, and its cacert
       ),
       OS_CLIENT_SECURE_FILE: write('secure.yaml', fileWith({ auth: { password: PASSWORD } })),
     };
-    expect(localAccess('openstack')).toEqual(read(CLEAN, 'the authority'));
+    expect(localAccess('openstack')).toEqual({
+      ...read(CLEAN),
+      orFirstRegion: false,
+      caCertificate: 'the authority',
+    });
     rmSync(join(folder, 'ca.pem'));
     expect(() => localAccess('openstack')).toThrow(/Cannot read .*ca\.pem/);
   } finally {

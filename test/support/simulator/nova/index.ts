@@ -191,6 +191,31 @@ const groupRoutes = routes('serverGroup', {
   },
 });
 
+const findKeyPair = ({ db, params, userId }: Request) =>
+  db.keypair.get(`${userId} ${params.id}`) ?? refuse(404, `Keypair ${params.id} not found.`);
+
+/** A key pair belongs to a user, and is known by its name. */
+const keyPairRoutes = routes('keypair', {
+  'GET /os-keypairs': ({ db, userId }) =>
+    ok({
+      keypairs: db.keypair
+        .all()
+        .filter((row) => row.user_id === userId)
+        .map(({ name }) => ({ keypair: { name } })),
+    }),
+  'GET /os-keypairs/:id': (request) => ok({ keypair: pick(findKeyPair(request), ['name']) }),
+  'POST /os-keypairs': (request) => {
+    const { db, userId: user_id, projectId: project_id } = request;
+    const { name } = sent(request, 'keypair');
+    db.keypair.add({ id: `${user_id} ${name}`, name, user_id, project_id });
+    return ok({ keypair: { name } });
+  },
+  'DELETE /os-keypairs/:id': (request) => {
+    request.db.keypair.remove(findKeyPair(request));
+    return ACCEPTED;
+  },
+});
+
 const flavorRoutes = routes(undefined, {
   'GET /flavors': () => ok({ flavors: FLAVORS.map(({ id, name }) => ({ id, name })) }),
   'GET /flavors/detail': () => ok({ flavors: FLAVORS }),
@@ -200,7 +225,7 @@ export const nova: ServiceDefinition = {
   name: 'compute',
   base: /^\/v2\.1(\/(?<project>[0-9a-f]{32}))?/,
   versions: { status: 200, id: 'v2.1', path: '/v2.1', min: '2.1', max: '2.93' },
-  routes: [...serverRoutes, ...attachmentRoutes, ...groupRoutes, ...flavorRoutes],
+  routes: [...serverRoutes, ...attachmentRoutes, ...groupRoutes, ...keyPairRoutes, ...flavorRoutes],
   admit(request) {
     const { project = request.projectId } = request.params;
     if (project !== request.projectId) refuse(400, 'Malformed request URL');

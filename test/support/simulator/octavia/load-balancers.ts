@@ -165,11 +165,15 @@ export function createLoadBalancer(
   const vip =
     given ??
     createPort(fields.vip_address, {
-      name: `octavia-lb-${lb.id}`,
       project_id: lb.project_id,
-      device_id: `lb-${lb.id}`,
-      device_owner: 'Octavia',
-      admin_state_up: false,
+      ...(lb.provider === 'ovn'
+        ? { name: `ovn-lb-vip-${lb.id}` }
+        : {
+            name: `octavia-lb-${lb.id}`,
+            device_id: `lb-${lb.id}`,
+            device_owner: 'Octavia',
+            admin_state_up: false,
+          }),
     });
   const vip_address = vip.fixed_ips[0].ip_address;
   const own = given ? [] : [vip];

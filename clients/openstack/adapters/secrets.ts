@@ -1,0 +1,82 @@
+// Barbican secrets. Their payload is never read.
+import type { BarbicanSecret } from '../../../model/cloud/resources.js';
+import { compact, indexBy, unique } from '../../../model/util/collections.js';
+import { statusOf } from '../errors.js';
+import { idInRef } from '../paging.js';
+import type { Session } from '../session.js';
+import { at, base, utc, type Adapter, type Raw } from './adapter.js';
+import { listListeners, secretIdsOf } from './listeners.js';
+
+interface RawSecret extends Raw {
+  created?: string;
+  consumers?: { service?: string; resource_type?: string; resource_id?: string }[] | null;
+}
+
+interface RawContainer extends Raw {
+  secret_refs?: { secret_ref?: string }[] | null;
+}
+
+async function toSecrets(session: Session, found: RawSecret[]): Promise<BarbicanSecret[]> {
+  if (found.length === 0) return [];
+  const { projectId } = session;
+  const [listeners, containers] = await Promise.all([
+    listListeners(session, { project_id: projectId }),
+    session.list<RawContainer>('key-manager', '/containers', 'containers'),
+  ]);
+  const listenersOf = indexBy(listeners, secretIdsOf);
+  const containersOf = indexBy(containers, ({ secret_refs }) =>
+    compact((secret_refs ?? []).map(({ secret_ref }) => idInRef(secret_ref))),
+  );
+  return found.map((raw) => ({
+    kind: 'barbican-secret',
+    ...base(raw, session),
+    // Barbican lists only the token's project, and does not name it.
+    projectId,
+    createdAt: utc(raw.created),
+    loadBalancerIds: (listenersOf.get(raw.id) ?? [])
+      .flatMap(({ loadbalancers = [] }) => loadbalancers)
+      .map(({ id }) => id),
+    otherUsers: [
+      ...(containersOf.get(raw.id) ?? []).map(({ id }) => `the container ${id}`),
+      ...(raw.consumers ?? []).map((it) => `the ${it.resource_type ?? ''} ${it.resource_id ?? ''}`),
+    ],
+  }));
+}
+
+async function listNamed(session: Session, prefix: string): Promise<RawSecret[]> {
+  // The filter is an SQL LIKE pattern.
+  const found = await session.list<RawSecret>('key-manager', '/secrets', 'secrets', {
+    name: `${prefix}%`,
+  });
+  return found.filter(({ name }) => name?.startsWith(prefix));
+}
+
+async function getSecret(session: Session, id: string): Promise<RawSecret | undefined> {
+  try {
+    return { ...(await session.request<RawSecret>('key-manager', 'GET', at('secrets', id))), id };
+  } catch (error) {
+    if (statusOf(error) === 404) return undefined;
+    throw error;
+  }
+}
+
+const secret: Adapter<BarbicanSecret> = {
+  service: 'key-manager',
+  noun: 'secret',
+  /** Only a cluster with an Ingress has any, so Barbican is not called for the others. */
+  async list(session, { findings }) {
+    const prefixes = findings
+      .filter(({ kind, name }) => kind === 'load-balancer' && name.startsWith('kube_ingress_'))
+      .map(({ name }) => `${name}_`);
+    const found = await Promise.all(unique(prefixes).map((prefix) => listNamed(session, prefix)));
+    return toSecrets(session, found.flat());
+  },
+  // Pages go by offset, so a listing can miss one while others are being deleted.
+  fetch: async (session, ids) =>
+    toSecrets(session, compact(await Promise.all(ids.map((id) => getSecret(session, id))))),
+  // Barbican wants the role `creator`. A cluster whose Ingresses have no TLS does not need it.
+  canSkip: (status, { findings }) => status === 403 && !findings.some((it) => it.secretIds?.length),
+  remove: (session, { id }) => session.request('key-manager', 'DELETE', at('secrets', id)),
+};
+
+export const SECRET_ADAPTERS = { 'barbican-secret': secret };

@@ -1,0 +1,67 @@
+// Manila shares and their snapshots. The driver writes a cluster name only if it was given one,
+// and never on a snapshot.
+import { MANILA_CLUSTER_KEY } from '../../cloud/markers.js';
+import type { Share, VolumeCopy } from '../../cloud/resources.js';
+import type { Claim } from '../../teardown/record.js';
+import type { Facts } from '../facts.js';
+import { byPolicy, hinted, proven, type KeepRequest, type Rule } from '../rule.js';
+import {
+  claimByMarker,
+  keptByMetadata,
+  keptByRetain,
+  keptByVolumesPolicy,
+  objectionToMarker,
+  provisionerOf,
+  usedByKeptSnapshot,
+  workloadLink,
+} from './csi.js';
+
+type ShareSnapshot = VolumeCopy<'share-snapshot'>;
+
+function claimByWorkload(resource: Share | ShareSnapshot, facts: Facts): Claim | undefined {
+  const object = provisionerOf(resource, facts);
+  return object && proven(`the CSI driver made it for ${object.kind} ${object.name}`);
+}
+
+function keptAsShare(
+  resource: Share | ShareSnapshot,
+  facts: Facts,
+  claim: Claim,
+): KeepRequest | undefined {
+  const asked = keptByMetadata(resource) ?? keptByRetain(resource.id, facts);
+  if (asked) return asked;
+  return facts.policy.includeShares
+    ? keptByVolumesPolicy(resource, facts, claim)
+    : byPolicy('the setting includeShares is off');
+}
+
+const share: Rule<Share> = {
+  claim(share, facts) {
+    const name = share.metadata[MANILA_CLUSTER_KEY];
+    const link = workloadLink(share.id, facts);
+    const byMarker = name ? claimByMarker(name, link, facts) : undefined;
+    const byLink = link ? hinted(link, { alwaysReported: true }) : undefined;
+    return claimByWorkload(share, facts) ?? byMarker ?? byLink;
+  },
+  objection: (share, facts) =>
+    objectionToMarker(share, share.metadata[MANILA_CLUSTER_KEY] ?? '', facts),
+  usedBy: ({ id }, facts, claim) => (claim.proven ? usedByKeptSnapshot(id, facts) : undefined),
+  keptBy: keptAsShare,
+};
+
+const shareSnapshot: Rule<ShareSnapshot> = {
+  claim(snapshot, facts) {
+    const source = facts.findings.get(snapshot.volumeId);
+    const ofOurs = source?.claim?.proven ? source : undefined;
+    const link = ofOurs ? `it was made of ${ofOurs.name}` : workloadLink(snapshot.id, facts);
+    // Another cluster's driver can take a snapshot of our share, and it would look the same.
+    return (
+      claimByWorkload(snapshot, facts) ??
+      (link ? hinted(link, { alwaysReported: true }) : undefined)
+    );
+  },
+  objection: (snapshot, facts) => objectionToMarker(snapshot, '', facts),
+  keptBy: keptAsShare,
+};
+
+export const SHARE_RULES = { share, 'share-snapshot': shareSnapshot };

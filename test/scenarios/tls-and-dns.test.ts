@@ -1,0 +1,191 @@
+// Barbican secrets of Ingresses, and Designate records that point at released addresses.
+import { expectGone } from '../support/assertions.js';
+import { entryFor } from '../support/product.js';
+import { expectReported, KEPT } from '../support/reported.js';
+import { unique, useScene, type Stage } from '../support/scene.js';
+import {
+  addIngressLoadBalancer,
+  addServiceLoadBalancer,
+  type Project,
+  type Resource,
+} from '../support/world/index.js';
+
+const scenario = useScene();
+
+const addSecret = (project: Project, name: string) =>
+  project.create('secret', {
+    name,
+    secret_type: 'opaque',
+    payload: 'eA==',
+    payload_content_type: 'application/octet-stream',
+    payload_content_encoding: 'base64',
+  });
+
+async function addTlsListener({ project }: Stage, balancer: Resource, secret: Resource) {
+  const listener = {
+    loadbalancer_id: balancer.id,
+    protocol: 'TERMINATED_HTTPS',
+    protocol_port: 443,
+    default_tls_container_ref: secret.body.secret_ref,
+  };
+  await project.api.post('load-balancer', '/listeners', { listener });
+  await balancer.reaches('ACTIVE');
+}
+
+scenario.withAllServices("an Ingress's secrets go, and their look-alikes stay", async (stage) => {
+  const { product, project } = stage;
+  const cluster = await stage.cluster('tls', { isolated: true });
+  const { loadBalancer } = await addIngressLoadBalancer(cluster);
+  const secret = await addSecret(project, `${loadBalancer.name}_old-certificate`);
+  const inContainer = await addSecret(project, `${loadBalancer.name}_borrowed`);
+  const secret_refs = [{ name: 'key', secret_ref: inContainer.body.secret_ref }];
+  await stage.mustSurvive(
+    inContainer,
+    await project.create('container', { name: 'mail', type: 'generic', secret_refs }),
+    await addSecret(project, `${loadBalancer.name}-2_tls`),
+    await addSecret(project, `${loadBalancer.name}_of_another_cluster`),
+  );
+
+  await cluster.delete();
+
+  const record = await product.ended(cluster, 'clean');
+  await expectGone(cluster, loadBalancer, secret);
+  expectReported(record, KEPT, inContainer);
+});
+
+scenario.simulated(
+  'a secret goes after its listener, unless another uses it or it was there before',
+  { barbican: true },
+  async (stage) => {
+    const { product, project, simulator } = stage;
+    const cluster = await stage.cluster('tls', { isolated: true });
+    const { loadBalancer } = await addIngressLoadBalancer(cluster, 'kubernetes');
+    const [own, lent, uploaded] = await Promise.all(
+      ['own', 'lent', 'uploaded'].map((name) => addSecret(project, `${loadBalancer.name}_${name}`)),
+    );
+    simulator.force('secret', uploaded.id, { created: '2020-01-01T00:00:00' });
+    const theirs = (await addServiceLoadBalancer(stage.neighbour)).loadBalancer;
+    await addTlsListener(stage, loadBalancer, own);
+    await addTlsListener(stage, loadBalancer, uploaded);
+    await addTlsListener(stage, theirs, lent);
+    await stage.mustSurvive(lent, uploaded, theirs);
+
+    await cluster.delete();
+
+    expectReported(await product.ended(cluster, 'clean'), KEPT, lent, uploaded);
+    await expectGone(cluster, own);
+    const order = [loadBalancer.id, own.id];
+    expect(simulator.vanished.map(({ id }) => id).filter((id) => order.includes(id))).toEqual(
+      order,
+    );
+  },
+);
+
+scenario.simulated(
+  'Barbican is not called for a cluster with no Ingress, and DNS may be forbidden',
+  { barbican: true, designate: true },
+  async (stage) => {
+    const { product, simulator } = stage;
+    const cluster = await stage.cluster('plain');
+    simulator.intercept(simulator.faults.status(403), { when: ({ service }) => service === 'dns' });
+
+    await cluster.delete();
+
+    expect((await product.ended(cluster, 'clean')).notes.join()).toContain(
+      'dns service could not be listed',
+    );
+    await expectGone(cluster);
+    expect(simulator.calls.filter(({ service }) => service === 'key-manager')).toEqual([]);
+  },
+);
+
+scenario.simulated(
+  "without Barbican's role, only a cluster with a TLS Ingress is blocked",
+  { barbican: true },
+  async (stage) => {
+    const { product, project, simulator } = stage;
+    const [plain, tls] = [
+      await stage.cluster('plain', { isolated: true }),
+      await stage.cluster('tls', { isolated: true }),
+    ];
+    const ingress = await addIngressLoadBalancer(plain);
+    const { loadBalancer } = await addIngressLoadBalancer(tls);
+    const secret = await addSecret(project, `${loadBalancer.name}_tls`);
+    await addTlsListener(stage, loadBalancer, secret);
+    const grant = simulator.intercept(simulator.faults.status(403), {
+      when: ({ service }) => service === 'key-manager',
+    });
+
+    await Promise.all([plain.delete(), tls.delete()]);
+
+    await product.ended(plain, 'clean');
+    await product.blocked(tls, 'forbidden', 'key-manager');
+    grant();
+    await product.ended(tls, 'clean');
+    await expectGone(plain, ingress.all, tls, secret);
+  },
+);
+
+/** A cluster with a Service, and records of every kind that point at the Service's address. */
+async function withRecords(stage: Stage, annotations: Record<string, string>) {
+  const { project } = stage;
+  const cluster = await stage.cluster('dns', { annotations });
+  const { floatingIp } = await addServiceLoadBalancer(cluster, { provider: 'ovn' });
+  const zone = await project.create('zone', {
+    name: `${unique('zone')}.example.com.`,
+    email: 'dns@example.com',
+  });
+  const add = (name: string, type: string, ...records: string[]) =>
+    project.create('recordset', { zone, name: `${name}.${zone.name}`, type, records });
+  const managed = async (name: string, resource: string, ...others: string[]) => [
+    await add(name, 'A', floatingIp!.address, ...others),
+    await add(
+      `a-${name}`,
+      'TXT',
+      `"heritage=external-dns,external-dns/owner=default,external-dns/resource=${resource}"`,
+    ),
+  ];
+  const records = {
+    ours: await managed('web', 'service/default/web'),
+    shared: await managed('both', 'service/default/web', '192.0.2.1'),
+    unclear: [
+      await add('by-hand', 'A', floatingIp!.address),
+      ...(await managed('proxy', 'service/edge/proxy')),
+    ],
+    elsewhere: await add('mail', 'A', '192.0.2.2'),
+  };
+  for (const record of Object.values(records).flat()) await record.reaches('ACTIVE');
+  await stage.mustSurvive(records.shared, records.unclear, records.elsewhere);
+  return { cluster, ...records };
+}
+
+scenario.withAllServices(
+  'by default, records that point at a released address are only reported',
+  async (stage) => {
+    const { cluster, ours, shared, unclear, elsewhere } = await withRecords(stage, {});
+    await stage.mustSurvive(ours);
+
+    await cluster.delete();
+
+    const record = await stage.product.ended(cluster, 'clean');
+    await expectGone(cluster);
+    expectReported(record, KEPT, ...ours, ...shared, ...unclear);
+    expect(entryFor(record, elsewhere)).toBeUndefined();
+  },
+);
+
+scenario.withAllServices(
+  'dnsRecords: delete removes only what the owner record proves',
+  async (stage) => {
+    const { cluster, ours, shared, unclear } = await withRecords(stage, {
+      'capo-teardown.io/dns-records': 'delete',
+    });
+
+    await cluster.delete();
+
+    const record = await stage.product.ended(cluster, 'leftovers');
+    await expectGone(cluster, ours);
+    expectReported(record, KEPT, ...shared);
+    expectReported(record, ['unproven'], ...unclear);
+  },
+);
