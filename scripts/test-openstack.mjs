@@ -1,6 +1,6 @@
 // Runs the contract suite and the scenarios on a real OpenStack: the cloud that OS_CLOUD names, or
-// else the lab. With MANAGERS_DIR, the scenarios with the real Cluster API and CAPO follow.
-// Arguments go to jest, and a path among them replaces the usual choice of tests.
+// else the lab of LAB_RELEASE. With MANAGERS_DIR, the scenarios with the real Cluster API and CAPO
+// follow. Arguments go to jest, and a path among them replaces the usual choice of tests.
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
@@ -23,13 +23,16 @@ function fail(message) {
 }
 
 function labCloud() {
+  const release = process.env.LAB_RELEASE || 'zed';
   if (spawnSync('test/lab/lab', ['up'], { stdio: 'inherit' }).status !== 0) {
     fail(
-      'The OpenStack lab did not start. If it is not installed, run `sudo test/lab/lab install`\n' +
-        '(Debian 12). To use a cloud of your own, set OS_CLOUD.',
+      'The OpenStack lab did not start. If it is not installed, run (on Debian 12)\n' +
+        `  sudo LAB_RELEASE=${release} test/lab/lab install\n` +
+        'To use a cloud of your own, set OS_CLOUD.',
     );
   }
-  const folder = process.env.LAB_DIR || '/tmp/openstack-lab';
+  const folder =
+    process.env.LAB_DIR || `/tmp/openstack-lab${release === 'zed' ? '' : `-${release}`}`;
   return { OS_CLOUD: 'demo', OS_CLIENT_CONFIG_FILE: join(folder, 'clouds.yaml') };
 }
 
