@@ -34,6 +34,10 @@ export type Made = { id: string; kind: Kind; service: Service; path: string; [fi
 export const unique = (word: string) => `contract-${word}-${randomUUID().slice(0, 8)}`;
 export const idsOf = (items: { id: string }[]) => items.map(({ id }) => id).sort();
 
+/** Picks what the lab of LAB_RELEASE answers. The simulator answers as Zed does. */
+export const byRelease = <T>(answers: { zed: T; '2025.1': T }): T =>
+  answers[(onRealCloud && process.env.LAB_RELEASE) || 'zed'];
+
 /** A reply in brief: its status, and Neutron's type of error. */
 export const outcome = ({ status, body }: CloudResponse) =>
   [status, body?.NeutronError?.type].filter(Boolean).join(' ');
@@ -113,6 +117,12 @@ export class ContractCloud {
     const volume = await this.create('volume', { name: unique('volume'), size: 1, ...fields });
     await this.reaches(volume, 'available');
     return volume;
+  }
+
+  /** The ports that match, without the metadata port that OVN gives every network. */
+  async ports(query: string): Promise<any[]> {
+    const ports = await this.demo.list('network', `/ports?${query}`, 'ports');
+    return ports.filter(({ device_owner }) => device_owner !== 'network:distributed');
   }
 
   call(

@@ -24,8 +24,7 @@ test.concurrent('a stack is deleted at its full address, and takes only what it 
     group: { type: 'OS::Neutron::SecurityGroup', properties: { name: network.name } },
     borrowed: { type: 'OS::Neutron::Port', external_id: borrowed.id },
   });
-  const ports = async () =>
-    idsOf(await cloud.demo.list('network', `/ports?network_id=${network.id}`, 'ports'));
+  const ports = async () => idsOf(await cloud.ports(`network_id=${network.id}`));
   const { resources } = await cloud.demo.get(
     'orchestration',
     `/stacks/${stack.stack_name}/resources`,

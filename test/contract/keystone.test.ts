@@ -1,5 +1,5 @@
 import { connect, type CloudEntry } from '../support/cloud-api.js';
-import { ContractCloud, outcome, unique } from './contract-cloud.js';
+import { byRelease, ContractCloud, outcome, unique } from './contract-cloud.js';
 
 const cloud = new ContractCloud();
 const withAuth = (auth: Record<string, string>): CloudEntry => ({
@@ -94,7 +94,7 @@ test('a new project has roles, a default group and a catalog of its own', async 
 
   try {
     await expect(connect(entry)).rejects.toMatchObject({ status: 401 });
-    expect(await listLoadBalancers('member')).toBe(403);
+    expect(await listLoadBalancers('member')).toBe(byRelease({ zed: 403, '2025.1': 200 }));
     expect(await listLoadBalancers('load-balancer_member')).toBe(200);
 
     const member = await connect(entry);

@@ -1,10 +1,9 @@
-import { ContractCloud, idsOf, outcome, unique } from './contract-cloud.js';
+import { byRelease, ContractCloud, idsOf, outcome, unique } from './contract-cloud.js';
 
 const cloud = new ContractCloud();
 const neutron = async (method: string, path: string, body?: unknown) =>
   outcome(await cloud.demo.request('network', method, path, body));
-const listPorts = async (query: string) =>
-  idsOf(await cloud.demo.list('network', `/ports?${query}`, 'ports'));
+const listPorts = async (query: string) => idsOf(await cloud.ports(query));
 
 test.concurrent('a security group is held by a port, but not by the rule of another', async () => {
   const { port } = await cloud.network();
@@ -34,7 +33,22 @@ test.concurrent("another project's network can be visible, and is then 403", asy
   expect(refusal).toBe('403 PolicyNotAuthorized');
   expect(
     await cloud.demo.list('network', `/subnets?network_id=${cloud.publicNetwork}`, 'subnets'),
-  ).toEqual([]);
+  ).toMatchObject(byRelease({ zed: [], '2025.1': [{ name: 'public', 'router:external': true }] }));
+});
+
+test.concurrent("OVN's metadata port holds neither its subnet nor its network", async () => {
+  const { network, subnet } = await cloud.network();
+  const metadataPort = {
+    name: '',
+    device_owner: 'network:distributed',
+    device_id: `ovnmeta-${network.id}`,
+    project_id: cloud.demo.projectId,
+  };
+
+  expect(
+    await cloud.demo.list('network', `/ports?network_id=${network.id}`, 'ports'),
+  ).toMatchObject(byRelease({ zed: [], '2025.1': [metadataPort] }));
+  expect([await cloud.delete(subnet), await cloud.delete(network)]).toEqual(['204', '204']);
 });
 
 test.concurrent('a port holds its subnet and network, unless it is a DHCP port', async () => {
@@ -67,7 +81,9 @@ test.concurrent(
     });
     expect(await listPorts(`device_id=${router.id}`)).toEqual([interfacePort]);
     expect(await neutron('DELETE', `/ports/${interfacePort}`)).toBe('409 ServicePortInUse');
-    expect(await cloud.delete(router)).toBe('409 RouterInUse');
+    expect(await cloud.delete(router)).toBe(
+      byRelease({ zed: '409 RouterInUse', '2025.1': '409 RouterExternalGatewayInUseByFloatingIp' }),
+    );
     expect(await neutron('PUT', router.path, { router: { external_gateway_info: {} } })).toBe(
       '409 RouterExternalGatewayInUseByFloatingIp',
     );
@@ -173,8 +189,9 @@ test.concurrent('filters match whole values, ignore case, and repeat as OR', asy
 
 test.concurrent('pages keep their filters, and a deleted marker is 404', async () => {
   const { network, port } = await cloud.network();
-  const ports = [await port(), await port(), await port()];
-  const path = `/ports?network_id=${network.id}`;
+  const paged = () => port({ name: 'paged' });
+  const ports = [await paged(), await paged(), await paged()];
+  const path = `/ports?network_id=${network.id}&name=paged`;
   const rels = (page: any) => page.ports_links.map(({ rel }) => rel).sort();
 
   expect(await cloud.demo.get('network', path)).not.toHaveProperty('ports_links');
@@ -205,13 +222,10 @@ test.concurrent('another member sees nothing, and an admin sees every project', 
 
 test.concurrent('the extensions that a teardown relies on are listed', async () => {
   const { extensions } = await cloud.demo.get('network', '/extensions');
-  expect(extensions.map(({ alias }) => alias)).toEqual(
-    expect.arrayContaining([
-      'trunk',
-      'extraroute-atomic',
-      'revision-if-match',
-      'filter-validation',
-      'fip-port-details',
-    ]),
+  const aliases = extensions.map(({ alias }) => alias);
+  expect(aliases).toEqual(
+    expect.arrayContaining(['trunk', 'revision-if-match', 'filter-validation', 'fip-port-details']),
   );
+  // OVN does not list it, and yet serves its calls.
+  expect(aliases.includes('extraroute-atomic')).toBe(byRelease({ zed: true, '2025.1': false }));
 });

@@ -1,4 +1,4 @@
-import { ContractCloud, idsOf, unique, type Made } from './contract-cloud.js';
+import { byRelease, ContractCloud, idsOf, unique, type Made } from './contract-cloud.js';
 
 const cloud = new ContractCloud();
 const at = (version: string) => ({ 'OpenStack-API-Version': version });
@@ -29,7 +29,8 @@ test.concurrent(
     const ports = await cloud.demo.list('network', `/ports?device_id=${server.id}`, 'ports');
 
     expect(ports.map(({ device_owner }) => device_owner)).toEqual(['compute:nova', 'compute:nova']);
-    expect(await cloud.delete(trunk)).toBe('409 TrunkInUse');
+    // OVN lets a running server lose its trunk.
+    expect(await cloud.delete(trunk)).toBe(byRelease({ zed: '409 TrunkInUse', '2025.1': '204' }));
     expect(await cloud.delete(server)).toBe('204');
     await cloud.vanishes(server);
 
@@ -41,7 +42,9 @@ test.concurrent(
     );
     expect(left).toMatchObject([{ id: given.id, device_id: '', device_owner: '' }]);
     expect(await cloud.read(address)).toMatchObject({ port_id: given.id });
-    expect(await cloud.delete(trunk)).toBe('204');
+    expect(await cloud.delete(trunk)).toBe(
+      byRelease({ zed: '204', '2025.1': '404 TrunkNotFound' }),
+    );
     const changed = `/servers/detail?name=${server.name}&changes-since=2020-01-01T00:00:00Z`;
     expect(await cloud.demo.list('compute', changed, 'servers')).toMatchObject([
       { status: 'DELETED' },
@@ -125,7 +128,8 @@ test.concurrent(
     expect(
       await statusOf('compute', 'GET', '/servers?colour=red', undefined, at('compute 2.75')),
     ).toBe(400);
-    expect(await statusOf('compute', 'GET', '/servers', undefined, at('compute 2.94'))).toBe(406);
+    const tooNew = at(byRelease({ zed: 'compute 2.94', '2025.1': 'compute 2.101' }));
+    expect(await statusOf('compute', 'GET', '/servers', undefined, tooNew)).toBe(406);
 
     const { servers_links } = await cloud.demo.get('compute', `/servers?name=${name}&limit=2`);
     expect(servers_links).toEqual([{ rel: 'next', href: expect.stringContaining(`name=${name}`) }]);

@@ -2,8 +2,7 @@ import { ContractCloud, idsOf, unique } from './contract-cloud.js';
 
 const cloud = new ContractCloud();
 const octavia = (method: string, path: string) => cloud.demo.request('load-balancer', method, path);
-const portsIn = (subnetId: string) =>
-  cloud.demo.list('network', `/ports?fixed_ips=subnet_id=${subnetId}`, 'ports');
+const portsIn = (subnetId: string) => cloud.ports(`fixed_ips=subnet_id=${subnetId}`);
 
 test.concurrent(
   'a load balancer goes only when settled and by cascade, with its two ports',
