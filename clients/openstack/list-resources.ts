@@ -107,7 +107,7 @@ function checkCatalog(sessions: Session[], kind: Kind, { inventory, earlier }: K
     id: service,
     reason: `the catalog has no ${service} service${named ? `, yet the cluster has the ${kind} ${named}` : ''}`,
     remedies: compact([
-      { text: 'Check region_name and interface in the clouds.yaml.' },
+      { text: 'Check region_name and endpoint_type in the clouds.yaml.' },
       !essential && byDecision('If the service is gone for good:', 'leave', service),
     ]),
   });

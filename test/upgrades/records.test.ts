@@ -31,10 +31,14 @@ scenario.simulated('the records of every release open, plain or packed', {}, asy
   const { stdout, code } = await product.run('list', '-o', 'json');
 
   expect(code).toBe(0);
+  // An open record gains the steps that were added since its release.
+  const storedSteps = configMaps.flatMap((it) => contentOf(it).steps.map(({ name }: any) => name));
   const gist = ({ cluster, uid, state, steps, resources, blockers, decisions }: any) =>
     JSON.stringify([
       [cluster, uid, state],
-      steps.map(({ name, state }: any) => [name, state]),
+      steps
+        .filter(({ name }: any) => storedSteps.includes(name))
+        .map(({ name, state }: any) => [name, state]),
       resources.map(({ id, verdict, deleted }: any) => [id, verdict, deleted]).sort(),
       blockers.map(({ reason }: any) => reason),
       decisions.map(({ action }: any) => action),

@@ -7,7 +7,7 @@ logLevel: info
 image:
   # A released chart already names its image. If you install from a checkout, name your own build.
   repository: ''
-  # The default is the chart's appVersion. `0.1.0@sha256:...` pins a digest.
+  # The default is the chart's appVersion. `0.2.0@sha256:...` pins a digest.
   tag: ''
   pullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -52,7 +52,7 @@ worker:
   resources:
     requests: { cpu: 100m, memory: 320Mi }
     limits: { memory: 1Gi }
-  # Scale to zero. KEDA 2.17 or later starts workers as Jobs, and there is no worker Deployment.
+  # Scale to zero. KEDA 2.19 or later starts workers as Jobs, and there is no worker Deployment.
   keda:
     enabled: false
     maxReplicas: 3
