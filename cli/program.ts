@@ -19,7 +19,7 @@ interface Spec {
 const option = (flags: string, help: string): Option => new Option(flags, help);
 const repeatable = (flags: string, help: string): Option => option(flags, help).argParser(collect);
 const uid = (): Option =>
-  option('--uid <uid>', 'which Cluster of that name, if the name was used again');
+  option('--uid <uid>', 'the Cluster UID, if several Clusters had this name');
 const reason = (): Option => option('--reason <text>', 'why, for the record');
 const osCloud = (help: string): Option => option('--os-cloud <name>', help);
 const everyNamespace = (): Option => option('-A, --all-namespaces', 'every namespace');
@@ -60,15 +60,15 @@ const COMMANDS: Spec[] = [
   },
   {
     usage: 'start [cluster]',
-    summary: 'Finish the deletion of a stuck cluster, guarded or not',
+    summary: 'Finish the deletion of a stuck cluster, with or without our finalizer',
     options: [
       option('-y, --yes', 'do not ask'),
-      option('--detach', 'leave the run to the installation, and return'),
+      option('--detach', 'do not wait; the installed worker runs the teardown'),
       ...substitutes(),
       ...overrides(),
       option(
         '--from <plan>',
-        'remove what this reviewed output of `orphans -o json` lists',
+        'delete the resources in this file, made by `orphans -o json`',
       ).conflicts(['detach', 'credentials', 'release', 'uid']),
       uid(),
       reason(),
@@ -152,14 +152,15 @@ const COMMANDS: Spec[] = [
   },
   {
     usage: 'run',
-    summary: 'Guard clusters and tear down the deleted ones: a starter and a worker in one',
+    summary: 'Run a starter and a worker in one process',
     settings: SETTING_NAMES,
     examples: ['run --namespaces team-a --observe', 'run --config settings.yaml'],
     load: async () => (await import('./commands/daemons.js')).daemon('run'),
   },
   {
     usage: 'starter',
-    summary: 'Guard clusters and start their teardowns. Needs TEMPORAL_ADDRESS',
+    summary:
+      'Add our finalizer (the guard) to clusters, and start a teardown for each deleted one. Needs TEMPORAL_ADDRESS',
     settings: SETTING_NAMES,
     examples: ['starter --all-namespaces'],
     load: async () => (await import('./commands/daemons.js')).daemon('starter'),

@@ -10,6 +10,7 @@ import {
 import { blockersMarkdown } from '../model/teardown/blockers.js';
 import {
   CLUSTER_WORKFLOW,
+  isWaiting,
   refOf,
   workflowIdOf,
   type Target,
@@ -67,7 +68,7 @@ export async function startAndFollow(input: TeardownInput): Promise<TeardownResu
       [target],
     );
     if (progress.state === 'over') return progress.result;
-    if (!('problems' in progress)) continue;
+    if (!isWaiting(progress)) continue;
     setCurrentDetails(
       [
         `The steps are in the workflow ${markdownCode(workflowId)}.`,

@@ -1,6 +1,7 @@
 import { condition, defineSignal, patched, setHandler } from '@temporalio/workflow';
 import { STEPS, type StepName } from '../model/teardown/steps.js';
 import {
+  isWaiting,
   WAKE_SIGNAL,
   type StepOutcome,
   type Target,
@@ -33,7 +34,7 @@ export class StepRunner {
   }
 
   async runAll(names: StepName[]): Promise<void> {
-    // Of two steps that can start together, saved histories start the later row first.
+    // Keep the reverse order. Older workflows started parallel steps in this order, and they must replay.
     await Promise.all(names.toReversed().map((name) => this.runOnce(name)));
   }
 
@@ -47,7 +48,8 @@ export class StepRunner {
     const { after, afterUnlessBlocked, since } = STEPS[name];
     await Promise.all(after.map((earlier) => this.runOnce(earlier)));
     if (afterUnlessBlocked) await condition(() => this.isFinishedOrBlocked(afterUnlessBlocked));
-    // A run from before this step existed passes over it. The next step then answers `again`.
+    // A workflow that started before this step was added skips it. The next step sees in the
+    // record that it has not run, and restarts the workflow.
     if (since && !patched(`step-${name}`)) this.lastState.set(name, 'skipped');
     else await this.repeatUntilFinished(name);
   }
@@ -65,9 +67,11 @@ export class StepRunner {
       this.lastState.set(name, outcome.state);
       this.display.show(name, outcome);
 
+      // The whole teardown has ended.
       if (outcome.state === 'over') throw new StopSteps(outcome.result);
+      // An earlier step must run again.
       if (outcome.state === 'again') throw new StopSteps();
-      if (!('problems' in outcome)) return;
+      if (!isWaiting(outcome)) return;
       if (outcome.retryInMs > 0) {
         const woken = (): boolean => this.wakeSignals > signalsBefore;
         await condition(woken, outcome.retryInMs, { summary: summaryLine(outcome) });

@@ -16,10 +16,11 @@ import { StepRunner, StopSteps } from './step-runner.js';
  * Each step repeats until it has finished, however long that takes.
  */
 export async function teardownCluster(input: TeardownInput): Promise<TeardownResult> {
+  // A person can start this workflow in the UI, with any ID. It then starts the one with the right ID.
   return hasOwnWorkflowId(input) ? runSteps(input, CLUSTER_STEPS) : startAndFollow(input);
 }
 
-/** Frees one machine of a living cluster from its HeatStacks and listed finalizers. */
+/** Removes a stuck machine's HeatStacks, and the finalizers in `releaseFinalizers`. Its cluster stays. */
 export async function teardownMachine(target: Target): Promise<TeardownResult> {
   if (!hasOwnWorkflowId(target))
     throw ApplicationFailure.nonRetryable('Only the starter starts this workflow.', 'Refused');

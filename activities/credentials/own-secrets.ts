@@ -20,7 +20,7 @@ import type { StepContext } from '../step-context.js';
 import { whoElseUses } from './other-users.js';
 
 export const CREDENTIAL = 'application-credential';
-export const WHY_REVOKED = 'the policy credentials is delete, and no other cluster uses it';
+export const WHY_REVOKED = 'the policy is credentials=delete, and no other cluster uses it';
 
 export interface OwnSecret {
   ref: SecretRef;
@@ -53,7 +53,7 @@ export async function reasonToKeep(
     [JANITOR.credentialPolicy]: secret.metadata.annotations?.[JANITOR.credentialPolicy],
   };
   if (policyOf(context.settings, annotations).credentials === 'keep')
-    return 'the policy credentials is keep';
+    return 'the policy is credentials=keep';
   const override = overridesOf(record).get(pathOf(secret));
   if (override?.action === 'leave') return `${override.by} chose to leave it`;
   if (record.resources.some((it) => isLeftover(it) && ![CREDENTIAL, 'Secret'].includes(it.kind)))

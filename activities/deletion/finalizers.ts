@@ -11,7 +11,7 @@ import { isDeleting, labelOf, pathOf, type KubeObject } from '../../model/kube/o
 import { decided } from '../../model/teardown/record.js';
 import { byDecision, type Wait } from '../../model/teardown/waits.js';
 import type { StepContext } from '../step-context.js';
-import { deleteObjects, nudge, stillThere } from './objects.js';
+import { deleteObjects, requestReconcile, stillThere } from './objects.js';
 
 export function heldBy(hold: FinalizerOrHook, ends: Wait['ends'], advice: string): Wait {
   const { object, type, name } = hold;
@@ -88,13 +88,13 @@ export async function awaitOrRemove(
   let changed = removable.length > 0;
   if (changed) await remove(context, object, removable);
   else if (holds.some((hold) => !isPastGrace(context, controllerOf(hold))))
-    changed = await nudge(context, object);
+    changed = await requestReconcile(context, object);
 
   return holds.map((hold) => {
     return {
       ...heldBy(hold, howItEnds(context, hold), adviceOn(hold)),
       dueFrom: { controller: controllerOf(hold), item: `${object.metadata.uid}/${hold.name}` },
-      justChanged: changed && 'kubernetes',
+      changedIn: changed && 'kubernetes',
     };
   });
 }

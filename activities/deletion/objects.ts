@@ -15,7 +15,7 @@ import type { StepContext } from '../step-context.js';
 
 const NUDGE_EVERY_MS = 5000;
 
-export function stillThere(object: KubeObject, justChanged = false): Wait {
+export function stillThere(object: KubeObject, changedIn = false): Wait {
   const finalizers = finalizersOf(object).join(', ');
   return {
     cause: 'stuck',
@@ -24,7 +24,7 @@ export function stillThere(object: KubeObject, justChanged = false): Wait {
     id: pathOf(object),
     reason: `${labelOf(object)} is still there${finalizers && `, held by ${finalizers}`}`,
     remedies: [byCommand('See what it waits for:', 'kubectl', 'describe', ...kubectlArgs(object))],
-    justChanged: justChanged && 'kubernetes',
+    changedIn: changedIn && 'kubernetes',
   };
 }
 
@@ -41,7 +41,10 @@ export async function deleteObjects(
  * Changes an annotation, so that the object's controller reconciles it now and not in some minutes.
  * Returns true the first time, since a healthy controller then reacts at once.
  */
-export async function nudge({ kube }: StepContext, object: KubeObject): Promise<boolean> {
+export async function requestReconcile(
+  { kube }: StepContext,
+  object: KubeObject,
+): Promise<boolean> {
   const last = object.metadata.annotations?.[NUDGE_ANNOTATION];
   if (ageOf(last) < NUDGE_EVERY_MS) return false;
   await kube.annotate(object, { [NUDGE_ANNOTATION]: timestamp() });

@@ -86,10 +86,10 @@ export function inUse(resource: CloudResource, dependent: Dependent, server?: st
   if (finding?.verdict === 'unproven') return { ...unproven(finding, `holds ${held}`), serverId };
   const whose = server ? ` of the server ${server}` : '';
   const why = finding ? ` (${finding.verdict}: ${finding.reason})` : '';
-  const reason = `${describe(dependent)}${whose} holds ${held}, and is not the cluster's to delete${why}`;
+  const reason = `${describe(dependent)}${whose} holds ${held}, and does not belong to the cluster${why}`;
   const remedies = [
     byOpenStack('Ask its owner to move or delete it. To see whose it is:', dependent, 'show'),
-    byDecision(`Or leave it in place, and ${held} with it:`, 'leave', id),
+    byDecision(`Or keep both it and ${held}:`, 'leave', id),
   ];
   return { cause: 'in-use', ends: 'never', kind: dependent.kind, id, serverId, reason, remedies };
 }

@@ -1,6 +1,6 @@
 // The one loop that deletes cloud resources, whatever their kind.
 import { adapterFor } from '../../clients/openstack/adapters/index.js';
-import { classifyRefusal, CloudError, servicesLeftBy } from '../../clients/openstack/errors.js';
+import { classifyRefusal, CloudError, skippedServicesOf } from '../../clients/openstack/errors.js';
 import { deletions } from '../../clients/telemetry/metrics.js';
 import { Dependents, type Dependent } from '../../model/cloud/dependents.js';
 import { describe, ofKind, type CloudResource } from '../../model/cloud/resources.js';
@@ -47,7 +47,7 @@ export async function nextAction(
     (each) =>
       each.finding?.left !== undefined ||
       [each.id, each.serverId ?? ''].some((id) => overrides.get(id)?.action === 'leave') ||
-      (each.kind === 'load-balancer' && servicesLeftBy(store.record).has('load-balancer')) ||
+      (each.kind === 'load-balancer' && skippedServicesOf(store.record).has('load-balancer')) ||
       // Somebody else's snapshot keeps only its volume. That is no reason to block the teardown.
       (each.kind.endsWith('snapshot') && !isOurs(each)),
   );
@@ -86,8 +86,8 @@ async function sendDelete(
   log.info({ kind, id, resource: name, evidence: store.finding(id)?.reason }, 'deleting');
   deletions.inc({ kind });
   // Heat accepts every delete, and may fail each one.
-  const justChanged = status !== 'DELETE_FAILED' && 'cloud';
-  return { to: 'wait', waits: [{ ...beingDeleted(resource), justChanged }], accepted: true };
+  const changedIn = status !== 'DELETE_FAILED' && 'cloud';
+  return { to: 'wait', waits: [{ ...beingDeleted(resource), changedIn }], accepted: true };
 }
 
 /**

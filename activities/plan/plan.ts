@@ -106,7 +106,7 @@ async function planCredentials(context: StepContext): Promise<void> {
     if (!secret) continue;
     const kept = await reasonToKeep(context, secret, identities);
     const reason =
-      kept ?? 'the policy credentials is delete; its application credential is revoked';
+      kept ?? 'the policy is credentials=delete; its application credential is revoked';
     await context.store.report(secretFinding(ref, kept ? 'kept' : 'owned', reason));
   }
 }

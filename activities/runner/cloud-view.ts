@@ -1,6 +1,6 @@
 import { pick } from 'es-toolkit/object';
 import { adapterFor } from '../../clients/openstack/adapters/index.js';
-import { servicesLeftBy } from '../../clients/openstack/errors.js';
+import { skippedServicesOf } from '../../clients/openstack/errors.js';
 import { listResources } from '../../clients/openstack/list-resources.js';
 import type { Session } from '../../clients/openstack/session.js';
 import { describe, type CloudResource } from '../../model/cloud/resources.js';
@@ -51,7 +51,7 @@ export class CloudView implements Cloud {
   async list(wanted: Kind[]): Promise<CloudResource[]> {
     if (this.isUnknown) return [];
     const { store, log } = this.context;
-    const left = servicesLeftBy(store.record);
+    const left = skippedServicesOf(store.record);
     const kinds = unique(wanted).filter((kind) => !left.has(adapterFor(kind).service));
     const withMachines = kinds.some((kind) => USED_BY_MACHINES.includes(kind));
     const [logins, neighbours] = await Promise.all([

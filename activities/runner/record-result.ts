@@ -99,7 +99,7 @@ export async function recordResult(
     else advanceGracePeriods(draft, result.waits, env.settings.grace);
   });
 
-  const changed = result.waits.map(({ justChanged }) => justChanged);
+  const changed = result.waits.map(({ changedIn }) => changedIn);
   if (blockers.length === 0) {
     const lapsed = lapsedGracePeriods(store.record) > lapsedGracePeriods(before);
     const outcome = { state: 'waiting', problems: rendered(passing, 3), retryInMs: 0 } as const;

@@ -62,5 +62,5 @@ const beingRevoked = (id: string, accepted: boolean): Wait => ({
   id,
   reason: `the application credential in the Secret ${id} is being revoked`,
   remedies: [byDecision('Revoke it by hand, or keep it:', 'leave', id)],
-  justChanged: accepted && 'cloud',
+  changedIn: accepted && 'cloud',
 });

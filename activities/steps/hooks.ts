@@ -10,13 +10,15 @@ import {
 } from '../../model/kube/objects.js';
 import { decided } from '../../model/teardown/record.js';
 import { byCommand, byDecision, type Wait } from '../../model/teardown/waits.js';
-import { compact } from '../../model/util/collections.js';
-import { nudge } from '../deletion/objects.js';
+import { requestReconcile } from '../deletion/objects.js';
 import { skipped, type Step } from '../step-context.js';
 
 const HOOK = 'BeforeClusterDelete';
 
-/** Without the RuntimeSDK gate the annotation never comes, but the condition moves on. */
+/**
+ * Reasons of the Cluster's Deleting condition that come after the hook. We need them because Cluster API
+ * sets the ok-to-delete annotation only if its RuntimeSDK feature gate is on.
+ */
 const PAST_THE_HOOK = [
   'WaitingForWorkersDeletion',
   'WaitingForControlPlaneDeletion',
@@ -26,10 +28,11 @@ const PAST_THE_HOOK = [
 
 /** Cluster API deletes the workers first, and the control plane when they are gone. */
 function hasBegunDeleting({ workerOwners, controlPlane, infrastructure }: ClusterObjects): boolean {
+  // MachineSets are deleted later, by their MachineDeployment.
   const workers = workerOwners.filter(({ kind }) => kind !== 'MachineSet');
-  return (workers.length > 0 ? workers : compact([controlPlane ?? infrastructure])).every(
-    isDeleting,
-  );
+  if (workers.length > 0) return workers.every(isDeleting);
+  const deletedNext = controlPlane ?? infrastructure;
+  return deletedNext !== undefined && isDeleting(deletedNext);
 }
 
 function awaitsHook(cluster: Cluster, objects: ClusterObjects): boolean {
@@ -50,6 +53,7 @@ export const awaitDeleteHooks: Step = async (context) => {
   const released = decided(context.store.record, 'release').has(HOOK);
   if (released || !awaitsHook(cluster, context.objects)) return { state: 'done' };
 
+  const annotated = await requestReconcile(context, cluster);
   const wait: Wait = {
     cause: 'hook',
     ends: 'maybe',
@@ -60,7 +64,7 @@ export const awaitDeleteHooks: Step = async (context) => {
       byCommand('See what it waits for:', 'kubectl', 'describe', ...kubectlArgs(cluster)),
       byDecision('Or continue without the hook:', 'release', HOOK),
     ],
-    justChanged: (await nudge(context, cluster)) && 'kubernetes',
+    changedIn: annotated && 'kubernetes',
   };
   return { state: 'waiting', waits: [wait] };
 };

@@ -1,5 +1,5 @@
 import { adapterFor } from '../../clients/openstack/adapters/index.js';
-import { servicesLeftBy } from '../../clients/openstack/errors.js';
+import { skippedServicesOf } from '../../clients/openstack/errors.js';
 import { describe } from '../../model/cloud/resources.js';
 import { labelOf, membersOf, pathOf } from '../../model/kube/objects.js';
 import { CLOUD_KINDS } from '../../model/ownership/judge.js';
@@ -14,21 +14,32 @@ import { mustWait, type Step, type StepContext } from '../step-context.js';
 
 const isInCloud = ({ kind }: Finding): boolean => CLOUD_KINDS.includes(kind as Kind);
 
-function unlistedService(id: string, left: string): Finding {
+function unlistedService(id: string, whyLeft: string): Finding {
   const reason = 'it was not listed';
-  return { kind: 'service', id, name: id, verdict: 'unproven', reason, deleted: false, left };
+  return {
+    kind: 'service',
+    id,
+    name: id,
+    verdict: 'unproven',
+    reason,
+    deleted: false,
+    left: whyLeft,
+  };
 }
 
-/** `clean` needs a complete listing. So a service that was not listed is a leftover. */
+/** A teardown is `clean` only if we listed every OpenStack service. Otherwise it has leftovers. */
 function unlisted({ cloud, store: { record } }: StepContext): Finding[] {
   if (cloud.isUnknown)
     return [unlistedService('openstack', "none of the cluster's objects named its credentials")];
-  return [...servicesLeftBy(record)].flatMap(([service, { by }]) => {
-    const left = `${by} chose to finish without the ${service} service`;
-    const within = record.resources.filter(
+  return [...skippedServicesOf(record)].flatMap(([service, { by }]) => {
+    const whyLeft = `${by} chose to finish without the ${service} service`;
+    const resources = record.resources.filter(
       (it) => isInCloud(it) && isToDelete(it) && adapterFor(it.kind as Kind).service === service,
     );
-    return [unlistedService(service, left), ...within.map((finding) => ({ ...finding, left }))];
+    return [
+      unlistedService(service, whyLeft),
+      ...resources.map((it) => ({ ...it, left: whyLeft })),
+    ];
   });
 }
 
@@ -64,7 +75,8 @@ export const verifyNothingIsLeft: Step = async (context) => {
       repeatSteps(draft);
     });
   } else if (objects.length === 0) {
-    // We stay blocked, but go on deleting. Only that shows when nothing creates them any more.
+    // Stay blocked, but keep deleting. When the resources no longer come back, the step can finish.
+    // While a Kubernetes object exists, CAPO would only rebuild them.
     const tried = [
       ...(await removeHeatStacks(context)),
       ...(await deleteResources(context, listed, ({ kind }) => kind !== 'stack')),

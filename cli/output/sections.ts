@@ -3,7 +3,7 @@ import { partition } from 'es-toolkit/array';
 import type { ResourceEntry, TeardownDocument } from '../../model/teardown/document.js';
 import { isKept, isLeftover, isToDelete, type Decision } from '../../model/teardown/record.js';
 import { isForOrphans } from '../../model/teardown/scope.js';
-import { compact, unique } from '../../model/util/collections.js';
+import { unique } from '../../model/util/collections.js';
 
 export interface ResourceSection {
   title: string;
@@ -65,6 +65,11 @@ export const titleOf = ({ cluster, machine }: TeardownDocument): string =>
 
 export const timeOf = (time: string | null): string => time?.replace(/\.\d+Z$/, 'Z') ?? '';
 
+function describeWorkload(workload: TeardownDocument['workload']): string {
+  if (!workload) return '';
+  return workload.state === 'heard' ? 'answered' : `no answer: ${workload.reason ?? ''}`;
+}
+
 export function factsOf({
   state,
   uid,
@@ -76,7 +81,7 @@ export function factsOf({
   const facts: [string, string][] = [
     ['UID', uid],
     ['Project', project ?? ''],
-    ['Workload', compact([workload?.state, workload?.reason]).join(': ')],
+    ['Workload cluster', describeWorkload(workload)],
     ['Started', state === 'planned' ? '' : timeOf(startedAt)],
     ['Finished', state === 'planned' ? '' : timeOf(finishedAt)],
   ];
@@ -135,6 +140,6 @@ export function overview(documents: TeardownDocument[]): string[][] {
 
 /** The headings, and then each resource with the answers to the three questions. */
 export const answerRows = (entries: ResourceEntry[]): string[][] => [
-  ['Kind', 'Name', 'ID', 'Made it', 'Others use it', 'Asked to keep', 'Why'],
+  ['Kind', 'Name', 'ID', 'Cluster made it', 'Used by others', 'Keep requested', 'Why'],
   ...entries.map((entry) => [entry.kind, entry.name, entry.id, ...answersOf(entry), whyOf(entry)]),
 ];

@@ -77,7 +77,7 @@ const OPTIONAL_SERVICES: Service[] = [
 ];
 
 /** The services that an operator chose to finish without, each with that decision. */
-export const servicesLeftBy = (record: TeardownRecord): Map<string, Decision> =>
+export const skippedServicesOf = (record: TeardownRecord): Map<string, Decision> =>
   new Map(
     [...overridesOf(record)].filter(
       ([id, { action }]) => action === 'leave' && OPTIONAL_SERVICES.includes(id as Service),

@@ -1,5 +1,5 @@
 import { intersection, without } from 'es-toolkit/array';
-import { capo, DEFAULT_CLOUD_NAME } from '../../model/cloud/markers.js';
+import { capo, DEFAULT_CLUSTER_NAME } from '../../model/cloud/markers.js';
 import { isInTokensProject, type CloudResource } from '../../model/cloud/resources.js';
 import { WorkloadIndex } from '../../model/kube/workload.js';
 import { judge } from '../../model/ownership/judge.js';
@@ -54,7 +54,7 @@ function scopeOf(known: Knowledge, fresh: Finding[]): Scope {
     mayBeOurs: (id, markerName) =>
       workload.servicesWith(id).length > 0 ||
       markerName === (policy.cloudClusterName ?? inventory.name) ||
-      (markerName === DEFAULT_CLOUD_NAME && !workload.heard),
+      (markerName === DEFAULT_CLUSTER_NAME && !workload.heard),
   };
 }
 

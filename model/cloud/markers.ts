@@ -30,7 +30,7 @@ export function machineOfVolume({ name, description }: Volume): string | undefin
 }
 
 /** The cluster name of the upstream manifests: any number of clusters carry it. */
-export const DEFAULT_CLOUD_NAME = 'kubernetes';
+export const DEFAULT_CLUSTER_NAME = 'kubernetes';
 export const CINDER_CLUSTER_KEY = 'cinder.csi.openstack.org/cluster';
 export const MANILA_CLUSTER_KEY = 'manila.csi.openstack.org/cluster';
 

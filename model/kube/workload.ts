@@ -71,6 +71,7 @@ export const describeService = ({ kind, namespace, name }: ServiceObject): strin
 
 /** Finds the workload cluster's objects by what they refer to in the cloud. */
 export class WorkloadIndex {
+  /** Its API answered, so we know all of its volumes and Services. */
   readonly heard: boolean;
   readonly hasShares: boolean;
   private readonly storage: Map<string, StorageObject[]>;

@@ -1,5 +1,5 @@
 // What the cluster name in a marker can prove.
-import { capo, CINDER_CLUSTER_KEY, DEFAULT_CLOUD_NAME } from '../cloud/markers.js';
+import { capo, CINDER_CLUSTER_KEY, DEFAULT_CLUSTER_NAME } from '../cloud/markers.js';
 import { isInTokensProject, ofKind } from '../cloud/resources.js';
 import type { Claim, Finding } from '../teardown/record.js';
 import { refOf } from '../teardown/workflow.js';
@@ -14,7 +14,7 @@ const notesCollision = ({ kind, claim, answers }: Finding): boolean =>
 
 /** The name that we expect, unless it is `kubernetes`, which many clusters use. */
 export const isOwnName = (name: string, facts: Facts): boolean =>
-  name === facts.expectedName && name !== DEFAULT_CLOUD_NAME;
+  name === facts.expectedName && name !== DEFAULT_CLUSTER_NAME;
 
 /** Evidence that another cluster uses our name, in this management cluster or elsewhere. */
 function findNameCollision(facts: Facts): string | undefined {
@@ -60,7 +60,7 @@ export function isUniqueName(name: string, facts: Facts): boolean {
 
 export function isNeighboursName(name: string, facts: Facts): boolean {
   return (
-    name !== DEFAULT_CLOUD_NAME &&
+    name !== DEFAULT_CLUSTER_NAME &&
     name !== facts.expectedName &&
     facts.neighbours.all.some(({ cloudClusterName, inventory }) =>
       [cloudClusterName, inventory.name].includes(name),

@@ -141,6 +141,11 @@ export class Facts {
     return this.recordedIds.has(id);
   }
 
+  /** The OpenStackCluster's status has this ID, and not only a machine or the spec. */
+  isInClusterStatus(id: string): boolean {
+    return this.inventory.recorded.some((each) => each.id === id && each.slot !== undefined);
+  }
+
   /** The cluster is on this network, whoever made it. */
   usesNetwork(id: string): boolean {
     return this.isRecorded(id) || this.isOwned(id);

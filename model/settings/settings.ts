@@ -62,11 +62,11 @@ export const settingsSchema = z.strictObject({
     .describe("read the workload cluster's volumes and Services before it goes, or off (read)"),
   volumes: oneOf('keep', 'reclaim', 'delete')
     .default('keep')
-    .describe('keep, reclaim or delete CSI volumes (keep)'),
+    .describe('keep or delete CSI volumes, or reclaim: follow each reclaim policy (keep)'),
   includeShares: toggle.default(false).describe('apply the setting volumes to Manila shares too'),
   dnsRecords: keepOrDelete
     .default('keep')
-    .describe("keep or delete external-dns's records of released addresses (keep)"),
+    .describe('keep or delete the DNS records that external-dns made (keep)'),
   serviceFloatingIps: keepOrDelete
     .default('delete')
     .describe('keep or delete the floating IPs of Services (delete)'),

@@ -125,9 +125,9 @@ export interface StepDefinition {
   activity: StepActivityName;
   /** It starts when all of these steps have finished. */
   after: readonly StepName[];
-  /** It also lets this step go first, but does not wait while that step is blocked. */
+  /** Also wait for the named step, unless that step is blocked. */
   afterUnlessBlocked?: StepName;
-  /** Without this, only the Cluster and the OpenStackCluster are read for it. */
+  /** By default, a step gets only the Cluster and the OpenStackCluster, and no machines. */
   needs?: 'all objects';
   /** It removes the machines with this role, and only their resources. */
   role?: 'worker' | 'control-plane' | 'bastion';
@@ -135,7 +135,7 @@ export interface StepDefinition {
   removes?: readonly Kind[];
   /** Kinds that are shown under this step, and never deleted. */
   reports?: readonly Kind[];
-  /** What it removes that has no adapter. */
+  /** Other things that the step removes, such as Kubernetes objects. */
   alsoRemoves?: readonly string[];
   /** The release that added it, if not the first. Older workflow histories do not have it. */
   since?: string;
@@ -148,12 +148,13 @@ export const CLUSTER_STEPS: StepName[] = STEP_NAMES.filter((name) => name !== 'm
 export const kindsRemovedBy = (name: StepName): Kind[] => [...(STEPS[name].removes ?? [])];
 export const DELETION_ORDER: Kind[] = [...new Set(CLUSTER_STEPS.flatMap(kindsRemovedBy))];
 
-/** The step that removes a resource. A port or server of no machine goes with the network. */
+/** The step that removes a resource. `role` is given if the resource belongs to a machine. */
 export function stepThatRemoves(kind: string, role?: StepDefinition['role']): StepName {
   const found = CLUSTER_STEPS.find((name) => {
-    const { removes = [], reports = [], alsoRemoves = [], role: stepRole } = STEPS[name];
-    if (role ?? stepRole) return role === stepRole;
-    return [...removes, ...reports, ...alsoRemoves].includes(kind);
+    const { removes = [], reports = [], alsoRemoves = [] } = STEPS[name];
+    if (STEPS[name].role !== role) return false;
+    return role !== undefined || [...removes, ...reports, ...alsoRemoves].includes(kind);
   });
+  // The network step also removes the ports and servers that belong to no machine.
   return found ?? 'network';
 }

@@ -53,8 +53,8 @@ export interface Wait {
   ends: 'never' | 'maybe' | 'surely';
   /** The machine that it holds back, if only one. */
   machine?: string;
-  /** We have just changed something there, so the next check should come soon. */
-  justChanged?: 'cloud' | 'kubernetes' | false;
+  /** Where we have just changed something. Then the next check should come soon. */
+  changedIn?: 'cloud' | 'kubernetes' | false;
   /** Another controller could finish this item now. That starts its grace period. */
   dueFrom?: { controller: string; item: string };
   /** The step may finish without it. */

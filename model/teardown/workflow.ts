@@ -53,3 +53,7 @@ export function parseRef(ref: string): ClusterRef {
   const slash = ref.indexOf('/');
   return { namespace: ref.slice(0, Math.max(slash, 0)), name: ref.slice(slash + 1) };
 }
+
+export const isWaiting = (
+  outcome: StepOutcome,
+): outcome is Extract<StepOutcome, { problems: unknown }> => 'problems' in outcome;

@@ -75,7 +75,7 @@ interface Doubt {
 
 const DOUBTS: Record<string, Doubt> = {
   'the Cluster asks for that': {
-    because: 'the policy credentials is keep',
+    because: 'the policy is credentials=keep',
     arrange: ({ kube, cluster }) =>
       kube.patch(cluster, {
         metadata: { annotations: { 'capo-teardown.io/credentials': 'keep' } },

@@ -96,10 +96,10 @@ export function keptByVolumesPolicy(
   claim: Claim,
 ): KeepRequest | undefined {
   const { policy, workload } = facts;
-  if (policy.volumes === 'keep') return byPolicy('the policy volumes is keep');
+  if (policy.volumes === 'keep') return byPolicy('the policy is volumes=keep');
   if (!workload.heard) {
     return policy.volumes === 'reclaim'
-      ? byPolicy('the policy volumes is reclaim, and the workload cluster was not heard')
+      ? byPolicy('the policy is volumes=reclaim, and the workload cluster was not heard')
       : undefined;
   }
   const kind = 'volumeId' in resource ? 'VolumeSnapshotContent' : 'PersistentVolume';

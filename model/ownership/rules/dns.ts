@@ -55,7 +55,7 @@ const dnsRecord: Rule<DnsRecord> = {
 
   keptBy: (_record, facts, claim) =>
     facts.policy.dnsRecords === 'keep'
-      ? byPolicy(`${claim.evidence}; the policy dnsRecords is keep`)
+      ? byPolicy(`${claim.evidence}; the policy is dnsRecords=keep`)
       : undefined,
 };
 

@@ -19,7 +19,7 @@ import {
   type Objection,
   type Rule,
 } from '../rule.js';
-import { keptByOpenStackCluster, usedByAdopter } from './infrastructure.js';
+import { keptByOpenStackCluster, usedByNewCluster } from './infrastructure.js';
 
 /** The ingress controller allocates an address as soon as the load balancer and its pools are up. */
 const INGRESS_ALLOCATES_WITHIN_MS = 15 * 60_000;
@@ -99,7 +99,7 @@ function keptAsServiceAddress(
   const keeping = named.find(({ keepAddress }) => keepAddress);
   if (keeping) return byOwner(`${describeService(keeping)} has the annotation keep-floatingip`);
   if (facts.policy.serviceFloatingIps === 'keep')
-    return byPolicy('the policy serviceFloatingIps is keep');
+    return byPolicy('the policy is serviceFloatingIps=keep');
   return facts.workload.heard && !claim.proven && address.portId === ''
     ? byPolicy('it is on no load balancer, as after a Service with keep-floatingip was deleted')
     : undefined;
@@ -161,7 +161,7 @@ const floatingIp: Rule<FloatingIp> = {
     if (target && (target.verdict === 'kept' || target.left))
       return used(`its ${target.kind} stays`);
     if (wasDetached(address, facts)) return takenOver('somebody detached it during the teardown');
-    return isCapos(address, facts) ? usedByAdopter(facts) : undefined;
+    return isCapos(address, facts) ? usedByNewCluster(facts) : undefined;
   },
 
   keptBy(address, facts, claim) {

@@ -24,7 +24,7 @@ export function claimByName(
   return hinted("it has CAPO's name, which another cluster could have too");
 }
 
-export const usedByAdopter = ({ adopter }: Facts): Use | undefined =>
+export const usedByNewCluster = ({ adopter }: Facts): Use | undefined =>
   adopter && used(`the new cluster ${refOf(adopter.inventory)} will adopt it by name`);
 
 export function keptByOpenStackCluster({ inventory, known }: Facts): KeepRequest | undefined {

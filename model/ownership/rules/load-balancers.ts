@@ -1,6 +1,6 @@
 import {
   capo,
-  DEFAULT_CLOUD_NAME,
+  DEFAULT_CLUSTER_NAME,
   loadBalancerMarker,
   markerInDescription,
   markerKey,
@@ -30,7 +30,7 @@ import {
   type Rule,
   type Use,
 } from '../rule.js';
-import { claimByName, keptByOpenStackCluster, usedByAdopter } from './infrastructure.js';
+import { claimByName, keptByOpenStackCluster, usedByNewCluster } from './infrastructure.js';
 import { backendOf, type Backend } from './pool-members.js';
 
 const SHARED = "another cluster's Service shares it";
@@ -90,7 +90,7 @@ function claimByMarkerAlone(
     !workload.heard || workload.servicesNamedBy(marker).some((it) => !it.loadBalancerId);
   const lookAlike =
     facts.isOwned(vipNetworkId) ||
-    (cluster === DEFAULT_CLOUD_NAME ? onOurNetwork && mayBeWanted : facts.usesName(cluster));
+    (cluster === DEFAULT_CLUSTER_NAME ? onOurNetwork && mayBeWanted : facts.usesName(cluster));
   return lookAlike ? hintedByMarker(cluster, facts) : undefined;
 }
 
@@ -138,11 +138,11 @@ function usersOfApi(balancer: LoadBalancer, facts: Facts): Use | undefined {
   const foreign = backendsOf(balancer, facts).includes('others');
   if (sharerMarkers(balancer).some(({ cluster }) => foreign || isNeighboursName(cluster, facts)))
     return used(SHARED);
-  if (facts.isRecorded(balancer.id)) return usedByAdopter(facts);
+  if (facts.isRecorded(balancer.id)) return usedByNewCluster(facts);
   if (foreign) return used("one of its members is somebody else's");
   return facts.knowsAnyNetwork() && !facts.usesNetwork(balancer.vipNetworkId)
     ? used("its VIP is on somebody else's network")
-    : usedByAdopter(facts);
+    : usedByNewCluster(facts);
 }
 
 function usersOfService(balancer: LoadBalancer, marker: Marker, facts: Facts): Use | undefined {

@@ -9,9 +9,9 @@ import {
 } from '../../cloud/resources.js';
 import type { Facts } from '../facts.js';
 import { borrowed, hinted, proven, used, type Objection, type Rule } from '../rule.js';
-import { claimByName, keptByOpenStackCluster, usedByAdopter } from './infrastructure.js';
+import { claimByName, keptByOpenStackCluster, usedByNewCluster } from './infrastructure.js';
 
-const isNamed = ({ name }: CloudResource, facts: Facts): boolean =>
+const hasCapoName = ({ name }: CloudResource, facts: Facts): boolean =>
   name === capo.network(facts.inventory.qualifiedName);
 
 const NETWORK_STAYS = used('its network is kept');
@@ -23,16 +23,16 @@ function borrowedBySpec(resource: CloudResource, facts: Facts): Objection | unde
 }
 
 const network: Rule<Network> = {
-  claim: (network, facts) => claimByName(network, facts, { named: isNamed(network, facts) }),
+  claim: (network, facts) => claimByName(network, facts, { named: hasCapoName(network, facts) }),
   objection(network, facts) {
     // Machines and the API load balancer may be on further networks, which CAPO never makes.
-    const inStatus = facts.inventory.recorded.some(({ id, slot }) => id === network.id && slot);
-    const further = !inStatus && !isNamed(network, facts);
+    const inStatus = facts.isInClusterStatus(network.id);
+    const further = !inStatus && !hasCapoName(network, facts);
     return (
       borrowedBySpec(network, facts) ?? (further ? borrowed('the cluster only used it') : undefined)
     );
   },
-  usedBy: (_network, facts) => usedByAdopter(facts),
+  usedBy: (_network, facts) => usedByNewCluster(facts),
   keptBy: (_network, facts) => keptByOpenStackCluster(facts),
 };
 
@@ -40,14 +40,14 @@ const subnet: Rule<Subnet> = {
   claim(subnet, facts) {
     const onOurs = facts.isOwned(subnet.networkId);
     const link = onOurs && "is on the cluster's network";
-    const claim = claimByName(subnet, facts, { named: isNamed(subnet, facts), link });
+    const claim = claimByName(subnet, facts, { named: hasCapoName(subnet, facts), link });
     return claim ?? (onOurs ? hinted("it is on the cluster's network") : undefined);
   },
   objection: borrowedBySpec,
   usedBy({ networkId }, facts) {
     const verdict = facts.findings.get(networkId)?.verdict ?? 'foreign';
     if (verdict === 'foreign') return used("it is on somebody else's network");
-    return verdict === 'kept' ? NETWORK_STAYS : usedByAdopter(facts);
+    return verdict === 'kept' ? NETWORK_STAYS : usedByNewCluster(facts);
   },
   keptBy: (_subnet, facts) => keptByOpenStackCluster(facts),
 };
@@ -64,14 +64,14 @@ const router: Rule<Router> = {
   claim(router, facts) {
     const serves = interfacesOf(router, facts).some(({ networkId }) => facts.isOwned(networkId));
     const link = serves && "serves the cluster's network";
-    return claimByName(router, facts, { named: isNamed(router, facts), link });
+    return claimByName(router, facts, { named: hasCapoName(router, facts), link });
   },
   objection: borrowedBySpec,
   usedBy(router, facts) {
     const servesKept = interfacesOf(router, facts).some(({ networkId }) =>
       isOursButKept(networkId, facts),
     );
-    return servesKept ? NETWORK_STAYS : usedByAdopter(facts);
+    return servesKept ? NETWORK_STAYS : usedByNewCluster(facts);
   },
   keptBy: (_router, facts) => keptByOpenStackCluster(facts),
 };

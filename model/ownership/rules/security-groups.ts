@@ -1,6 +1,6 @@
 import {
   capo,
-  DEFAULT_CLOUD_NAME,
+  DEFAULT_CLUSTER_NAME,
   markerKey,
   securityGroupMarker,
   type Marker,
@@ -11,12 +11,12 @@ import type { Claim } from '../../teardown/record.js';
 import { claimByLink, hintedByMarker, isUniqueName } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
 import { ageObjection, borrowed, hinted, proven, used, type Rule } from '../rule.js';
-import { claimByName, keptByOpenStackCluster, usedByAdopter } from './infrastructure.js';
+import { claimByName, keptByOpenStackCluster, usedByNewCluster } from './infrastructure.js';
 
-const isNamed = ({ name }: SecurityGroup, facts: Facts): boolean =>
+const hasCapoName = ({ name }: SecurityGroup, facts: Facts): boolean =>
   capo.securityGroups(facts.inventory.qualifiedName).includes(name);
 
-const isSupplied = ({ id, name }: SecurityGroup, { inventory }: Facts): boolean =>
+const isInMachineSpec = ({ id, name }: SecurityGroup, { inventory }: Facts): boolean =>
   inventory.supplied.includes(id) || inventory.supplied.includes(name);
 
 const isOurPort = (port: Port, facts: Facts): boolean =>
@@ -44,8 +44,9 @@ function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): 
       },
     );
   }
-  const disowned = facts.workload.heard && cluster === DEFAULT_CLOUD_NAME;
-  return facts.usesName(cluster) && !disowned ? hintedByMarker(cluster, facts) : undefined;
+  // Many clusters use the default name. We have read our Services, and none of them has this group.
+  if (facts.workload.heard && cluster === DEFAULT_CLUSTER_NAME) return undefined;
+  return facts.usesName(cluster) ? hintedByMarker(cluster, facts) : undefined;
 }
 
 const securityGroup: Rule<SecurityGroup> = {
@@ -53,38 +54,42 @@ const securityGroup: Rule<SecurityGroup> = {
     const marker = securityGroupMarker(group);
     if (marker) return claimServiceGroup(group, marker, facts);
     const described = group.description === capo.groupDescription;
-    const named = isNamed(group, facts) && (described || facts.isRecorded(group.id));
+    const looksLikeCapos = hasCapoName(group, facts) && (described || facts.isRecorded(group.id));
     const inUse = facts.portsLinkedTo(group.id).some((port) => isOurPort(port, facts));
-    const claim = claimByName(group, facts, { named, link: inUse && "is on the cluster's ports" });
+    const claim = claimByName(group, facts, {
+      named: looksLikeCapos,
+      link: inUse && "is on the cluster's ports",
+    });
     if (claim) return claim;
-    return isNamed(group, facts) || isSupplied(group, facts)
+    return hasCapoName(group, facts) || isInMachineSpec(group, facts)
       ? hinted("it has a name that the cluster uses, but not CAPO's description", {
-          alwaysReported: isSupplied(group, facts) || undefined,
+          alwaysReported: isInMachineSpec(group, facts) || undefined,
         })
       : undefined;
   },
 
   objection(group, facts) {
-    const named = isNamed(group, facts);
+    const named = hasCapoName(group, facts);
     const managed = named && facts.inventory.infrastructure?.managedSecurityGroups === true;
-    if (isSupplied(group, facts) && !managed) return borrowed("a machine's spec names it");
+    if (isInMachineSpec(group, facts) && !managed) return borrowed("a machine's spec names it");
     if (securityGroupMarker(group)) return ageObjection(group, facts.birth);
-    const inStatus = facts.inventory.recorded.some(({ id, slot }) => id === group.id && slot);
+    const inStatus = facts.isInClusterStatus(group.id);
     if (named && !inStatus && facts.inventory.infrastructure?.managedSecurityGroups === false)
       return borrowed("it has CAPO's name, but the spec asks for no security groups");
     return named || inStatus ? undefined : borrowed('the cluster only used it');
   },
 
   usedBy(group, facts) {
-    const adopter = securityGroupMarker(group) ? undefined : usedByAdopter(facts);
+    // CAPO adopts any group with the right name, so a new cluster with our name will use this one.
+    const newCluster = securityGroupMarker(group) ? undefined : usedByNewCluster(facts);
     // A recorded group stays ours if somebody else uses it. Their port then blocks the teardown.
-    if (facts.isRecorded(group.id) && !securityGroupMarker(group)) return adopter;
+    if (facts.isRecorded(group.id) && !securityGroupMarker(group)) return newCluster;
     const foreign = facts
       .portsLinkedTo(group.id)
       .find((port) => port.deviceOwner.startsWith('compute:') && !isOurPort(port, facts));
     return foreign
       ? used(`it is on the server ${foreign.deviceId}, which is not the cluster's`)
-      : adopter;
+      : newCluster;
   },
 
   keptBy: (group, facts) =>

@@ -55,13 +55,12 @@ test.each<[string, () => object, object?]>([
   expect(await networkNames(session)).toEqual(['public']);
 });
 
-test('the region is the one that is asked for, and is never guessed', async () => {
-  expect((await logIn(BY_NAME, { region_name: 'RegionTwo' })).place).toMatch(/\/RegionTwo$/);
-  for (const region_name of [undefined, 'regionone']) {
-    await expect(logIn(BY_NAME, { region_name })).rejects.toThrow(
-      /region_name .* RegionTwo, RegionOne/,
-    );
-  }
+test('the region is the one that is asked for; without one, CAPO takes the first', async () => {
+  expect((await logIn(BY_NAME, { region_name: 'RegionOne' })).place).toMatch(/\/RegionOne$/);
+  expect((await logIn(BY_NAME, { region_name: undefined })).place).toMatch(/\/RegionTwo$/);
+  const ownFile = { ...read(fileWith(cloud.clouds.demo)), region: undefined, orFirstRegion: false };
+  for (const attempt of [() => logIn(BY_NAME, { region_name: 'regionone' }), () => open(ownFile)])
+    await expect(attempt()).rejects.toThrow(/region_name .* RegionTwo, RegionOne/);
 });
 
 test('an interface that the catalog lacks is a fault, and not an absent service', async () => {

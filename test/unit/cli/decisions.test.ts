@@ -32,7 +32,7 @@ test.each<[Decision['action'], string, string]>([
   ['delete', 'pvc-unproven', 'Give the ID: unproven'],
   ['leave', '', 'never touched'],
   ['release', 'example.com/backups', 'Did you mean example.com/backup?'],
-  ['release', 'foregroundDeletion', "Kubernetes' own"],
+  ['release', 'foregroundDeletion', 'belongs to Kubernetes'],
   ['release', 'capo-teardown.io/guard', 'unguard'],
 ])('--%s %s is refused', (action, target, why) => {
   expect(refusalOf(record, decision(action, target))).toContain(why);

@@ -116,7 +116,7 @@ describe('HeatStack object', () => {
     ['our label, but another machine owns it', 'unrelated', heatStack({ ...label('web'), ...ownedBy(['OpenStackMachine', 'other']) })],
     ['our label, but the Cluster is gone', 'unrelated', heatStack(label('web')), { holdsName: false }],
     ["our prefix, with another cluster's label", 'unrelated', prefixed('web-sylva', { ...DELETING, ...label('shop') })],
-    ['our prefix', 'unproven', prefixed('web-sylva'), knowing({})],
+    ['our prefix', 'kept', prefixed('web-sylva'), knowing({})],
     ["our prefix, and an operator's --delete", 'owned', prefixed('web-sylva'), { overrides: override('delete') }],
     ['our prefix, and somebody deleted it', 'owned', prefixed('web-sylva', DELETING), { siblings: ['shop'] }],
     ['our prefix, in the place of one of ours', 'owned', prefixed('web-sylva'), knowing({ name: 'it' })],
@@ -124,7 +124,7 @@ describe('HeatStack object', () => {
     ['a longer word', 'unrelated', prefixed('web2-sylva', DELETING)],
     ["a longer sibling's prefix", 'unrelated', prefixed('web-2-sylva'), { siblings: ['web-2'] }],
     ['the same, and somebody deleted it', 'unproven', prefixed('web-2-sylva', DELETING), { siblings: ['web-2'] }],
-    ["our prefix, which begins with a sibling's name", 'unproven', prefixed('web-2-sylva'), { inventory: { ...inventory, name: 'web-2' }, siblings: ['web'] }],
+    ["our prefix, which begins with a sibling's name", 'kept', prefixed('web-2-sylva'), { inventory: { ...inventory, name: 'web-2' }, siblings: ['web'] }],
     ['suspended', 'kept', heatStack(label('web'), { suspend: true })],
     ['suspended, and somebody deleted it', 'owned', heatStack({ ...label('web'), ...DELETING }, { suspend: true })],
   ];

@@ -139,7 +139,14 @@ verdicts("a Service's load balancer", [
   ["on our network, with members that are another cluster's by name", 'unproven', service('kubernetes', { members: [{ ...OUR_NODE, name: 'shop-a' }] })],
 ]);
 
-const theirs = { kind: 'Machine', namespace: 'team', name: 'shop-a', uid: 'x', ids: ['vm'] };
+const theirs = {
+  kind: 'Machine',
+  namespace: 'team',
+  name: 'shop-a',
+  uid: 'x',
+  ids: ['vm'],
+  sharedIds: [],
+};
 // prettier-ignore
 verdicts('a recorded server', [
   ["another cluster's machine has it", 'kept', OURS.server, { otherMachines: [theirs] }],

@@ -11,7 +11,13 @@ const DELETES = settingsSchema.parse({
   credentials: 'delete',
   cloudClusterName: 'all',
 });
-const KEEPS = { volumes: 'keep', serviceFloatingIps: 'keep', credentials: 'keep' };
+const KEEPS = {
+  includeShares: false,
+  dnsRecords: 'keep',
+  volumes: 'keep',
+  serviceFloatingIps: 'keep',
+  credentials: 'keep',
+};
 const VOLUMES = 'capo-teardown.io/volumes';
 const JANITORS = 'janitor.capi.stackhpc.com/volumes-policy';
 const NAME = 'capo-teardown.io/cloud-cluster-name';
@@ -32,6 +38,7 @@ test('with no annotation, the settings hold', () => {
 test.each([
   ['volumes', VOLUMES],
   ['serviceFloatingIps', 'capo-teardown.io/service-floating-ips'],
+  ['dnsRecords', 'capo-teardown.io/dns-records'],
   ['credentials', 'capo-teardown.io/credentials'],
 ])('%s is set by %s', (setting, key) => {
   const keeps = { ...DEFAULTS, ...KEEPS } as typeof DEFAULTS;

@@ -29,7 +29,7 @@ test('an accepted delete is not enough: the step waits until a listing lacks it'
   teardown.cloud.lingering = ['lb'];
 
   expect(await run(teardown)).toMatchObject(
-    waitingFor({ id: 'lb', ends: 'maybe', justChanged: 'cloud' }),
+    waitingFor({ id: 'lb', ends: 'maybe', changedIn: 'cloud' }),
   );
   expect(teardown.store.finding('lb').deleted).toBe(false);
 });
