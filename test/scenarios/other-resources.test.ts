@@ -22,7 +22,7 @@ scenario.simulated(
   { manila: true },
   async (stage) => {
     const cluster = await stage.cluster('shop');
-    const ingress = await addIngressLoadBalancer(cluster);
+    const ingress = await addIngressLoadBalancer(cluster, cluster.name, { securityGroup: true });
     const volume = await addCsiVolume(cluster);
     const kept = [await addCsiBackup(cluster, volume), await addCsiShare(cluster)];
     const theirShare = await addCsiShare(stage.neighbour);

@@ -9,7 +9,7 @@ export interface ServiceOptions {
   service?: string;
   /** The name that the cloud controller was given. */
   cloudClusterName?: string;
-  /** The ports behind it. By default, those of all the cluster's nodes. */
+  /** The ports behind it. By default, the workers'. */
   members?: Resource[];
   /** The `lb-sg-*` group that `manage-security-groups` puts on the nodes' ports. */
   securityGroup?: boolean;
@@ -25,6 +25,10 @@ export interface ServiceOptions {
 const nodePorts = ({ controlPlane, workers }: TestCluster) =>
   [controlPlane, ...workers].map((machine) => machine.port);
 
+/** kubeadm excludes the control plane from load balancers. A cluster of one machine undoes that. */
+const memberPorts = (cluster: TestCluster) =>
+  nodePorts(cluster).slice(cluster.workers.length > 0 ? 1 : 0);
+
 /** On an isolated network a load balancer is internal, and has none. */
 async function addFloatingIp({ project, router }: TestCluster, { body }: Resource, old?: Resource) {
   await old?.update({ port_id: body.vip_port_id });
@@ -34,7 +38,7 @@ async function addFloatingIp({ project, router }: TestCluster, { body }: Resourc
 
 async function addGroup(cluster: TestCluster, name: string, description: string) {
   const group = await cluster.project.create('security-group', { name, description });
-  for (const port of nodePorts(cluster)) {
+  for (const port of memberPorts(cluster)) {
     await port.update({ security_groups: [...(await port.read()).security_groups, group.id] });
   }
   return group;
@@ -49,7 +53,7 @@ export async function addServiceLoadBalancer(cluster: TestCluster, options: Serv
     description,
     on: cluster,
     tags: sharedWith ? [name, sharedWith] : [name],
-    members: options.members ?? nodePorts(cluster),
+    members: options.members ?? memberPorts(cluster),
     wait,
     provider,
   });
@@ -72,11 +76,15 @@ export async function addServiceLoadBalancer(cluster: TestCluster, options: Serv
 export async function addIngressLoadBalancer(
   cluster: TestCluster,
   cloudClusterName = cluster.name,
-  { ingress = 'shop', takeOver }: { ingress?: string; takeOver?: Resource } = {},
+  {
+    ingress = 'shop',
+    takeOver,
+    securityGroup,
+  }: Pick<ServiceOptions, 'takeOver' | 'securityGroup'> & { ingress?: string } = {},
 ) {
   const name = `kube_ingress_${cloudClusterName}_default_${ingress}`;
   const description = `Kubernetes ingress ${ingress} in namespace default from cluster ${cloudClusterName}`;
-  const members = nodePorts(cluster);
+  const members = memberPorts(cluster);
   const loadBalancer = await cluster.project.loadBalancer({
     name,
     description: `${description.replace('ingress', 'Ingress')}, version: 1234`,
@@ -86,10 +94,12 @@ export async function addIngressLoadBalancer(
   // Unlike the cloud controller, the ingress controller describes what it takes over as its own.
   await takeOver?.update({ description: `Floating IP for ${description}` });
   const floatingIp = await addFloatingIp(cluster, loadBalancer, takeOver);
+  const ofGroup = `Security group created for Ingress default/${ingress} from cluster ${cloudClusterName}`;
+  const group = securityGroup ? await addGroup(cluster, name, ofGroup) : undefined;
   return {
     loadBalancer,
     floatingIp,
-    all: [loadBalancer, floatingIp].filter((it) => it !== undefined),
+    all: [loadBalancer, floatingIp, group].filter((it) => it !== undefined),
   };
 }
 
@@ -113,8 +123,14 @@ export async function addCsiVolume(
   cluster: TestCluster,
   options: { cloudClusterName?: string; attachTo?: Resource; metadata?: object } = {},
 ) {
-  const marker = csiMarker(options.cloudClusterName ?? cluster.name, options.metadata);
-  const volume = await cluster.project.volume(`pvc-${randomUUID()}`, marker);
+  const name = `pvc-${randomUUID()}`;
+  const marker = csiMarker(options.cloudClusterName ?? cluster.name, {
+    'csi.storage.k8s.io/pv/name': name,
+    'csi.storage.k8s.io/pvc/name': 'data',
+    'csi.storage.k8s.io/pvc/namespace': 'default',
+    ...options.metadata,
+  });
+  const volume = await cluster.project.volume(name, marker);
   if (options.attachTo) await cluster.project.attach(volume, options.attachTo);
   return volume;
 }

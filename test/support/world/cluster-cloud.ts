@@ -68,6 +68,7 @@ export async function buildClusterCloud(project: Project, options: ClusterOption
           description,
           on,
           members: [node.port],
+          memberPrefix: `k8s-clusterapi-cluster-${fullName}-kubeapi-6443-`,
         })
       : undefined;
     const apiPort = balancer?.body.vip_port_id ?? node.port.id;

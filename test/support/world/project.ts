@@ -26,6 +26,8 @@ export interface LoadBalancerOptions {
   /** False to return while it is still PENDING_CREATE. */
   wait?: boolean;
   provider?: 'ovn';
+  /** CAPO puts the pool's name before each machine's. */
+  memberPrefix?: string;
 }
 
 /** Makes things in one OpenStack project through its public APIs, and remembers them. */
@@ -151,13 +153,15 @@ export class Project {
     members = [],
     wait = true,
     provider,
+    memberPrefix = '',
   }: LoadBalancerOptions) {
     const pool = {
       name: `${name}-6443`,
       protocol: 'TCP',
       lb_algorithm: provider === 'ovn' ? 'SOURCE_IP_PORT' : 'ROUND_ROBIN',
       members: members.map((port) => ({
-        name: port.name,
+        // A port is named MACHINE-0, and a member after the machine.
+        name: memberPrefix + port.name.replace(/-0$/, ''),
         address: port.address,
         subnet_id: on.subnet.id,
         protocol_port: 6443,
