@@ -35,8 +35,11 @@ const substitutes = (): Option[] => [
 ];
 
 const overrides = (): Option[] => [
-  repeatable('--release <finalizer>', 'remove this finalizer or hook, once its resources are gone'),
-  repeatable('--leave <id>', 'leave this resource or service, and all that depends on it'),
+  repeatable('--release <finalizer>', 'remove this finalizer when that is safe, or skip this hook'),
+  repeatable(
+    '--leave <id>',
+    'do not delete this resource or what it blocks, or skip this OpenStack service',
+  ),
   repeatable('--delete <id>', 'delete this resource, which is unproven or kept by a policy'),
 ];
 
@@ -52,7 +55,7 @@ const POLICIES: SettingName[] = [
 const COMMANDS: Spec[] = [
   {
     usage: 'plan [cluster]',
-    summary: 'Show what a teardown would delete, keep and be blocked by. Changes nothing',
+    summary: 'Show what a teardown would delete and keep, and what would block it. Changes nothing',
     options: [everyNamespace(), selector(), ...substitutes(), output()],
     settings: POLICIES,
     examples: ['plan team-a/shop', 'plan shop -n team-a --volumes delete', 'plan -A'],
@@ -135,7 +138,7 @@ const COMMANDS: Spec[] = [
   },
   {
     usage: 'orphans',
-    summary: 'Find what clusters that no longer exist have left in a project. Changes nothing',
+    summary: 'Find resources that deleted clusters left in a project. Changes nothing',
     options: [
       osCloud('the cloud in your clouds.yaml').env('OS_CLOUD').makeOptionMandatory(),
       option('--older-than <duration>', 'a cluster with anything newer counts as alive')
@@ -179,7 +182,7 @@ const COMMANDS: Spec[] = [
   },
   {
     usage: 'doctor',
-    summary: "Check Kubernetes, Temporal and each cluster's credentials. Changes nothing",
+    summary: 'Check the connections to Kubernetes, Temporal and OpenStack. Changes nothing',
     options: [output(['text', 'json', 'yaml'])],
     settings: ['namespaces', 'selector'],
     examples: ['doctor', 'doctor --config settings.yaml -n team-a'],
@@ -187,7 +190,7 @@ const COMMANDS: Spec[] = [
   },
   {
     usage: 'unguard [cluster]',
-    summary: 'Remove our finalizers from one cluster, or from all before uninstalling',
+    summary: 'Remove our finalizers from one cluster or all. Run it before you uninstall',
     options: [
       option('--dry-run', 'only show what would change'),
       option('--force', 'cancel the teardowns that are under way'),

@@ -27,7 +27,7 @@ function isInput(input: unknown): input is TeardownInput {
 }
 
 /** Only the workflow `teardown/NAMESPACE/NAME/UID` runs the steps, so a cluster never has two. */
-export function hasOwnWorkflowId(input: TeardownInput): input is Target {
+export function hasExpectedWorkflowId(input: TeardownInput): input is Target {
   return (
     isInput(input) &&
     input.uid !== undefined &&

@@ -48,8 +48,7 @@ export class StepRunner {
     const { after, afterUnlessBlocked, since } = STEPS[name];
     await Promise.all(after.map((earlier) => this.runOnce(earlier)));
     if (afterUnlessBlocked) await condition(() => this.isFinishedOrBlocked(afterUnlessBlocked));
-    // A workflow that started before this step was added skips it. The next step sees in the
-    // record that it has not run, and restarts the workflow.
+    // An old workflow may be past this point. Its replay must skip the step that was added since.
     if (since && !patched(`step-${name}`)) this.lastState.set(name, 'skipped');
     else await this.repeatUntilFinished(name);
   }

@@ -8,7 +8,7 @@ import {
 import { CLUSTER_STEPS, type StepName } from '../model/teardown/steps.js';
 import type { Target, TeardownInput, TeardownResult } from '../model/teardown/workflow.js';
 import { activities } from './activities.js';
-import { hasOwnWorkflowId, startAndFollow } from './follow.js';
+import { hasExpectedWorkflowId, startAndFollow } from './follow.js';
 import { StepRunner, StopSteps } from './step-runner.js';
 
 /**
@@ -16,26 +16,27 @@ import { StepRunner, StopSteps } from './step-runner.js';
  * Each step repeats until it has finished, however long that takes.
  */
 export async function teardownCluster(input: TeardownInput): Promise<TeardownResult> {
-  // A person can start this workflow in the UI, with any ID. It then starts the one with the right ID.
-  return hasOwnWorkflowId(input) ? runSteps(input, CLUSTER_STEPS) : startAndFollow(input);
+  // A person can start this workflow in the UI, with any ID. Only the expected ID runs the steps.
+  return hasExpectedWorkflowId(input) ? runSteps(input, CLUSTER_STEPS) : startAndFollow(input);
 }
 
-/** Removes a stuck machine's HeatStacks, and the finalizers in `releaseFinalizers`. Its cluster stays. */
+/** Removes a stuck machine's HeatStack objects, and the finalizers in `releaseFinalizers`. Its cluster stays. */
 export async function teardownMachine(target: Target): Promise<TeardownResult> {
-  if (!hasOwnWorkflowId(target))
+  if (!hasExpectedWorkflowId(target))
     throw ApplicationFailure.nonRetryable('Only the starter starts this workflow.', 'Refused');
   return runSteps(target, ['machine']);
 }
 
 async function runSteps(target: Target, steps: StepName[]): Promise<TeardownResult> {
   try {
+    // When the last step has finished, this throws StopSteps with the result.
     await new StepRunner(target).runAll(steps);
   } catch (error) {
     if (isCancellation(error)) await recordCancellation(target);
     if (!(error instanceof StopSteps)) throw error;
     if (error.result) return error.result;
   }
-  // The history has grown long, or an earlier step must run again. The record says which are finished.
+  // The history has grown long, or an earlier step must run again. The record has the finished steps.
   return continueAsNew(target);
 }
 

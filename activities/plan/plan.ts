@@ -96,7 +96,10 @@ function planFinalizers({ objects, store, settings, heatStacks }: StepContext): 
     const { kind, metadata } = hold.object;
     const machine = store.inventory.machines.find(({ uids }) => uids.includes(metadata.uid));
     const step = STEP_THAT_WAITS_FOR[kind] ?? stepThatRemoves(kind, machine?.role ?? 'worker');
-    return [step, heldBy(hold, 'never', 'This blocks only if nothing removes it in time.')];
+    return [
+      step,
+      heldBy(hold, 'never', 'This blocks only if it is still there when the grace period ends.'),
+    ];
   });
 }
 

@@ -43,7 +43,7 @@ function awaitsHook(cluster: Cluster, objects: ClusterObjects): boolean {
     ({ type }) => type === 'Deleting',
   );
   if (deleting) return !PAST_THE_HOOK.includes(deleting.reason ?? '');
-  // Cluster API 1.8 and older have no such condition. Only what they delete shows that the hook has passed.
+  // Cluster API 1.8 and older have no such condition. There, the hook has passed when deletion begins.
   return !hasBegunDeleting(objects);
 }
 
@@ -53,7 +53,7 @@ export const awaitDeleteHooks: Step = async (context) => {
   const released = decided(context.store.record, 'release').has(HOOK);
   if (released || !awaitsHook(cluster, context.objects)) return { state: 'done' };
 
-  const annotated = await requestReconcile(context, cluster);
+  const didWrite = await requestReconcile(context, cluster);
   const wait: Wait = {
     cause: 'hook',
     ends: 'maybe',
@@ -64,7 +64,7 @@ export const awaitDeleteHooks: Step = async (context) => {
       byCommand('See what it waits for:', 'kubectl', 'describe', ...kubectlArgs(cluster)),
       byDecision('Or continue without the hook:', 'release', HOOK),
     ],
-    changedIn: annotated && 'kubernetes',
+    changedIn: didWrite ? 'kubernetes' : undefined,
   };
   return { state: 'waiting', waits: [wait] };
 };

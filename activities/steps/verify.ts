@@ -14,8 +14,8 @@ import { mustWait, type Step, type StepContext } from '../step-context.js';
 
 const isInCloud = ({ kind }: Finding): boolean => CLOUD_KINDS.includes(kind as Kind);
 
-function unlistedService(id: string, whyLeft: string): Finding {
-  const reason = 'it was not listed';
+function uncheckedService(id: string, whyLeft: string): Finding {
+  const reason = 'its resources were not checked';
   return {
     kind: 'service',
     id,
@@ -28,16 +28,16 @@ function unlistedService(id: string, whyLeft: string): Finding {
 }
 
 /** A teardown is `clean` only if we listed every OpenStack service. Otherwise it has leftovers. */
-function unlisted({ cloud, store: { record } }: StepContext): Finding[] {
+function uncheckedServices({ cloud, store: { record } }: StepContext): Finding[] {
   if (cloud.isUnknown)
-    return [unlistedService('openstack', "none of the cluster's objects named its credentials")];
+    return [uncheckedService('openstack', "none of the cluster's objects named its credentials")];
   return [...skippedServicesOf(record)].flatMap(([service, { by }]) => {
     const whyLeft = `${by} chose to finish without the ${service} service`;
     const resources = record.resources.filter(
       (it) => isInCloud(it) && isToDelete(it) && adapterFor(it.kind as Kind).service === service,
     );
     return [
-      unlistedService(service, whyLeft),
+      uncheckedService(service, whyLeft),
       ...resources.map((it) => ({ ...it, left: whyLeft })),
     ];
   });
@@ -55,7 +55,7 @@ export const verifyNothingIsLeft: Step = async (context) => {
   if (mustWait(machineObjects.waits)) return { state: 'waiting', ...machineObjects };
 
   const listed = await cloud.list(CLOUD_KINDS);
-  await store.report(...unlisted(context));
+  await store.report(...uncheckedServices(context));
 
   const objects = membersOf({ ...context.objects, infrastructure: undefined });
   const resources = store.record.resources.filter((it) => isInCloud(it) && isToDelete(it));
@@ -75,8 +75,8 @@ export const verifyNothingIsLeft: Step = async (context) => {
       repeatSteps(draft);
     });
   } else if (objects.length === 0) {
-    // Stay blocked, but keep deleting. When the resources no longer come back, the step can finish.
-    // While a Kubernetes object exists, CAPO would only rebuild them.
+    // Stay blocked, but delete them once more. If they stay away, the next round finishes the step.
+    // We do this only when no Kubernetes object is left, or CAPO would rebuild them.
     const tried = [
       ...(await removeHeatStacks(context)),
       ...(await deleteResources(context, listed, ({ kind }) => kind !== 'stack')),

@@ -20,8 +20,8 @@ export function resourceSections({ state, resources }: TeardownDocument): Resour
   const sections: [string, (entry: ResourceEntry) => boolean][] = [
     ['Deleted', ({ deleted }) => deleted],
     [planned ? 'To delete, in this order' : 'Still to delete', isToDelete],
-    [planned ? 'To keep' : 'Kept', isKept],
-    [planned ? 'To leave and report' : 'Leftovers', isLeftover],
+    [planned ? 'To keep' : 'Kept on purpose', isKept],
+    [planned ? 'To leave and report' : 'Leftovers, to be checked', isLeftover],
     ["Somebody else's", ({ verdict, deleted }) => verdict === 'foreign' && !deleted],
   ];
   const [capos, ours] = partition(resources, ({ capoDeletes }) => capoDeletes !== undefined);
@@ -38,7 +38,9 @@ export function resourceSections({ state, resources }: TeardownDocument): Resour
 export function whyOf(entry: ResourceEntry): string {
   const { verdict, reason, left, deleted, sizeGiB, capoDeletes } = entry;
   if (capoDeletes) return capoDeletes;
-  const why = left ?? (verdict === 'unproven' && !deleted ? `unproven: ${reason}` : reason);
+  const why =
+    left ??
+    (verdict === 'unproven' && !deleted ? `not proven to be the cluster's: ${reason}` : reason);
   return sizeGiB ? `${why} (${sizeGiB} GiB)` : why;
 }
 

@@ -50,7 +50,7 @@ const remedyLines = ({ text, command }: Remedy, paint: Paint): string[] =>
 
 export const blockerLines = (blockers: Blocker[], paint: Paint): string[] =>
   blockers.flatMap(({ step, cause, reason }, index) => [
-    `${paint('red', `✗ ${step} [${cause}]`)} ${paint(undefined, reason)}`,
+    `${paint('red', `✗ step ${step} [${cause}]`)} ${paint(undefined, reason)}`,
     ...indent(remediesToShow(blockers, index).flatMap((remedy) => remedyLines(remedy, paint))),
   ]);
 

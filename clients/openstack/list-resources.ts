@@ -54,7 +54,7 @@ function scopeOf(known: Knowledge, fresh: Finding[]): Scope {
     mayBeOurs: (id, markerName) =>
       workload.servicesWith(id).length > 0 ||
       markerName === (policy.cloudClusterName ?? inventory.name) ||
-      (markerName === DEFAULT_CLUSTER_NAME && !workload.heard),
+      (markerName === DEFAULT_CLUSTER_NAME && !workload.answered),
   };
 }
 

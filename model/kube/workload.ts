@@ -72,13 +72,13 @@ export const describeService = ({ kind, namespace, name }: ServiceObject): strin
 /** Finds the workload cluster's objects by what they refer to in the cloud. */
 export class WorkloadIndex {
   /** Its API answered, so we know all of its volumes and Services. */
-  readonly heard: boolean;
+  readonly answered: boolean;
   readonly hasShares: boolean;
   private readonly storage: Map<string, StorageObject[]>;
   private readonly services: Map<string, ServiceObject[]>;
 
   constructor(workload: Workload | undefined) {
-    this.heard = workload?.state === 'heard';
+    this.answered = workload?.state === 'heard';
     this.hasShares = workload?.storage.some(({ manila }) => manila) ?? false;
     this.storage = indexBy(workload?.storage ?? [], ({ id }) => [id]);
     this.services = indexBy(workload?.services ?? [], (service) =>

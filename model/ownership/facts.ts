@@ -133,7 +133,7 @@ export class Facts {
   }
 
   /** The load balancer that has this VIP port, or was made for this Service. */
-  balancerLinkedTo(link: string): Finding | undefined {
+  balancerWith(link: string): Finding | undefined {
     return this.findings.get(this.linked.get(link) ?? '');
   }
 
@@ -161,7 +161,7 @@ export class Facts {
   }
 
   /** The ports of a server, those in a security group, or the trunk parent of a port. */
-  portsLinkedTo(id: string): Port[] {
+  portsOf(id: string): Port[] {
     return this.ports.get(id) ?? [];
   }
 

@@ -1,7 +1,7 @@
 // The three questions that every resource is asked, and the answers that a rule can give.
 import type { CloudResource } from '../cloud/resources.js';
 import type { Claim, Finding } from '../teardown/record.js';
-import { olderThan, type Birth } from './age.js';
+import { olderThan } from './age.js';
 import type { Facts } from './facts.js';
 
 /** Each text is a sentence for the operator. */
@@ -41,7 +41,7 @@ export type Objection = Pick<Claim, 'evidence' | 'borrowed' | 'nameCollision' | 
 export const doubted = (evidence: string): Objection => ({ evidence });
 
 /** Somebody else made it. */
-export const borrowed = (evidence: string): Objection => ({ evidence, borrowed: true });
+export const madeByOthers = (evidence: string): Objection => ({ evidence, borrowed: true });
 
 export interface Use {
   reason: string;
@@ -61,11 +61,8 @@ export interface KeepRequest {
 export const byOwner = (reason: string): KeepRequest => ({ reason, final: true });
 export const byPolicy = (reason: string): KeepRequest => ({ reason });
 
-export function ageObjection(
-  resource: CloudResource,
-  birth: Birth | undefined,
-): Objection | undefined {
-  if (olderThan(resource, birth?.earliest)) return borrowed('it is older than the cluster');
+export function olderThanCluster(resource: CloudResource, { birth }: Facts): Objection | undefined {
+  if (olderThan(resource, birth?.earliest)) return madeByOthers('it is older than the cluster');
   return olderThan(resource, birth?.certain)
     ? doubted(
         'it is older than the Cluster and all its servers, so an earlier cluster of this name may have made it',

@@ -62,7 +62,7 @@ export const settingsSchema = z.strictObject({
     .describe("read the workload cluster's volumes and Services before it goes, or off (read)"),
   volumes: oneOf('keep', 'reclaim', 'delete')
     .default('keep')
-    .describe('keep or delete CSI volumes, or reclaim: follow each reclaim policy (keep)'),
+    .describe('CSI volumes: keep (default), delete, or reclaim to follow each PV'),
   includeShares: toggle.default(false).describe('apply the setting volumes to Manila shares too'),
   dnsRecords: keepOrDelete
     .default('keep')

@@ -60,6 +60,7 @@ const TABLE = {
     removes: ['barbican-secret', 'dns-record'],
     since: '0.2.0',
   },
+  // A HeatStack is a Kubernetes object of Sylva's heat-operator. A stack is what it creates in Heat.
   'heat-stacks': {
     title: 'Remove the HeatStacks',
     activity: 'removeHeatStacks',
@@ -127,7 +128,7 @@ export interface StepDefinition {
   after: readonly StepName[];
   /** Also wait for the named step, unless that step is blocked. */
   afterUnlessBlocked?: StepName;
-  /** By default, a step gets only the Cluster and the OpenStackCluster, and no machines. */
+  /** Set this to load the machines too. Otherwise a step gets only the Cluster and the OpenStackCluster. */
   needs?: 'all objects';
   /** It removes the machines with this role, and only their resources. */
   role?: 'worker' | 'control-plane' | 'bastion';
@@ -148,13 +149,13 @@ export const CLUSTER_STEPS: StepName[] = STEP_NAMES.filter((name) => name !== 'm
 export const kindsRemovedBy = (name: StepName): Kind[] => [...(STEPS[name].removes ?? [])];
 export const DELETION_ORDER: Kind[] = [...new Set(CLUSTER_STEPS.flatMap(kindsRemovedBy))];
 
-/** The step that removes a resource. `role` is given if the resource belongs to a machine. */
+/** The step that removes or reports a resource. `role` is given if the resource belongs to a machine. */
 export function stepThatRemoves(kind: string, role?: StepDefinition['role']): StepName {
-  const found = CLUSTER_STEPS.find((name) => {
-    const { removes = [], reports = [], alsoRemoves = [] } = STEPS[name];
-    if (STEPS[name].role !== role) return false;
-    return role !== undefined || [...removes, ...reports, ...alsoRemoves].includes(kind);
-  });
+  const handlesKind = ({ removes = [], reports = [], alsoRemoves = [] }: StepDefinition): boolean =>
+    [...removes, ...reports, ...alsoRemoves].includes(kind);
+  const found = role
+    ? CLUSTER_STEPS.find((name) => STEPS[name].role === role)
+    : CLUSTER_STEPS.find((name) => !STEPS[name].role && handlesKind(STEPS[name]));
   // The network step also removes the ports and servers that belong to no machine.
   return found ?? 'network';
 }

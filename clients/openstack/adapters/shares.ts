@@ -5,7 +5,7 @@ import { sourceOf, storageCondition, storageFields, type RawStorage } from './st
 
 /** The workload cluster has said that it has no share, so Manila's failure holds nothing back. */
 const canSkip = (_status: number, { workload }: Scope): boolean =>
-  workload.heard && !workload.hasShares;
+  workload.answered && !workload.hasShares;
 
 const toShares = (found: RawStorage[], session: Session): Share[] =>
   found.map((raw) => ({

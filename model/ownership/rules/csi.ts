@@ -6,12 +6,12 @@ import type { Claim } from '../../teardown/record.js';
 import { isNeighboursName, isOwnName, isUniqueName } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
 import {
-  ageObjection,
-  borrowed,
   byOwner,
   byPolicy,
   doubted,
   hinted,
+  madeByOthers,
+  olderThanCluster,
   proven,
   used,
   type KeepRequest,
@@ -27,7 +27,7 @@ export function provisionerOf(resource: CsiResource, facts: Facts): StorageObjec
       : [resource.name, resource.metadata['csi.storage.k8s.io/pv/name']].includes(name);
   return facts.workload
     .storageWithId(resource.id)
-    .find((object) => facts.workload.heard && object.provisioned && fits(object));
+    .find((object) => facts.workload.answered && object.provisioned && fits(object));
 }
 
 /**
@@ -55,7 +55,7 @@ export function claimByMarker(name: string, link: string | false, facts: Facts):
 
 /** Nothing shows which name this cluster's driver writes, so it may be any that is no other Cluster's. */
 export const mayUseName = (name: string, facts: Facts): boolean =>
-  !facts.workload.heard &&
+  !facts.workload.answered &&
   !facts.known.orphaned &&
   facts.policy.cloudClusterName === undefined &&
   !facts.hasProvenName(facts.expectedName) &&
@@ -68,10 +68,10 @@ export function objectionToMarker(
   facts: Facts,
 ): Objection | undefined {
   if (isNeighboursName(name, facts))
-    return borrowed(`its CSI marker names the other cluster ${name}`);
+    return madeByOthers(`its CSI marker names the other cluster ${name}`);
   if (resource.description !== CSI_DESCRIPTIONS[resource.kind])
-    return borrowed("it lacks the CSI driver's description, so another tool made it");
-  const tooOld = ageObjection(resource, facts.birth);
+    return madeByOthers("it lacks the CSI driver's description, so another tool made it");
+  const tooOld = olderThanCluster(resource, facts);
   if (tooOld) return tooOld;
 
   const key = foreignMetadataKey(resource);
@@ -97,7 +97,7 @@ export function keptByVolumesPolicy(
 ): KeepRequest | undefined {
   const { policy, workload } = facts;
   if (policy.volumes === 'keep') return byPolicy('the policy is volumes=keep');
-  if (!workload.heard) {
+  if (!workload.answered) {
     return policy.volumes === 'reclaim'
       ? byPolicy('the policy is volumes=reclaim, and the workload cluster was not heard')
       : undefined;

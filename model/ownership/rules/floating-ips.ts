@@ -6,12 +6,12 @@ import { olderThan } from '../age.js';
 import { hintedByMarker } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
 import {
-  ageObjection,
-  borrowed,
   byOwner,
   byPolicy,
   doubted,
   hinted,
+  madeByOthers,
+  olderThanCluster,
   proven,
   takenOver,
   used,
@@ -28,7 +28,7 @@ const ONLY_USED = 'it was allocated by somebody else, and only used';
 
 /** The load balancer or port with this port ID, if it has anything to do with us. */
 function targetOf(portId: string | undefined, facts: Facts): Finding | undefined {
-  const target = facts.balancerLinkedTo(portId ?? '') ?? facts.findings.get(portId ?? '');
+  const target = facts.balancerWith(portId ?? '') ?? facts.findings.get(portId ?? '');
   return target?.verdict === 'foreign' ? undefined : target;
 }
 
@@ -61,17 +61,17 @@ function objectionToServiceAddress(
   claim: Claim,
 ): Objection | undefined {
   const target = targetOf(address.portId, facts);
-  if (!claim.proven && target?.verdict === 'owned') return borrowed(ONLY_USED);
+  if (!claim.proven && target?.verdict === 'owned') return madeByOthers(ONLY_USED);
   const balancerMadeAt = Date.parse(target?.createdAt ?? '');
   if (target?.kind === 'load-balancer' && olderThan(address, balancerMadeAt))
-    return borrowed('it is older than its load balancer, so it was taken over');
+    return madeByOthers('it is older than its load balancer, so it was taken over');
 
   // The ingress controller writes its description on any address that it is given.
-  const forIngress = target?.name.startsWith('kube_ingress_') && !facts.workload.heard;
+  const forIngress = target?.name.startsWith('kube_ingress_') && !facts.workload.answered;
   const late = Date.parse(address.createdAt ?? '') - balancerMadeAt > INGRESS_ALLOCATES_WITHIN_MS;
   return forIngress && late
     ? doubted("it is much newer than its Ingress's load balancer, so it may have been taken over")
-    : ageObjection(address, facts.birth);
+    : olderThanCluster(address, facts);
 }
 
 /** Whether a Service or Ingress with this address, or with its load balancer, asks to keep it. */
@@ -100,7 +100,7 @@ function keptAsServiceAddress(
   if (keeping) return byOwner(`${describeService(keeping)} has the annotation keep-floatingip`);
   if (facts.policy.serviceFloatingIps === 'keep')
     return byPolicy('the policy is serviceFloatingIps=keep');
-  return facts.workload.heard && !claim.proven && address.portId === ''
+  return facts.workload.answered && !claim.proven && address.portId === ''
     ? byPolicy('it is on no load balancer, as after a Service with keep-floatingip was deleted')
     : undefined;
 }
@@ -139,12 +139,10 @@ const floatingIp: Rule<FloatingIp> = {
 
   objection(address, facts, claim) {
     const pool = poolOf(address);
-    if (pool) return borrowed(`it belongs to the OpenStackFloatingIPPool ${pool}`);
+    if (pool) return madeByOthers(`it belongs to the OpenStackFloatingIPPool ${pool}`);
     if (floatingIpMarker(address)) return objectionToServiceAddress(address, facts, claim);
-    if (!isCapos(address, facts)) return borrowed(ONLY_USED);
-    return olderThan(address, facts.birth?.earliest)
-      ? ageObjection(address, facts.birth)
-      : undefined;
+    if (!isCapos(address, facts)) return madeByOthers(ONLY_USED);
+    return olderThan(address, facts.birth?.earliest) ? olderThanCluster(address, facts) : undefined;
   },
 
   usedBy(address, facts) {

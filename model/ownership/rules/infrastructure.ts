@@ -5,11 +5,11 @@ import { refOf } from '../../teardown/workflow.js';
 import type { Facts } from '../facts.js';
 import { byOwner, byPolicy, hinted, proven, used, type KeepRequest, type Use } from '../rule.js';
 
-/** Pairs CAPO's name with a recorded ID, a link to something owned, or being the only match. */
+/** Pairs CAPO's name with a recorded ID, an attachment to something owned, or being the only match. */
 export function claimByName(
   resource: CloudResource,
   facts: Facts,
-  { named, link }: { named: boolean; link?: string | false },
+  { named, secondProof }: { named: boolean; secondProof?: string | false },
 ): Claim | undefined {
   const recorded = facts.isRecorded(resource.id);
   if (!named) {
@@ -18,7 +18,7 @@ export function claimByName(
       : undefined;
   }
   if (recorded) return proven("its ID is recorded and it has CAPO's name");
-  if (link) return proven(`it has CAPO's name and ${link}`);
+  if (secondProof) return proven(`it has CAPO's name and ${secondProof}`);
   if (facts.isOnlyMatch(resource))
     return proven("it has CAPO's name for this cluster, and nothing else has this name");
   return hinted("it has CAPO's name, which another cluster could have too");

@@ -12,7 +12,7 @@ import { describeService, type ServiceObject } from '../../kube/workload.js';
 import type { Claim } from '../../teardown/record.js';
 import { compact } from '../../util/collections.js';
 import {
-  claimByLink,
+  claimByMarkerAnd,
   hintedByMarker,
   isNeighboursName,
   isOwnName,
@@ -21,10 +21,10 @@ import {
 } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
 import {
-  ageObjection,
-  borrowed,
   doubted,
   hinted,
+  madeByOthers,
+  olderThanCluster,
   proven,
   used,
   type Rule,
@@ -48,15 +48,16 @@ function serviceOf({ id }: LoadBalancer, marker: Marker, facts: Facts): ServiceO
 
 function claimApi(balancer: LoadBalancer, facts: Facts): Claim | undefined {
   const named = balancer.name === capo.loadBalancer(facts.inventory.qualifiedName);
-  const link = facts.usesAlone(balancer.vipNetworkId) && "its VIP is on the cluster's own network";
-  return claimByName(balancer, facts, { named, link });
+  const secondProof =
+    facts.usesAlone(balancer.vipNetworkId) && "its VIP is on the cluster's own network";
+  return claimByName(balancer, facts, { named, secondProof });
 }
 
 function claimByMembers(balancer: LoadBalancer, name: string, facts: Facts): Claim | undefined {
   const backends = backendsOf(balancer, facts);
   if (!backends.includes('us')) return undefined;
   const evidence = "it has the cloud controller's marker and its members are the cluster's nodes";
-  const claim = claimByLink(name, evidence, facts);
+  const claim = claimByMarkerAnd(name, evidence, facts);
   const allOurs = backends.every((it) => it === 'us') && balancer.members.every((it) => it.subnet);
   // The Service that it was made for has left it to others, so its pools say nothing of its maker.
   const { tags } = balancer;
@@ -87,7 +88,7 @@ function claimByMarkerAlone(
   }
   const { workload } = facts;
   const mayBeWanted =
-    !workload.heard || workload.servicesNamedBy(marker).some((it) => !it.loadBalancerId);
+    !workload.answered || workload.servicesNamedBy(marker).some((it) => !it.loadBalancerId);
   const lookAlike =
     facts.isOwned(vipNetworkId) ||
     (cluster === DEFAULT_CLUSTER_NAME ? onOurNetwork && mayBeWanted : facts.usesName(cluster));
@@ -99,7 +100,7 @@ function claimByOwnNetwork(balancer: LoadBalancer, name: string, facts: Facts): 
   if (!facts.usesAlone(balancer.vipNetworkId)) return undefined;
   const evidence =
     "it has the cloud controller's marker and its VIP is on the cluster's own network";
-  const claim = claimByLink(name, evidence, facts);
+  const claim = claimByMarkerAnd(name, evidence, facts);
   const nodeNames = compact(balancer.members.map((member) => member.name));
   if (nodeNames.length === 0 || backendsOf(balancer, facts).every((it) => it !== 'nobody'))
     return claim;
@@ -116,7 +117,7 @@ function claimService(balancer: LoadBalancer, marker: Marker, facts: Facts): Cla
   const service = serviceOf(balancer, marker, facts);
   if (service) {
     const evidence = `it has the cloud controller's marker and ${describeService(service)} has its ID`;
-    return claimByLink(cluster, evidence, facts);
+    return claimByMarkerAnd(cluster, evidence, facts);
   }
   return (
     claimByOwnNetwork(balancer, cluster, facts) ??
@@ -153,7 +154,7 @@ function usersOfService(balancer: LoadBalancer, marker: Marker, facts: Facts): U
 
   const backends = backendsOf(balancer, facts);
   if (backends.includes('us')) {
-    const shared = facts.workload.heard
+    const shared = facts.workload.answered
       ? sharers.some((sharer) => !serviceOf(balancer, sharer, facts))
       : sharers.length > 0 && backends.includes('others');
     return shared ? used(SHARED) : undefined;
@@ -187,8 +188,8 @@ const loadBalancer: Rule<LoadBalancer> = {
   objection(balancer, facts, claim) {
     if (isApi(balancer, facts)) return undefined;
     const marker = loadBalancerMarker(balancer);
-    if (!marker) return borrowed('it existed before, and the cloud controller only used it');
-    const tooOld = ageObjection(balancer, facts.birth);
+    if (!marker) return madeByOthers('it existed before, and the cloud controller only used it');
+    const tooOld = olderThanCluster(balancer, facts);
     if (tooOld || !claim.proven) return tooOld;
 
     const backends = backendsOf(balancer, facts);

@@ -8,7 +8,7 @@ import {
   type Subnet,
 } from '../../cloud/resources.js';
 import type { Facts } from '../facts.js';
-import { borrowed, hinted, proven, used, type Objection, type Rule } from '../rule.js';
+import { hinted, madeByOthers, proven, used, type Objection, type Rule } from '../rule.js';
 import { claimByName, keptByOpenStackCluster, usedByNewCluster } from './infrastructure.js';
 
 const hasCapoName = ({ name }: CloudResource, facts: Facts): boolean =>
@@ -16,10 +16,12 @@ const hasCapoName = ({ name }: CloudResource, facts: Facts): boolean =>
 
 const NETWORK_STAYS = used('its network is kept');
 
-function borrowedBySpec(resource: CloudResource, facts: Facts): Objection | undefined {
+function namedInSpec(resource: CloudResource, facts: Facts): Objection | undefined {
   const spec = facts.inventory.infrastructure;
   const managed = resource.kind === 'router' ? spec?.managedRouter : spec?.managedNetwork;
-  return managed === false ? borrowed(`the spec names an existing ${resource.kind}`) : undefined;
+  return managed === false
+    ? madeByOthers(`the spec names an existing ${resource.kind}`)
+    : undefined;
 }
 
 const network: Rule<Network> = {
@@ -29,7 +31,8 @@ const network: Rule<Network> = {
     const inStatus = facts.isInClusterStatus(network.id);
     const further = !inStatus && !hasCapoName(network, facts);
     return (
-      borrowedBySpec(network, facts) ?? (further ? borrowed('the cluster only used it') : undefined)
+      namedInSpec(network, facts) ??
+      (further ? madeByOthers('the cluster only used it') : undefined)
     );
   },
   usedBy: (_network, facts) => usedByNewCluster(facts),
@@ -39,11 +42,11 @@ const network: Rule<Network> = {
 const subnet: Rule<Subnet> = {
   claim(subnet, facts) {
     const onOurs = facts.isOwned(subnet.networkId);
-    const link = onOurs && "is on the cluster's network";
-    const claim = claimByName(subnet, facts, { named: hasCapoName(subnet, facts), link });
+    const secondProof = onOurs && "is on the cluster's network";
+    const claim = claimByName(subnet, facts, { named: hasCapoName(subnet, facts), secondProof });
     return claim ?? (onOurs ? hinted("it is on the cluster's network") : undefined);
   },
-  objection: borrowedBySpec,
+  objection: namedInSpec,
   usedBy({ networkId }, facts) {
     const verdict = facts.findings.get(networkId)?.verdict ?? 'foreign';
     if (verdict === 'foreign') return used("it is on somebody else's network");
@@ -63,10 +66,10 @@ const interfacesOf = ({ id }: Router, facts: Facts): RouterInterface[] =>
 const router: Rule<Router> = {
   claim(router, facts) {
     const serves = interfacesOf(router, facts).some(({ networkId }) => facts.isOwned(networkId));
-    const link = serves && "serves the cluster's network";
-    return claimByName(router, facts, { named: hasCapoName(router, facts), link });
+    const secondProof = serves && "serves the cluster's network";
+    return claimByName(router, facts, { named: hasCapoName(router, facts), secondProof });
   },
-  objection: borrowedBySpec,
+  objection: namedInSpec,
   usedBy(router, facts) {
     const servesKept = interfacesOf(router, facts).some(({ networkId }) =>
       isOursButKept(networkId, facts),

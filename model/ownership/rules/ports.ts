@@ -43,7 +43,7 @@ function claimUnrecordedPort(port: Port, facts: Facts): Claim | undefined {
 
   if (link && described) return proven(`it has CAPO's description and ${link}`, ties);
   if (link && named) return proven(`it has CAPO's name for the machine and ${link}`, ties);
-  const parent = facts.portsLinkedTo(port.id).find(({ id }) => facts.machineWith(id));
+  const parent = facts.portsOf(port.id).find(({ id }) => facts.machineWith(id));
   if (parent) {
     const subPort = { machine: facts.machineWith(parent.id)?.name };
     return place
@@ -79,7 +79,7 @@ const port: Rule<Port> = {
     if (balancerId)
       return facts.listedWithId(balancerId) && used(`the load balancer ${balancerId} has it`);
     if (port.deviceId === '' || facts.isOwned(port.deviceId)) return undefined;
-    const parent = facts.portsLinkedTo(port.id).find(({ id }) => facts.machineWith(id));
+    const parent = facts.portsOf(port.id).find(({ id }) => facts.machineWith(id));
     const onOurTrunk = parent && (parent.deviceId === '' || facts.isOwned(parent.deviceId));
     return onOurTrunk
       ? undefined

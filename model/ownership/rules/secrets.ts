@@ -4,7 +4,7 @@ import type { BarbicanSecret } from '../../cloud/resources.js';
 import type { Finding } from '../../teardown/record.js';
 import { olderThan } from '../age.js';
 import type { Facts } from '../facts.js';
-import { ageObjection, borrowed, hinted, proven, used, type Rule } from '../rule.js';
+import { hinted, madeByOthers, olderThanCluster, proven, used, type Rule } from '../rule.js';
 
 const balancersNamedBy = ({ name }: BarbicanSecret, facts: Facts): Finding[] =>
   facts.findingsNamed('load-balancer', name.replace(/_[^_]+$/, ''));
@@ -28,8 +28,8 @@ const secret: Rule<BarbicanSecret> = {
   objection(secret, facts) {
     const [balancer] = balancersNamedBy(secret, facts).filter(({ claim }) => claim?.proven);
     return olderThan(secret, Date.parse(balancer?.createdAt ?? ''))
-      ? borrowed('it is older than its load balancer, so somebody else made it')
-      : ageObjection(secret, facts.birth);
+      ? madeByOthers('it is older than its load balancer, so somebody else made it')
+      : olderThanCluster(secret, facts);
   },
 
   usedBy(secret, facts) {

@@ -1,3 +1,5 @@
+// A security group is made by CAPO, or by the cloud controller for a Service. The cloud controller
+// writes a marker: a description with the names of the cluster and the Service.
 import {
   capo,
   DEFAULT_CLUSTER_NAME,
@@ -8,9 +10,9 @@ import {
 import type { Port, SecurityGroup } from '../../cloud/resources.js';
 import { describeService } from '../../kube/workload.js';
 import type { Claim } from '../../teardown/record.js';
-import { claimByLink, hintedByMarker, isUniqueName } from '../cloud-name.js';
+import { claimByMarkerAnd, hintedByMarker, isUniqueName } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
-import { ageObjection, borrowed, hinted, proven, used, type Rule } from '../rule.js';
+import { hinted, madeByOthers, olderThanCluster, proven, used, type Rule } from '../rule.js';
 import { claimByName, keptByOpenStackCluster, usedByNewCluster } from './infrastructure.js';
 
 const hasCapoName = ({ name }: SecurityGroup, facts: Facts): boolean =>
@@ -21,7 +23,7 @@ const isInMachineSpec = ({ id, name }: SecurityGroup, { inventory }: Facts): boo
 
 const isOurPort = (port: Port, facts: Facts): boolean =>
   facts.isNode(port.deviceId) ||
-  facts.balancerLinkedTo(port.id)?.verdict === 'owned' ||
+  facts.balancerWith(port.id)?.verdict === 'owned' ||
   (port.deviceId === '' && facts.machineWith(port.id) !== undefined);
 
 function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): Claim | undefined {
@@ -29,12 +31,18 @@ function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): 
   const service = facts.workload
     .servicesNamedBy(marker)
     .find(({ uid }) => group.name.startsWith(`lb-sg-${uid}-`));
-  const onOurPorts = facts.portsLinkedTo(group.id).some((port) => isOurPort(port, facts));
+  const onOurPorts = facts.portsOf(group.id).some((port) => isOurPort(port, facts));
   if (service || onOurPorts) {
-    const link = service ? `the UID of ${describeService(service)}` : "is on the cluster's ports";
-    return claimByLink(cluster, `it has the cloud controller's marker and ${link}`, facts);
+    const secondProof = service
+      ? `the UID of ${describeService(service)}`
+      : "is on the cluster's ports";
+    return claimByMarkerAnd(
+      cluster,
+      `it has the cloud controller's marker and ${secondProof}`,
+      facts,
+    );
   }
-  const forOurBalancer = facts.balancerLinkedTo(markerKey(marker))?.verdict === 'owned';
+  const forOurBalancer = facts.balancerWith(markerKey(marker))?.verdict === 'owned';
   if (forOurBalancer && isUniqueName(cluster, facts)) {
     return proven(
       "its marker has this cluster's unique name, and names one of its load balancers",
@@ -45,7 +53,7 @@ function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): 
     );
   }
   // Many clusters use the default name. We have read our Services, and none of them has this group.
-  if (facts.workload.heard && cluster === DEFAULT_CLUSTER_NAME) return undefined;
+  if (facts.workload.answered && cluster === DEFAULT_CLUSTER_NAME) return undefined;
   return facts.usesName(cluster) ? hintedByMarker(cluster, facts) : undefined;
 }
 
@@ -53,30 +61,33 @@ const securityGroup: Rule<SecurityGroup> = {
   claim(group, facts) {
     const marker = securityGroupMarker(group);
     if (marker) return claimServiceGroup(group, marker, facts);
-    const described = group.description === capo.groupDescription;
-    const looksLikeCapos = hasCapoName(group, facts) && (described || facts.isRecorded(group.id));
-    const inUse = facts.portsLinkedTo(group.id).some((port) => isOurPort(port, facts));
-    const claim = claimByName(group, facts, {
-      named: looksLikeCapos,
-      link: inUse && "is on the cluster's ports",
-    });
+
+    const hasCapoDescription = group.description === capo.groupDescription;
+    const looksMadeByCapo =
+      hasCapoName(group, facts) && (hasCapoDescription || facts.isRecorded(group.id));
+    const isOnOurPorts = facts.portsOf(group.id).some((port) => isOurPort(port, facts));
+    const secondProof = isOnOurPorts && "is on the cluster's ports";
+    const claim = claimByName(group, facts, { named: looksMadeByCapo, secondProof });
     if (claim) return claim;
-    return hasCapoName(group, facts) || isInMachineSpec(group, facts)
-      ? hinted("it has a name that the cluster uses, but not CAPO's description", {
-          alwaysReported: isInMachineSpec(group, facts) || undefined,
-        })
-      : undefined;
+
+    const evidence = "it has a name that the cluster uses, but not CAPO's description";
+    if (isInMachineSpec(group, facts)) return hinted(evidence, { alwaysReported: true });
+    return hasCapoName(group, facts) ? hinted(evidence) : undefined;
   },
 
   objection(group, facts) {
-    const named = hasCapoName(group, facts);
-    const managed = named && facts.inventory.infrastructure?.managedSecurityGroups === true;
-    if (isInMachineSpec(group, facts) && !managed) return borrowed("a machine's spec names it");
-    if (securityGroupMarker(group)) return ageObjection(group, facts.birth);
-    const inStatus = facts.isInClusterStatus(group.id);
-    if (named && !inStatus && facts.inventory.infrastructure?.managedSecurityGroups === false)
-      return borrowed("it has CAPO's name, but the spec asks for no security groups");
-    return named || inStatus ? undefined : borrowed('the cluster only used it');
+    const capoMakesGroups = facts.inventory.infrastructure?.managedSecurityGroups;
+    const isCapoGroup = hasCapoName(group, facts) && capoMakesGroups === true;
+    // A spec may also name one of CAPO's groups. Any other group in a spec is the user's.
+    if (isInMachineSpec(group, facts) && !isCapoGroup)
+      return madeByOthers("a machine's spec names it");
+    // The cloud controller made it, but perhaps for an earlier cluster with our name.
+    if (securityGroupMarker(group)) return olderThanCluster(group, facts);
+    if (facts.isInClusterStatus(group.id)) return undefined;
+    if (!hasCapoName(group, facts)) return madeByOthers('the cluster only used it');
+    return capoMakesGroups === false
+      ? madeByOthers("it has CAPO's name, but the spec asks for no security groups")
+      : undefined;
   },
 
   usedBy(group, facts) {
@@ -85,7 +96,7 @@ const securityGroup: Rule<SecurityGroup> = {
     // A recorded group stays ours if somebody else uses it. Their port then blocks the teardown.
     if (facts.isRecorded(group.id) && !securityGroupMarker(group)) return newCluster;
     const foreign = facts
-      .portsLinkedTo(group.id)
+      .portsOf(group.id)
       .find((port) => port.deviceOwner.startsWith('compute:') && !isOurPort(port, facts));
     return foreign
       ? used(`it is on the server ${foreign.deviceId}, which is not the cluster's`)

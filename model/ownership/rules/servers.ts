@@ -3,12 +3,12 @@ import type { MachineFacts } from '../../kube/machines.js';
 import type { Claim } from '../../teardown/record.js';
 import type { Facts } from '../facts.js';
 import {
-  ageObjection,
-  borrowed,
   byOwner,
   byPolicy,
   doubted,
   hinted,
+  madeByOthers,
+  olderThanCluster,
   proven,
   used,
   type Rule,
@@ -25,7 +25,7 @@ function claimRecordedServer(server: Server, machine: MachineFacts, facts: Facts
   const ties = { machine: machine.name };
   if (server.name === machine.name)
     return proven("its ID is recorded and it has the machine's name", ties);
-  return facts.portsLinkedTo(server.id).some(({ id }) => machine.portIds.includes(id))
+  return facts.portsOf(server.id).some(({ id }) => machine.portIds.includes(id))
     ? proven("its ID is recorded and it has the machine's port", ties)
     : hinted(`its ID is recorded for machine ${machine.name}, but its name differs`, {
         ...ties,
@@ -39,7 +39,7 @@ function claimNamedServer(server: Server, machine: MachineFacts, facts: Facts): 
     return hinted("no ID is recorded, and more than one server has the machine's name", ties);
   }
   const linked = facts
-    .portsLinkedTo(server.id)
+    .portsOf(server.id)
     .some((port) => machine.portIds.includes(port.id) || facts.usesAlone(port.networkId));
   return linked
     ? proven("it is the only server with the machine's name, and its port is the cluster's", ties)
@@ -64,9 +64,7 @@ const server: Rule<Server> = {
     // If the machine has a recorded ID, another server with its name is not the machine's.
     if (named?.serverIds.length === 0) return claimNamedServer(server, named, facts);
 
-    const ports = facts
-      .portsLinkedTo(server.id)
-      .filter((port) => facts.usesNetwork(port.networkId));
+    const ports = facts.portsOf(server.id).filter((port) => facts.usesNetwork(port.networkId));
     const madeByCapo = ports.some(
       (port) =>
         facts.hasCapoDescription(port) &&
@@ -79,13 +77,13 @@ const server: Rule<Server> = {
 
   objection(server, facts) {
     const machine = facts.machineWith(server.id);
-    if (!machine) return ageObjection(server, facts.birth);
+    if (!machine) return olderThanCluster(server, facts);
     if (machine.provider === 'other')
-      return borrowed(`machine ${machine.name} joined it, and its provider is not CAPO`);
+      return madeByOthers(`machine ${machine.name} joined it, and its provider is not CAPO`);
     if (machine.role === 'bastion') {
       const onlyInStatus = machine.uids.length === 0;
       return onlyInStatus && facts.inventory.infrastructure?.externallyManaged
-        ? borrowed('only the status of an externally managed OpenStackCluster names it')
+        ? madeByOthers('only the status of an externally managed OpenStackCluster names it')
         : undefined;
     }
     // Release 0.1.0 noted no provider. Each of CAPO's objects would have left its UID.
@@ -98,7 +96,7 @@ const server: Rule<Server> = {
     if (isBeingRestored(facts))
       return used('a new Cluster has the same name and API address, and may be a restored copy');
     if (facts.machineWith(server.id)) return undefined;
-    const ports = facts.portsLinkedTo(server.id);
+    const ports = facts.portsOf(server.id);
     const elsewhere = ports.length > 0 && !ports.some((port) => facts.usesNetwork(port.networkId));
     return elsewhere && facts.knowsAnyNetwork()
       ? used("it is on somebody else's network")

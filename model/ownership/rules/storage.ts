@@ -3,15 +3,15 @@ import type { Volume, VolumeCopy } from '../../cloud/resources.js';
 import type { Claim } from '../../teardown/record.js';
 import { refOf } from '../../teardown/workflow.js';
 import { olderThan } from '../age.js';
-import { claimByLink } from '../cloud-name.js';
+import { claimByMarkerAnd } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
 import {
-  ageObjection,
-  borrowed,
   byOwner,
   byPolicy,
   doubted,
   hinted,
+  madeByOthers,
+  olderThanCluster,
   proven,
   used,
   type KeepRequest,
@@ -40,7 +40,11 @@ function claimByWorkload(
   const object = provisionerOf(resource, facts);
   return (
     object &&
-    claimByLink(name, `it has the CSI marker and was made for ${object.kind} ${object.name}`, facts)
+    claimByMarkerAnd(
+      name,
+      `it has the CSI marker and was made for ${object.kind} ${object.name}`,
+      facts,
+    )
   );
 }
 
@@ -52,7 +56,7 @@ function claimMachineVolume(volume: Volume, machine: string, facts: Facts): Clai
   }
   const isOurMachine = facts.machineWith(`name:${machine}`) !== undefined;
   const original =
-    !volume.copiedFrom && !facts.hasDuplicateName(volume) && !ageObjection(volume, facts.birth);
+    !volume.copiedFrom && !facts.hasDuplicateName(volume) && !olderThanCluster(volume, facts);
   if (isOurMachine && original && facts.onlyWeCouldName(machine)) {
     return proven(`it is named after machine ${machine}, and no other volume has this name`, {
       machine,
@@ -120,12 +124,12 @@ const volume: Rule<Volume> = {
     const name = volume.metadata[CINDER_CLUSTER_KEY];
     if (name !== undefined) return objectionToMarker(volume, name, facts);
     const machine = machineOfVolume(volume);
-    if (!machine) return borrowed('it was made by somebody else, and only used');
+    if (!machine) return madeByOthers('it was made by somebody else, and only used');
     if (claim.proven) return undefined;
     const other = facts.likelierOwnerOf(machine);
     return other && !facts.machineWith(`name:${machine}`)
-      ? borrowed(`it is named after a machine of the cluster ${refOf(other.inventory)}`)
-      : ageObjection(volume, facts.birth);
+      ? madeByOthers(`it is named after a machine of the cluster ${refOf(other.inventory)}`)
+      : olderThanCluster(volume, facts);
   },
 
   usedBy({ id, serverIds, metadata }, facts, claim) {
@@ -172,7 +176,7 @@ const snapshot: Rule<VolumeCopy<'snapshot'>> = {
 
   objection(snapshot, facts, claim) {
     const name = snapshot.metadata[CINDER_CLUSTER_KEY];
-    if (name === undefined) return borrowed('it has no CSI marker, so somebody else made it');
+    if (name === undefined) return madeByOthers('it has no CSI marker, so somebody else made it');
     const source = facts.findings.get(snapshot.volumeId);
     const ofOthers = claim.byNameAlone && source?.claim?.proven === false;
     return (
@@ -185,7 +189,7 @@ const snapshot: Rule<VolumeCopy<'snapshot'>> = {
     const source = facts.listedWithId(volumeId);
     const serverIds = source?.kind === 'volume' ? source.serverIds : [];
     return claim.alwaysReported &&
-      !facts.workload.heard &&
+      !facts.workload.answered &&
       serverIds.some((id) => !facts.isNode(id))
       ? used('its volume is attached to somebody else')
       : undefined;
