@@ -2,7 +2,8 @@ import { KINDS } from '../clients/kubernetes/discovery.js';
 import { hasStatus } from '../clients/kubernetes/errors.js';
 import { Kube } from '../clients/kubernetes/kube.js';
 import { hasRunningStarter } from '../clients/kubernetes/lease.js';
-import { Records, type StoredRecord } from '../clients/kubernetes/records.js';
+import { DamagedRecord, Records, type StoredRecord } from '../clients/kubernetes/records.js';
+import { STATUS_ANNOTATION } from '../model/kube/names.js';
 import { isDeleting, isOpenStack, pathOf, type Cluster } from '../model/kube/objects.js';
 import { selects } from '../model/kube/selector.js';
 import type { Settings } from '../model/settings/settings.js';
@@ -12,6 +13,7 @@ import { compact } from '../model/util/collections.js';
 import { messageOf, UsageError, UserError } from '../model/util/errors.js';
 import { didYouMean, ourCommand } from '../model/util/text.js';
 import { timestamp } from '../model/util/time.js';
+import { CANNOT_PROCEED } from '../starter/warnings.js';
 import type { Flags } from './flags.js';
 import { warn } from './output/terminal.js';
 import { loadSettings } from './settings.js';
@@ -19,6 +21,12 @@ import { loadSettings } from './settings.js';
 /** For reads that a command can do without, if the user lacks the right. */
 export function unlessHidden(error: unknown): undefined {
   if (!hasStatus(error, 403, 404)) throw error;
+}
+
+/** For a command on many clusters, which must go on without this one. */
+export function warnIfDamaged(error: unknown): undefined {
+  if (!(error instanceof DamagedRecord)) throw error;
+  warn(error.message);
 }
 
 /** The management cluster, as a command sees it. */
@@ -141,6 +149,9 @@ export class Management {
       return new UserError(
         `There is no Cluster ${name} and no record of one.${(await this.suggestion(ref)) || ` ${elsewhere}`}`,
       );
+    const status = cluster.metadata.annotations?.[STATUS_ANNOTATION];
+    if (status?.startsWith(CANNOT_PROCEED))
+      return new UserError(`${name} has no record. ${status}`);
     if (isDeleting(cluster))
       return new UserError(
         `No teardown of ${name} has begun. Begin one with ${ourCommand('start', name)}. ${elsewhere}`,

@@ -1,5 +1,6 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { isScalar, parseDocument, visit, type Document } from 'yaml';
+import { sumBy } from 'es-toolkit/math';
+import { isScalar, Lexer, Parser, parseDocument, visit, type Document } from 'yaml';
 import { LIMITS } from '../model/settings/limits.js';
 import { UserError } from '../model/util/errors.js';
 
@@ -35,6 +36,47 @@ function inspect(document: Document): { aliases: number; repeatedAt?: number } {
   return { aliases, repeatedAt };
 }
 
+/** The library builds its tree by recursion, and very deep nesting can end the whole process. */
+function checkShape(source: string, what: string): void {
+  const parser = new Parser();
+  let tokens = 0;
+  for (const token of new Lexer().lex(source)) {
+    Array.from(parser.next(token));
+    if (parser.stack.length > LIMITS.yamlDepth)
+      throw new UserError(`${what} is nested deeper than the limit of ${LIMITS.yamlDepth} levels`);
+    if (++tokens > LIMITS.yamlTokens)
+      throw new UserError(`${what} has more than the limit of ${LIMITS.yamlTokens} YAML tokens`);
+  }
+}
+
+/** One file can hold thousands of errors. A stack and a quotation for each would take minutes. */
+function parseWithoutStacks(source: string): Document {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return parseDocument(source, {
+      schema: 'failsafe',
+      customTags: ['null'],
+      merge: true,
+      uniqueKeys: false,
+      prettyErrors: false,
+      logLevel: 'error',
+    });
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
+/** How many values there are once every alias is written out. Infinite if one contains itself. */
+function countValues(value: unknown, counted = new Map<unknown, number>()): number {
+  if (typeof value !== 'object' || value === null) return 1;
+  if (!counted.has(value)) {
+    counted.set(value, Infinity);
+    counted.set(value, 1 + sumBy(Object.values(value), (each) => countValues(each, counted)));
+  }
+  return counted.get(value) ?? 0;
+}
+
 /**
  * Reads YAML or JSON with every scalar as text, so that a password such as 0123 stays whole.
  * The library's own messages quote the source, which may be secret, so none is passed on.
@@ -47,29 +89,27 @@ export function parseYaml(bytes: Uint8Array, what: string): unknown {
   const source = decodeText(bytes)
     .replace(/\r(?!\n)/g, '\n')
     .replace(/\n---\s*$/, '\n');
-  const document = parseDocument(source, {
-    schema: 'failsafe',
-    customTags: ['null'],
-    merge: true,
-    uniqueKeys: false,
-    logLevel: 'error',
-  });
-  const [problem] = [...document.errors, ...document.warnings];
+  const lineAt = (offset: number): number => source.slice(0, offset).split('\n').length;
+  checkShape(source, what);
+  const document = parseWithoutStacks(source);
+  const problem = document.errors[0] ?? document.warnings[0];
   if (problem) {
     const fault = problem.code.toLowerCase().replaceAll('_', ' ');
-    const line = problem.linePos?.[0].line ?? 1;
+    const line = lineAt(problem.pos[0]);
     throw new UserError(`${what} is not valid YAML: ${fault} at line ${line}; ${cureFor(source)}`);
   }
   const { aliases, repeatedAt } = inspect(document);
   if (repeatedAt !== undefined) {
-    const line = source.slice(0, repeatedAt).split('\n').length;
+    const line = lineAt(repeatedAt);
     throw new UserError(`${what} is not valid YAML: duplicate key at line ${line}; remove one`);
   }
   const badAliases = `${what} has an alias without an anchor, or more than ${LIMITS.yamlAliases} aliases; quote values that begin with *`;
   if (aliases > LIMITS.yamlAliases) throw new UserError(badAliases);
   try {
-    return document.toJS({ maxAliasCount: LIMITS.yamlAliases });
+    const content: unknown = document.toJS({ maxAliasCount: LIMITS.yamlAliases });
+    if (countValues(content) <= LIMITS.yamlBytes) return content;
   } catch {
     throw new UserError(badAliases);
   }
+  throw new UserError(`${what} has aliases that expand to more than ${LIMITS.yamlBytes} values`);
 }

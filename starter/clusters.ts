@@ -1,14 +1,13 @@
 // What the starter does about one cluster, decided from its current state alone.
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { publishStatus } from '../clients/kubernetes/events.js';
 import {
   addWorkloadHook,
   kubeconfigSecretOf,
   machinesToHook,
   removeWorkloadHook,
 } from '../clients/kubernetes/workload-hook.js';
-import { isGuarded } from '../model/kube/guard.js';
-import { MOVE_ANNOTATION, STATUS_ANNOTATION } from '../model/kube/names.js';
+import { isGuarded, wasCancelled } from '../model/kube/guard.js';
+import { CANCELLED_ANNOTATION, MOVE_ANNOTATION } from '../model/kube/names.js';
 import {
   isAnnotated,
   isDeleting,
@@ -16,7 +15,6 @@ import {
   ownerUids,
   type Cluster,
   type ClusterObjects,
-  type KubeObject,
   type OpenStackCluster,
 } from '../model/kube/objects.js';
 import { inScope } from '../model/settings/policy.js';
@@ -29,23 +27,14 @@ import { ourCommand } from '../model/util/text.js';
 import type { StarterContext } from './context.js';
 import { clusterRecord, currentObjects, deletingMachines } from './new-records.js';
 import { declareNeeds } from './secrets/needs.js';
+import { clearRefusal, reportRefusal, warn } from './warnings.js';
 
 const DELETED_ALONE =
   'The OpenStackCluster was deleted, but its Cluster was not. It is held until the Cluster is deleted too.';
 
+/** If scopes overlap, a guarded Cluster belongs to the installation that guarded it. */
 const isOurs = ({ settings, guards }: StarterContext, cluster: Cluster): boolean =>
-  inScope(cluster, settings) || guards.holds(cluster);
-
-async function warn(
-  { kube, log }: StarterContext,
-  ref: ClusterRef,
-  object: KubeObject,
-  note: string,
-): Promise<void> {
-  if (object.metadata.annotations?.[STATUS_ANNOTATION] !== note)
-    log.warn({ cluster: refOf(ref) }, note);
-  await publishStatus(kube, object, { type: 'Warning', reason: 'DeletionHeld', note });
-}
+  isGuarded(cluster) ? guards.holds(cluster) : inScope(cluster, settings);
 
 /** Wakes the workflow for a pause, the end of a pause, or a move. In a back-off it would miss them. */
 async function relayIntent(
@@ -122,6 +111,17 @@ async function reconcileLiving(
   return next?.wait;
 }
 
+/** Somebody may delete the record. The teardown must then not begin again. */
+async function rememberCancellation(
+  { kube }: StarterContext,
+  cluster: Cluster,
+  record: TeardownRecord,
+): Promise<void> {
+  const cancelled = record.state === 'stopped' && !record.handsOff;
+  if (cancelled !== wasCancelled(cluster))
+    await kube.annotate(cluster, { [CANCELLED_ANNOTATION]: cancelled ? record.uid : null });
+}
+
 async function reconcileDeleting(
   context: StarterContext,
   cluster: Cluster,
@@ -133,6 +133,7 @@ async function reconcileDeleting(
   if (record.handsOff) await context.guards.drop(objects.infrastructure, cluster);
   else await relayIntent(context, record, objects, isPaused(objects));
   await holdControlPlane(context, record, objects);
+  await rememberCancellation(context, cluster, record);
 }
 
 /** A guarded OpenStackCluster whose Cluster is gone. We did not see why, so a person must decide. */
@@ -188,10 +189,15 @@ export async function reconcileCluster(
   ref: ClusterRef,
 ): Promise<number | undefined> {
   const wait = await reconcile(context, ref).catch(async (error: unknown) => {
+    await reportRefusal(context, ref, error);
     await declareNeeds(context, ref);
     throw error;
   });
-  const { identities } = await declareNeeds(context, ref);
+  const { identities } = await declareNeeds(context, ref).catch(async (error: unknown) => {
+    await reportRefusal(context, ref, error);
+    throw error;
+  });
+  await clearRefusal(context, ref);
   if (!identities.some(({ type }) => type === 'ClusterIdentity')) return wait;
   // A ClusterIdentity may be pointed at another Secret, and we do not watch those.
   return Math.min(wait ?? Infinity, Math.max(1000, 10 * context.settings.grace));

@@ -16,4 +16,6 @@ export interface StarterContext {
   secrets: SecretGuards;
   secretController: SecretController;
   teardowns: RecordController;
+  /** The clusters whose last reconcile was refused, as NAMESPACE/NAME. */
+  failing: Set<string>;
 }

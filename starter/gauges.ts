@@ -4,7 +4,7 @@ import { registry } from '../clients/telemetry/metrics.js';
 import { isGuarded } from '../model/kube/guard.js';
 import { inScope } from '../model/settings/policy.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
-import { isFinal } from '../model/teardown/workflow.js';
+import { isFinal, parseRef } from '../model/teardown/workflow.js';
 import { unique } from '../model/util/collections.js';
 import { ageOf } from '../model/util/time.js';
 import type { StarterContext } from './context.js';
@@ -36,7 +36,7 @@ const clusterOf = ({ inventory }: TeardownRecord): Sample[0] => ({
   cluster_name: inventory.name,
 });
 
-export function registerGauges({ cache, teardowns, settings }: StarterContext): void {
+export function registerGauges({ cache, teardowns, settings, failing }: StarterContext): void {
   const records = (): TeardownRecord[] => [...teardowns.known.values()];
   const open = (): TeardownRecord[] => records().filter(({ state }) => !isFinal(state));
 
@@ -75,6 +75,18 @@ export function registerGauges({ cache, teardowns, settings }: StarterContext): 
             state === 'leftovers' && ageOf(finishedAt) < LEFTOVERS_SHOWN_MS,
         )
         .map((record) => [clusterOf(record), record.resources.length]),
+  );
+  gauge('damaged_records', 'Records that cannot be read. `list` names them.', [], () => [
+    [{}, teardowns.damaged.size],
+  ]);
+  gauge(
+    'failing_clusters',
+    '1 for each cluster that the starter cannot guard or tear down.',
+    CLUSTER,
+    () =>
+      [...failing]
+        .map(parseRef)
+        .map(({ namespace, name }) => [{ cluster_namespace: namespace, cluster_name: name }, 1]),
   );
   gauge('clusters', 'Clusters in scope, by whether they have the guard.', ['guarded'], () => {
     const clusters = cache.clusters().filter((cluster) => inScope(cluster, settings));

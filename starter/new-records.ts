@@ -15,7 +15,7 @@ import {
   observe,
   type Inventory,
 } from '../model/teardown/inventory.js';
-import { newRecord } from '../model/teardown/progress.js';
+import { newClusterRecord, newRecord } from '../model/teardown/progress.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import type { ClusterRef } from '../model/teardown/workflow.js';
 import { timestamp } from '../model/util/time.js';
@@ -56,7 +56,7 @@ export function inventoryOf(cache: Cache, cluster: Cluster, objects: ClusterObje
 export async function clusterRecord(cache: Cache, cluster: Cluster): Promise<TeardownRecord> {
   const objects = await objectsIn(cache.withDeparted(cluster), cluster);
   return {
-    ...newRecord(targetOf(cluster)),
+    ...newClusterRecord(cluster),
     inventory: inventoryOf(cache, cluster, objects),
     clusterPaused: isPaused({ cluster }) || undefined,
   };

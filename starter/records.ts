@@ -23,6 +23,8 @@ export class RecordController {
   /** By UID, the records that are not clean. Of their resources only the leftovers are kept here. */
   readonly known = new Map<string, TeardownRecord>();
   readonly informer: Informer<Cached>;
+  /** The names of the ConfigMaps that cannot be read. */
+  readonly damaged = new Set<string>();
   onChange?: (cluster: ClusterRef) => void;
   private readonly records: Records;
   private readonly queue: WorkQueue;
@@ -42,8 +44,15 @@ export class RecordController {
       namespace,
       labelSelector: NOT_CLEAN,
       slim: (object) => this.slim(object),
-      onChange: ({ record }) => record && this.changed(record),
-      onDelete: ({ record }) => record && this.left(record),
+      onChange: ({ record, metadata }) => {
+        if (!record) return void this.damaged.add(metadata.name);
+        this.damaged.delete(metadata.name);
+        this.changed(record);
+      },
+      onDelete: ({ record, metadata }) => {
+        this.damaged.delete(metadata.name);
+        if (record) this.left(record);
+      },
       onError: (error) =>
         this.onChange && log.warn({ kind: 'record', error: messageOf(error) }, 'watch broken'),
     });

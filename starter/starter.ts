@@ -1,5 +1,6 @@
 import type { Dependencies } from '../activities/dependencies.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
+import { hasStatus } from '../clients/kubernetes/errors.js';
 import { renewLease } from '../clients/kubernetes/lease.js';
 import { listWidely } from '../clients/kubernetes/listings.js';
 import { targetOf } from '../model/kube/membership.js';
@@ -17,6 +18,7 @@ import { expireRecords } from './retention.js';
 import { SecretController } from './secrets/controller.js';
 import { SecretGuards } from './secrets/guards.js';
 import { declareNeeds } from './secrets/needs.js';
+import { warnOfDeletedSecret } from './warnings.js';
 import type { Workflows } from './workflows.js';
 
 export interface Running {
@@ -46,7 +48,9 @@ export async function startStarter(
   const settings = dependencies.currentSettings();
   const guards = new Guards(kube, settings.recordNamespace);
   const secrets = new SecretGuards(kube, settings.recordNamespace);
-  const secretController = new SecretController(secrets, settings.grace, log);
+  const secretController = new SecretController(secrets, settings.grace, log, (cluster, secret) =>
+    warnOfDeletedSecret(context, parseRef(cluster), secret),
+  );
   const cache = new Cache(kube, log, await namespacesToWatch(dependencies, guards));
   const teardowns = new RecordController(kube, settings.recordNamespace, workflows, log);
   const context: StarterContext = {
@@ -58,6 +62,7 @@ export async function startStarter(
     secrets,
     secretController,
     teardowns,
+    failing: new Set(),
   };
   await Promise.all([cache.fill(), teardowns.informer.start()]);
 
@@ -81,7 +86,11 @@ export async function startStarter(
     if (task === 'renew the Lease') return renewLease(kube, settings.recordNamespace);
     if (task === 'expire records') return expireRecords(context);
     const recorded = [...teardowns.known.values()].map(({ inventory }) => inventory);
-    for (const ref of [...known, ...recorded]) await declareNeeds(context, ref);
+    for (const ref of [...known, ...recorded])
+      await declareNeeds(context, ref).catch((error: unknown) => {
+        // That cluster says so itself. It must not keep the other clusters' Secrets guarded.
+        if (!hasStatus(error, 403)) throw error;
+      });
     await secretController.beginReleasing();
     return undefined;
   });

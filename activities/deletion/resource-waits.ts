@@ -81,7 +81,7 @@ export function unproven(finding: Finding, consequence: string): Wait {
 
 /** Something that we must not delete depends on something that we must. */
 export function inUse(resource: CloudResource, dependent: Dependent, server?: string): Wait {
-  const { finding, id, serverId } = dependent;
+  const { finding, kind, id, name, serverId } = dependent;
   const held = resource.kind === 'router-interface' ? "the cluster's network" : describe(resource);
   if (finding?.verdict === 'unproven') return { ...unproven(finding, `holds ${held}`), serverId };
   const whose = server ? ` of the server ${server}` : '';
@@ -91,5 +91,5 @@ export function inUse(resource: CloudResource, dependent: Dependent, server?: st
     byOpenStack('Ask its owner to move or delete it. To see whose it is:', dependent, 'show'),
     byDecision(`Or keep both it and ${held}:`, 'leave', id),
   ];
-  return { cause: 'in-use', ends: 'never', kind: dependent.kind, id, serverId, reason, remedies };
+  return { cause: 'in-use', ends: 'never', kind, id, name, serverId, reason, remedies };
 }

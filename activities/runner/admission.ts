@@ -1,15 +1,19 @@
 // Anybody who can reach Temporal can start a workflow. So a teardown begins only if Kubernetes shows a deletion.
+import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { Records, type StoredRecord } from '../../clients/kubernetes/records.js';
-import { isGuardedBy } from '../../model/kube/guard.js';
+import { isGuarded, isGuardedBy } from '../../model/kube/guard.js';
 import { targetOf } from '../../model/kube/membership.js';
 import { isDeleting, isOpenStack, type Cluster } from '../../model/kube/objects.js';
 import { inScope } from '../../model/settings/policy.js';
-import { newRecord, targetOfRecord } from '../../model/teardown/progress.js';
+import { newClusterRecord, targetOfRecord } from '../../model/teardown/progress.js';
 import { isForCluster } from '../../model/teardown/scope.js';
 import { refOf, type Target, type TeardownInput } from '../../model/teardown/workflow.js';
 import type { Environment } from '../dependencies.js';
+
+/** Enough for a task to reach the worker of another management cluster that shares the queue. */
+const MAX_ATTEMPTS = 15;
 
 const refusal = (message: string): ApplicationFailure =>
   ApplicationFailure.nonRetryable(message, 'Refused');
@@ -29,7 +33,9 @@ function reasonToRefuse(cluster: Cluster, { settings }: Environment): string | u
   if (!isDeleting(cluster))
     return 'is not being deleted. Delete the Cluster first; a workflow never does';
   // Another installation's guard does not allow us to apply our policies to its cluster.
-  const watched = isGuardedBy(cluster, settings.recordNamespace) || inScope(cluster, settings);
+  const watched = isGuarded(cluster)
+    ? isGuardedBy(cluster, settings.recordNamespace)
+    : inScope(cluster, settings);
   return watched && isOpenStack(cluster)
     ? undefined
     : 'is neither guarded nor in scope. Use `capo-teardown start`';
@@ -47,7 +53,7 @@ export async function admit(env: Environment, input: TeardownInput): Promise<Tar
     throw refusal(`There is no Cluster ${refOf(input)}, and no record of one.`);
   const reason = reasonToRefuse(cluster, env);
   if (reason) throw refusal(`The Cluster ${refOf(input)} ${reason}.`);
-  await records.open(newRecord(targetOf(cluster)));
+  await records.open(newClusterRecord(cluster));
   return targetOf(cluster);
 }
 
@@ -61,9 +67,8 @@ export async function recordFor(
 
   const cluster = await env.kube.get<Cluster>(KINDS.cluster, target.namespace, target.name);
   if (cluster?.metadata.uid !== target.uid) {
-    throw notOurs(
-      `This worker's management cluster has neither the Cluster ${refOf(target)} with this UID nor its record. Give each management cluster a taskQueue of its own.`,
-    );
+    const message = `There is no Cluster ${refOf(target)} with the UID ${target.uid}, and no record of one. The UID is wrong, the record was deleted, or two management clusters share one taskQueue.`;
+    throw Context.current().info.attempt < MAX_ATTEMPTS ? notOurs(message) : refusal(message);
   }
   await admit(env, target);
   return recordFor(env, target);

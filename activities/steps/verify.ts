@@ -3,7 +3,7 @@ import { skippedServicesOf } from '../../clients/openstack/errors.js';
 import { describe } from '../../model/cloud/resources.js';
 import { labelOf, membersOf, pathOf } from '../../model/kube/objects.js';
 import { CLOUD_KINDS } from '../../model/ownership/judge.js';
-import { addNotes, repeatSteps, summaryOf } from '../../model/teardown/progress.js';
+import { addFindings, addNotes, repeatSteps, summaryOf } from '../../model/teardown/progress.js';
 import { isToDelete, type Finding } from '../../model/teardown/record.js';
 import type { Kind } from '../../model/teardown/steps.js';
 import { byDecision, type Wait } from '../../model/teardown/waits.js';
@@ -55,7 +55,14 @@ export const verifyNothingIsLeft: Step = async (context) => {
   if (mustWait(machineObjects.waits)) return { state: 'waiting', ...machineObjects };
 
   const listed = await cloud.list(CLOUD_KINDS);
-  await store.report(...uncheckedServices(context));
+  const unchecked = uncheckedServices(context);
+  await store.update((draft) => {
+    // A service that an earlier attempt could not check may have been checked now.
+    const isStale = ({ kind, id }: Finding): boolean =>
+      kind === 'service' && !unchecked.some((it) => it.id === id);
+    draft.resources = draft.resources.filter((finding) => !isStale(finding));
+    addFindings(draft, unchecked);
+  });
 
   const objects = membersOf({ ...context.objects, infrastructure: undefined });
   const resources = store.record.resources.filter((it) => isInCloud(it) && isToDelete(it));

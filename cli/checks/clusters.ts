@@ -18,7 +18,7 @@ import {
 import { messageOf } from '../../model/util/errors.js';
 import { ourCommand } from '../../model/util/text.js';
 import { dependenciesOf } from '../dependencies.js';
-import type { Management } from '../management.js';
+import { warnIfDamaged, type Management } from '../management.js';
 import { checksOf, type Check } from './check.js';
 
 const CLUSTERS_AT_ONCE = 8;
@@ -62,7 +62,7 @@ async function checkGuard({ settings, records }: Management, cluster: Cluster): 
   const check = checksOf('guard');
   const name = pathOf(cluster);
   const warning = (message: string): Check => check(name, 'warning', message);
-  if (isDeleting(cluster) && !(await records.get(cluster.metadata.uid)))
+  if (isDeleting(cluster) && !(await records.get(cluster.metadata.uid).catch(warnIfDamaged)))
     return warning(
       `is being deleted with no teardown. If it is stuck: ${ourCommand('start', name)}`,
     );

@@ -5,6 +5,7 @@ import type { Check } from '../checks/check.js';
 import { checkClusters } from '../checks/clusters.js';
 import { checkJanitor } from '../checks/janitor.js';
 import { checkApis, checkRights } from '../checks/kubernetes.js';
+import { checkRecords } from '../checks/records.js';
 import { checkTemporal } from '../checks/temporal.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
@@ -16,6 +17,7 @@ const AREAS: [Check['area'], (management: Management) => Promise<Check[]>][] = [
   ['kubernetes', checkApis],
   ['rights', checkRights],
   ['temporal', checkTemporal],
+  ['records', checkRecords],
   ['cloud', checkClusters],
   ['janitor', checkJanitor],
 ];

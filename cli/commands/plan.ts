@@ -6,12 +6,13 @@ import {
   type TeardownDocument,
 } from '../../model/teardown/document.js';
 import type { TeardownRecord } from '../../model/teardown/record.js';
+import { compact } from '../../model/util/collections.js';
 import { UsageError } from '../../model/util/errors.js';
 import { count, ourCommand } from '../../model/util/text.js';
 import { dependenciesOf } from '../dependencies.js';
 import { EXIT } from '../exit-codes.js';
 import { locate, recordFor } from '../locate.js';
-import type { Management } from '../management.js';
+import { warnIfDamaged, type Management } from '../management.js';
 import { printMany, printOne } from '../output/print.js';
 import { say } from '../output/terminal.js';
 import { checkSubstitute, withSubstitute, type SubstituteFlags } from '../substitute.js';
@@ -26,9 +27,11 @@ async function planFleet(management: Management): Promise<void> {
   const since = Date.now();
   const clusters = await management.clusters();
   say(`Looking at ${count(clusters.length, 'cluster')}. Nothing is changed.`);
-  const plans = await pLimit(PLANS_AT_ONCE).map(clusters, async (cluster) =>
-    planTeardown(dependencies, await recordFor(management, cluster), since),
-  );
+  const planned = await pLimit(PLANS_AT_ONCE).map(clusters, async (cluster) => {
+    const record = await recordFor(management, cluster).catch(warnIfDamaged);
+    return record && planTeardown(dependencies, record, since);
+  });
+  const plans = compact(planned);
   printMany(management.flags.output, plans.map(planDocument));
   const example = plans.find(({ blockers }) => blockers.length > 0) ?? plans[0];
   if (example) say(`For the details of one: ${ourCommand('plan', example.cluster)}`);

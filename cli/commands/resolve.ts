@@ -1,7 +1,7 @@
 import { hasStatus } from '../../clients/kubernetes/errors.js';
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { PREFIX } from '../../model/kube/names.js';
-import { refusalOf } from '../../model/teardown/decisions.js';
+import { refusalOf, withIdForName } from '../../model/teardown/decisions.js';
 import { decide } from '../../model/teardown/progress.js';
 import type { Decision, TeardownRecord } from '../../model/teardown/record.js';
 import { clusterUidOf, isForOrphans } from '../../model/teardown/scope.js';
@@ -65,9 +65,10 @@ async function checkCredentials(
 async function record(
   management: Management,
   stored: StoredRecord,
-  decisions: Decision[],
+  asked: Decision[],
 ): Promise<void> {
   const { records } = management;
+  const decisions = asked.map((decision) => withIdForName(stored.record, decision));
   const written = (
     await records.update(stored, (draft) => {
       for (const decision of decisions) {
@@ -116,7 +117,9 @@ export async function resolve(flags: ResolveFlags, argument: string | undefined)
   const decisions = await toDecisions(management, asked);
   // Of several stuck machines, a decision may concern only one.
   const fitting = found.filter((stored) =>
-    decisions.every((decision) => !refusalOf(stored.record, decision)),
+    decisions.every(
+      (decision) => !refusalOf(stored.record, withIdForName(stored.record, decision)),
+    ),
   );
   const concerned = fitting.length > 0 ? fitting : found;
 

@@ -1,6 +1,7 @@
 import { planTeardown } from '../../activities/plan/plan.js';
 import { LEASE_RENEWAL_MS } from '../../clients/kubernetes/lease.js';
 import { isDeleting, kubectlArgs } from '../../model/kube/objects.js';
+import { withIdForName } from '../../model/teardown/decisions.js';
 import { documentOf, withStartRemedies } from '../../model/teardown/document.js';
 import { isEndedOrBlocked } from '../../model/teardown/progress.js';
 import type { Decision, TeardownRecord } from '../../model/teardown/record.js';
@@ -99,8 +100,6 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
   if (record.state === 'clean') return conclude(management, record, false);
 
   const credentials = substitute && (await management.decision('credentials', substitute));
-  const overrides = newTo(record, await toDecisions(management, askedIn(flags)));
-  const decisions = compact([credentials, ...overrides]);
   const planWith = (more: Decision[]): Promise<TeardownRecord> =>
     planTeardown(dependencies, { ...record, decisions: [...record.decisions, ...more] });
   let plan = await planWith(compact([credentials]));
@@ -109,9 +108,16 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
       `${plan.handsOff} Its resources may be in use elsewhere, so they are never touched.`,
     );
   if (credentials) await checkSubstitute(dependencies, plan, credentials);
+  // An override answers a blocker, so it is checked against a plan that still has it.
+  const blocked = { ...plan, blockers: [...record.blockers, ...plan.blockers] };
+  const asked = await toDecisions(management, askedIn(flags));
+  const overrides = newTo(
+    record,
+    asked.map((decision) => withIdForName(blocked, decision)),
+  );
+  const decisions = compact([credentials, ...overrides]);
   if (overrides.length > 0) {
-    // An override answers a blocker, so it is checked against a plan that still has it.
-    checkDecisions({ ...plan, blockers: [...record.blockers, ...plan.blockers] }, overrides);
+    checkDecisions(blocked, overrides);
     plan = await planWith(decisions);
   }
   showPlan(withStartRemedies(plan, record.cluster));

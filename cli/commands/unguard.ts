@@ -21,7 +21,7 @@ import { Guards } from '../../starter/guards.js';
 import { SecretGuards } from '../../starter/secrets/guards.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
-import { Management } from '../management.js';
+import { Management, warnIfDamaged } from '../management.js';
 import { say, warn, write } from '../output/terminal.js';
 import { cancelTeardown, releaseControlPlane } from './cancel.js';
 
@@ -71,7 +71,8 @@ async function endTeardowns(
   const names = underWay.map(({ record }) => record.cluster);
   // With the starter down, a deleted Cluster has a guard but no record yet.
   for (const cluster of held.filter((object) => isCluster(object) && isDeleting(object)))
-    if (!(await management.records.get(cluster.metadata.uid))) names.push(pathOf(cluster));
+    if (!(await management.records.get(cluster.metadata.uid).catch(warnIfDamaged)))
+      names.push(pathOf(cluster));
   if (names.length === 0) return;
 
   const named = compact(names).join(', ');
@@ -88,21 +89,26 @@ async function endTeardowns(
 async function secretsToRelease(
   { kube, settings }: Management,
   secrets: SecretGuards,
-  { namespace }: Filter,
+  { namespace, name }: Filter,
   stored: StoredRecord[],
   held: KubeObject[],
 ): Promise<SecretRef[]> {
   const { items } = await listIdentityUsers(kube, namespace ?? settings.namespaces);
   const identities = items.map(({ identity }) => identity);
+  const copied = await secrets.findGuarded(namespace);
   if (namespace) {
     return secrets.unneeded(
-      [...identities, ...stored.flatMap(({ record }) => record.inventory.identities)],
+      [
+        ...identities,
+        ...stored.flatMap(({ record }) => record.inventory.identities),
+        ...(name ? [] : copied),
+      ],
       held,
       stored.map(({ record }) => record.uid),
     );
   }
   return uniqueBy(
-    [...(await secrets.list.read()), ...(await secrets.locate(identities))],
+    [...(await secrets.list.read()), ...(await secrets.locate([...identities, ...copied]))],
     secretPath,
   );
 }

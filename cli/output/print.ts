@@ -1,20 +1,12 @@
 import { stringify, type ToStringOptions } from 'yaml';
 import { documentOf, type TeardownDocument } from '../../model/teardown/document.js';
 import type { TeardownRecord } from '../../model/teardown/record.js';
+import { escapeControls } from '../../model/util/text.js';
 import type { Format } from '../flags.js';
 import { markdownReport, markdownTable } from './markdown.js';
 import { overview } from './sections.js';
 import { columns, painter, write } from './terminal.js';
 import { textReport } from './text.js';
-
-/** Both formats would let some characters through that steer a terminal. */
-const escaped = (text: string): string =>
-  text.replace(/[^\P{Cc}\n]|\p{Cf}/gu, (found) =>
-    found
-      .split('')
-      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
-      .join(''),
-  );
 
 const YAML_STYLE: ToStringOptions = {
   defaultStringType: 'QUOTE_DOUBLE',
@@ -24,8 +16,8 @@ const YAML_STYLE: ToStringOptions = {
 
 /** Prints data as JSON or YAML, or else the lines that are made for people. */
 export function print(format: Format | undefined, data: unknown, lines: () => string[]): void {
-  if (format === 'json') write(process.stdout, [escaped(JSON.stringify(data, null, 2))]);
-  else if (format === 'yaml') process.stdout.write(escaped(stringify(data, YAML_STYLE)));
+  if (format === 'json') write(process.stdout, [escapeControls(JSON.stringify(data, null, 2))]);
+  else if (format === 'yaml') process.stdout.write(escapeControls(stringify(data, YAML_STYLE)));
   else write(process.stdout, lines());
 }
 

@@ -21,7 +21,11 @@ function fitNote(note: string): string {
   return fitted;
 }
 
-async function publishEvent(kube: Kube, object: KubeObject, event: EventText): Promise<void> {
+export async function publishEvent(
+  kube: Kube,
+  object: KubeObject,
+  event: EventText,
+): Promise<void> {
   const { name, namespace, uid } = object.metadata;
   const body = {
     metadata: { generateName: `${name.slice(0, 40).replace(/\W+$/, '')}-` },

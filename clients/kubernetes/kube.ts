@@ -84,7 +84,7 @@ export class Kube {
     return items;
   }
 
-  listMetadata(kind: GroupKind, namespace: string, labelSelector: string): Promise<KubeObject[]> {
+  listMetadata(kind: GroupKind, namespace?: string, labelSelector?: string): Promise<KubeObject[]> {
     return this.list(kind, namespace, labelSelector, ONLY_METADATA_LIST);
   }
 

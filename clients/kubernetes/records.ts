@@ -4,6 +4,8 @@ import type { KubeObject } from '../../model/kube/objects.js';
 import { LIMITS } from '../../model/settings/limits.js';
 import { withNewSteps } from '../../model/teardown/progress.js';
 import { FORMAT_VERSION, type TeardownRecord } from '../../model/teardown/record.js';
+import { invalidFieldOf } from '../../model/teardown/schema.js';
+import { STEP_NAMES } from '../../model/teardown/steps.js';
 import { byDecision, WaitError } from '../../model/teardown/waits.js';
 import type { ClusterRef } from '../../model/teardown/workflow.js';
 import { UserError } from '../../model/util/errors.js';
@@ -35,6 +37,8 @@ export interface StoredRecord {
   object: KubeObject;
 }
 
+export class DamagedRecord extends UserError {}
+
 const nameOf = (uid: string): string => `teardown-${uid}`;
 const labelValue = (text: string): string =>
   text
@@ -44,25 +48,30 @@ const labelValue = (text: string): string =>
 
 export function decodeRecord({ data, binaryData, ...object }: ConfigMap): StoredRecord {
   const where = `The record ${object.metadata.namespace ?? ''}/${object.metadata.name}`;
+  const damaged = (why: string): UserError =>
+    new DamagedRecord(
+      `${where} is damaged (${why}). Restore it, or delete that ConfigMap to begin again.`,
+    );
   let stored: { formatVersion?: unknown; subject?: unknown };
   try {
     const packed = Buffer.from(binaryData?.[PACKED_KEY] ?? '', 'base64');
     stored = JSON.parse(data?.[PLAIN_KEY] ?? gunzipSync(packed).toString()) as typeof stored;
     if (typeof stored.formatVersion !== 'number') throw new Error('no format version');
   } catch {
-    throw new UserError(
-      `${where} is damaged. Restore it, or delete that ConfigMap to begin again.`,
-    );
+    throw damaged('it is not a record');
   }
   if (stored.formatVersion !== FORMAT_VERSION) {
     throw new UserError(
       `${where} has format ${stored.formatVersion}, from a later release. Upgrade capo-teardown.`,
     );
   }
+  const field = invalidFieldOf(stored);
+  if (field) throw damaged(`${field} is missing or invalid`);
   const { subject: inventory, ...rest } = stored;
   const record = { ...rest, inventory } as TeardownRecord;
   // Any other record can still be resumed.
   if (record.state !== 'clean') record.steps = withNewSteps(record);
+  else record.steps = record.steps.filter(({ name }) => STEP_NAMES.includes(name));
   return { record, object };
 }
 

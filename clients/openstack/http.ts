@@ -2,7 +2,6 @@ import http from 'node:http';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import axios, { type AxiosInstance } from 'axios';
-import pLimit, { type LimitFunction } from 'p-limit';
 import { LIMITS } from '../../model/settings/limits.js';
 import { messageOf } from '../../model/util/errors.js';
 import { parseJson } from '../json.js';
@@ -10,6 +9,7 @@ import { cloudCalls } from '../telemetry/metrics.js';
 import { USER_AGENT } from '../version.js';
 import type { Service } from './catalog.js';
 import type { CloudAccess } from './clouds-yaml.js';
+import type { CloudLimiter } from './limiter.js';
 
 const ATTEMPTS = 3;
 const MAX_PAUSE_MS = 300_000;
@@ -18,6 +18,8 @@ export interface Call {
   service: Service;
   method: 'GET' | 'POST' | 'PUT' | 'DELETE';
   url: URL;
+  /** Unknown for a login. */
+  projectId?: string;
   headers?: Record<string, string>;
   body?: unknown;
   signal: AbortSignal;
@@ -33,19 +35,6 @@ export interface Reply {
 }
 
 const noReply = (fault: string): Reply => ({ status: 0, fault, headers: {}, body: undefined });
-
-/** For one cloud: the limit on concurrent calls, and the pause that it asked for. */
-export class CloudLimiter {
-  readonly limit: LimitFunction;
-  notBefore = 0;
-
-  constructor(
-    concurrency: number,
-    public timeoutMs: number,
-  ) {
-    this.limit = pLimit(concurrency);
-  }
-}
 
 /** `Retry-After` is seconds or a date. */
 function pauseAskedFor({ headers }: Reply): number {
@@ -77,7 +66,7 @@ export class Http {
   /** Every call that we make can be repeated, so transient faults are retried here. */
   async send(call: Call): Promise<Reply> {
     for (let attempt = 1; ; attempt++) {
-      const reply = await this.limiter.limit(() => this.sendOnce(call));
+      const reply = await this.limiter.run(call.projectId ?? '', () => this.sendOnce(call));
       cloudCalls.inc({ service: call.service, status: reply.status || 'error' });
       const transient = [429, 502, 503, 504].includes(reply.status) || reply.fault === 'ECONNRESET';
       if (transient)

@@ -1,5 +1,6 @@
 // Each OpenStack service pages its listings in its own way.
 import { LIMITS } from '../../model/settings/limits.js';
+import { byDecision, WaitError } from '../../model/teardown/waits.js';
 import type { Service } from './catalog.js';
 import { badReply } from './errors.js';
 
@@ -33,6 +34,19 @@ function nextLink(body: Body, key: string): Link | undefined {
   return typeof links?.next === 'string' ? { href: links.next } : undefined;
 }
 
+function tooLarge(service: Service, path: string): WaitError {
+  const reason = `the ${service} service's listing of ${path} is larger than the limit of ${LIMITS.listingBytes / 2 ** 20} MiB`;
+  const remedies = [byDecision("Ask the cloud's admin why, then try again:", 'retry')];
+  return new WaitError({
+    cause: 'limit',
+    ends: 'never',
+    kind: 'service',
+    id: service,
+    reason,
+    remedies,
+  });
+}
+
 /** Only the marker is taken from a next-page link: Octavia's links drop the filters, and a link may point anywhere. */
 export async function listPages<T extends { id: string }>(
   { service, path, key }: { service: Service; path: string; key: string },
@@ -46,6 +60,7 @@ export async function listPages<T extends { id: string }>(
   const items = new Map<string, T>();
   const positions = new Set<string>();
   let received = 0;
+  let bytes = 0;
   let position: string | undefined;
   while (positions.size < LIMITS.pages) {
     const body = await getPage({ limit, [byOffset ? 'offset' : 'marker']: position });
@@ -56,6 +71,8 @@ export async function listPages<T extends { id: string }>(
     const known = items.size;
     for (const [index, id] of ids.entries()) items.set(id, { ...page[index], id } as T);
     received += page.length;
+    bytes += JSON.stringify(page).length;
+    if (bytes > LIMITS.listingBytes) throw tooLarge(service, path);
 
     const next = nextLink(body, key);
     // Neutron sends no link when its policy has hidden a row of a full page.

@@ -5,8 +5,9 @@ import type { Settings } from '../../model/settings/settings.js';
 import { isAllowed, type Service } from './catalog.js';
 import type { CloudAccess } from './clouds-yaml.js';
 import { CloudError, detailIn, statusOf } from './errors.js';
-import { CloudLimiter, Http, type Call, type Reply } from './http.js';
+import { Http, type Call, type Reply } from './http.js';
 import { logIn, type Token } from './keystone.js';
+import { CloudLimiter } from './limiter.js';
 import { listPages } from './paging.js';
 
 const REDIRECTS = 3;
@@ -61,7 +62,7 @@ export class Sessions {
     const limiter =
       this.limiters.get(access.authUrl) ??
       new CloudLimiter(settings.cloudConcurrency, settings.cloudTimeout);
-    limiter.limit.concurrency = settings.cloudConcurrency;
+    limiter.concurrency = settings.cloudConcurrency;
     limiter.timeoutMs = settings.cloudTimeout;
     this.limiters.set(access.authUrl, limiter);
 
@@ -199,7 +200,7 @@ export class Session {
       ...call.headers,
       'X-Auth-Token': token.value,
     };
-    const reply = await this.login.http.send({ ...call, headers });
+    const reply = await this.login.http.send({ ...call, headers, projectId: this.projectId });
     // A token keeps the roles that it was issued with, so a grant needs a new one.
     if (reply.status === 401 || reply.status === 403) this.login.discard(token);
     if (reply.status !== 401 || !mayRenew) return reply;

@@ -1,5 +1,6 @@
 import { pino, type Logger } from 'pino';
 import pretty from 'pino-pretty';
+import { escapeControls, plain } from '../../model/util/text.js';
 
 export type { Logger };
 
@@ -9,9 +10,15 @@ export function createLogger(level: string): Logger {
     level,
     base: undefined,
     timestamp: pino.stdTimeFunctions.isoTime,
+    hooks: { streamWrite: escapeControls },
     formatters: { level: (label: string) => ({ level: label }) },
   };
   if (!process.stderr.isTTY) return pino(options, pino.destination({ fd: 2, sync: true }));
   const colorize = !process.env.NO_COLOR;
-  return pino(options, pretty({ destination: 2, sync: true, singleLine: true, colorize }));
+  // pino-pretty parses the JSON again, so its escapes would become the characters once more.
+  const hooks = { streamWrite: (line: string): string => `${plain(line.trimEnd())}\n` };
+  return pino(
+    { ...options, hooks },
+    pretty({ destination: 2, sync: true, singleLine: true, colorize }),
+  );
 }

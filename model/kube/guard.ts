@@ -1,4 +1,4 @@
-import { GUARD, GUARDED_BY_ANNOTATION } from './names.js';
+import { CANCELLED_ANNOTATION, GUARD, GUARDED_BY_ANNOTATION } from './names.js';
 import { finalizersOf, type KubeObject } from './objects.js';
 
 export const isGuarded = (object: KubeObject | undefined): boolean =>
@@ -10,3 +10,6 @@ export const installationOf = (object: KubeObject): string | undefined =>
 /** Each guard names its installation, so that a trial never removes the real one's guards. */
 export const isGuardedBy = (object: KubeObject, installation: string): boolean =>
   isGuarded(object) && (installationOf(object) ?? installation) === installation;
+
+export const wasCancelled = ({ metadata }: KubeObject): boolean =>
+  metadata.annotations?.[CANCELLED_ANNOTATION] === metadata.uid;

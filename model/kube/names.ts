@@ -4,6 +4,8 @@ export const PREFIX = 'capo-teardown.io/';
 export const GUARD = `${PREFIX}guard`;
 /** Beside a guard: the record namespace of the installation that set it. */
 export const GUARDED_BY_ANNOTATION = `guard.${PREFIX}installation`;
+/** On a Cluster whose teardown was cancelled: its UID, since a copy of the Cluster has the annotation too. */
+export const CANCELLED_ANNOTATION = `guard.${PREFIX}cancelled`;
 export const STATUS_ANNOTATION = `${PREFIX}status`;
 export const NUDGE_ANNOTATION = `${PREFIX}nudged-at`;
 

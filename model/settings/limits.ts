@@ -4,8 +4,12 @@ const MIB = 1024 * 1024;
 export const LIMITS = {
   yamlBytes: 256 * 1024,
   yamlAliases: 100,
+  yamlDepth: 64,
+  yamlTokens: 100_000,
   replyBytes: 32 * MIB,
   pages: 200,
+  /** All pages of one listing. */
+  listingBytes: 64 * MIB,
   machines: 2000,
   kubeconfigBytes: 32 * 1024,
   /** Objects that one read of a workload cluster may return, and the time that it may take. */

@@ -5,7 +5,10 @@ import type { StepName } from './steps.js';
 import { byCommand, type ProposedDecision, type Remedy, type Wait } from './waits.js';
 
 /** A wait as the record, the workflow's history and `-o json` hold it. */
-export interface Blocker extends Pick<Wait, 'cause' | 'kind' | 'id' | 'serverId' | 'reason'> {
+export interface Blocker extends Pick<
+  Wait,
+  'cause' | 'kind' | 'id' | 'name' | 'serverId' | 'reason'
+> {
   step: StepName;
   /** All of `remedies` as one text. */
   remedy: string;
@@ -32,12 +35,12 @@ function withRemedies(blocker: Omit<Blocker, 'remedy'>, remedies: Remedy[]): Blo
 }
 
 export function toBlocker(wait: Wait, step: StepName, cluster: string): Blocker {
-  const { cause, kind, id, serverId, reason } = wait;
+  const { cause, kind, id, name, serverId, reason } = wait;
   const resolve = ['capo-teardown', 'resolve', cluster];
   const remedies = wait.remedies.map((remedy) =>
     remedy.decision ? { ...remedy, command: [...resolve, ...flagsOf(remedy.decision)] } : remedy,
   );
-  return withRemedies({ step, cause, kind, id, serverId, reason }, remedies);
+  return withRemedies({ step, cause, kind, id, name, serverId, reason }, remedies);
 }
 
 /** `resolve` needs an installation that acts on the record. Without one, `start` takes the same flags. */

@@ -1,6 +1,7 @@
 // A decision that could have no effect is refused, so that nobody waits for one in vain.
 import { describe } from '../cloud/resources.js';
 import { GUARD, KUBERNETES_OWN } from '../kube/names.js';
+import { compact } from '../util/collections.js';
 import { didYouMean, ourCommand } from '../util/text.js';
 import {
   decided,
@@ -51,6 +52,16 @@ function refusalToOverride(record: TeardownRecord, decision: Decision): string |
   return action === 'delete' && stays
     ? `The ${describe(finding)} is ${finding.verdict} (${finding.reason}), and only what is unproven or kept by a policy can be approved. If it must go, delete it yourself.`
     : undefined;
+}
+
+/** `--leave` and `--delete` also take a name, if only one resource has it. */
+export function withIdForName(record: TeardownRecord, decision: Decision): Decision {
+  const { action, target } = decision;
+  if (action !== 'leave' && action !== 'delete') return decision;
+  const candidates = [...record.resources.filter(({ deleted }) => !deleted), ...record.blockers];
+  if (candidates.some(({ id }) => id === target)) return decision;
+  const [id, ...others] = compact(candidates.map((each) => each.name === target && each.id));
+  return id && others.length === 0 ? { ...decision, target: id } : decision;
 }
 
 /** Why this decision cannot be recorded; undefined if it can. */

@@ -1,5 +1,8 @@
 // How a record moves from opened to final. These functions change the draft that they are given.
+import { wasCancelled } from '../kube/guard.js';
 import type { Identity } from '../kube/identity.js';
+import { targetOf } from '../kube/membership.js';
+import type { Cluster } from '../kube/objects.js';
 import { compact, uniqueBy } from '../util/collections.js';
 import { count } from '../util/text.js';
 import { timestamp } from '../util/time.js';
@@ -42,6 +45,14 @@ export function newRecord(
     grace: {},
     rounds: 0,
   };
+}
+
+/** The first record of a deleted Cluster, or the one that replaces a deleted record. */
+export function newClusterRecord(cluster: Cluster): TeardownRecord {
+  const record = newRecord(targetOf(cluster));
+  if (wasCancelled(cluster))
+    decide(record, { action: 'cancel', by: 'an earlier record', at: record.startedAt });
+  return record;
 }
 
 export const targetOfRecord = ({ inventory, uid }: TeardownRecord): Target => ({

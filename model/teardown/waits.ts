@@ -45,6 +45,7 @@ export interface Wait {
   /** The kind and ID of the object or resource that is in the way. */
   kind: string;
   id: string;
+  name?: string;
   /** If that is a port, its server. `--leave` takes either ID. */
   serverId?: string;
   reason: string;

@@ -63,3 +63,12 @@ export function didYouMean(typed: string, names: string[]): string {
     .sort((a, b) => a.edits - b.edits);
   return nearest ? ` Did you mean ${nearest.name}?` : '';
 }
+
+/** JSON and YAML let some characters through that steer a terminal. This writes them as escapes. */
+export const escapeControls = (text: string): string =>
+  text.replace(/[^\P{Cc}\n]|\p{Cf}/gu, (found) =>
+    found
+      .split('')
+      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+      .join(''),
+  );

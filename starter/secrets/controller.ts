@@ -31,6 +31,7 @@ export class SecretController {
     private readonly secrets: SecretGuards,
     private readonly graceMs: number,
     private readonly log: Logger,
+    private readonly onDeleted: (cluster: string, secret: string) => Promise<void>,
   ) {
     this.queue = new WorkQueue('secret', log, (path) => this.reconcile(path));
   }
@@ -111,6 +112,7 @@ export class SecretController {
       const graceLeft = deletedBy + this.graceMs - Date.now();
       if (graceLeft > 0) return graceLeft;
       await this.secrets.exchangeForCopy(ref);
+      for (const cluster of this.users.get(path)?.keys() ?? []) await this.onDeleted(cluster, path);
       this.log.info(
         { secret: path },
         'copied and released, since its clusters are not being deleted',

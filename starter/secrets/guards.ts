@@ -1,5 +1,6 @@
 // What can be done to one credentials Secret. The caller decides when.
 import { KINDS } from '../../clients/kubernetes/discovery.js';
+import { hasStatus } from '../../clients/kubernetes/errors.js';
 import type { Kube } from '../../clients/kubernetes/kube.js';
 import { listWidely } from '../../clients/kubernetes/listings.js';
 import { Records } from '../../clients/kubernetes/records.js';
@@ -41,6 +42,24 @@ export class SecretGuards {
       uniqueBy(identities, identityKey).map((identity) => secretOf(this.kube, identity)),
     );
     return uniqueBy(compact(refs), secretPath);
+  }
+
+  /** A copy of a guarded Secret has the guard too, and is on no list. Only a person may list Secrets. */
+  async findGuarded(namespace: string | undefined): Promise<Identity[]> {
+    try {
+      const secrets = await this.kube.listMetadata(KINDS.secret, namespace);
+      return secrets
+        .filter((secret) => this.guards.holds(secret))
+        .map((secret) => ({
+          type: 'Secret',
+          namespace: namespaceOf(secret),
+          name: secret.metadata.name,
+          cloudName: '',
+        }));
+    } catch (error) {
+      if (hasStatus(error, 403)) return [];
+      throw error;
+    }
   }
 
   look({ namespace, name }: SecretRef): Promise<KubeObject | undefined> {
@@ -120,7 +139,7 @@ export class SecretGuards {
       ({ object }) =>
         !gone.has(object.metadata.uid) && (isGuarded(object) || servesGuarded(object)),
     );
-    const teardowns = (await this.records.list({ resumable: true })).filter(
+    const teardowns = (await this.records.list({ resumable: true }, () => undefined)).filter(
       ({ record }) => !gone.has(record.uid),
     );
     const needed = await this.locate([

@@ -258,12 +258,13 @@ scenario.simulated('a worker refuses a run from another management cluster', {},
     workflowId: workflowIdOf({ path, uid }),
     args: [{ namespace, name, uid }],
   });
-  stage.atEnd(() => handle.terminate());
+  // It fails by itself after some attempts.
+  stage.atEnd(() => handle.terminate().catch(() => {}));
 
   const failure = await product.wait('a refusal', name, async () => {
     return (await handle.describe()).raw.pendingActivities?.[0]?.lastFailure;
   });
-  expect(failure.message).toContain('a taskQueue of its own');
+  expect(failure.message).toContain('share one taskQueue');
   expect(await product.record({ uid })).toBeUndefined();
   expect(await product.record(cluster)).toBeUndefined();
   expect(ourCalls(simulator)).toEqual([]);

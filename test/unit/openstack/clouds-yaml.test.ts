@@ -152,8 +152,10 @@ test.each<[string, string | Buffer, string | RegExp]>([
   ['too many aliases', aliases(LIMITS.yamlAliases + 1), 'aliases'],
   ['too many anchors, with one alias each', `${CLEAN}list: [${'&x y, *x, '.repeat(LIMITS.yamlAliases + 1)}]`, 'aliases'],
   ['aliases that multiply', nestedAliases, 'aliases'],
-  ['deep nesting that is valid', `x: ${'['.repeat(1500)}${']'.repeat(1500)}`, /not valid YAML|no top-level/],
-  ['very deep nesting', `${CLEAN}x: ${'['.repeat(5000)}`, 'not valid YAML'],
+  ['deep nesting that is valid', `x: ${'['.repeat(1500)}${']'.repeat(1500)}`, 'nested deeper'],
+  ['very deep nesting', `${CLEAN}x: ${'['.repeat(250_000)}`, 'nested deeper'],
+  ['thousands of mistakes', `${CLEAN}x: ${']'.repeat(250_000)}`, 'tokens'],
+  ['an alias inside its own anchor', `${CLEAN}x: &x [*x]`, 'aliases'],
 ])('a file with %s is refused with the cause, and without the secret', (_how, file, cause) => {
   const attempt = () => read(file);
   expect(attempt).toThrow(UserError);

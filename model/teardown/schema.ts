@@ -1,0 +1,61 @@
+// What the code relies on in a stored record. Later releases add fields, so all others pass through.
+import { z } from 'zod';
+import { STATES } from './workflow.js';
+
+const strings = z.array(z.string());
+const time = z.iso.datetime({ offset: true });
+const listOf = (shape: z.ZodRawShape): z.ZodType => z.array(z.object(shape));
+
+const inventory = z.object({
+  namespace: z.string(),
+  name: z.string(),
+  qualifiedName: z.string(),
+  annotations: z.record(z.string(), z.string()),
+  identities: listOf({ type: z.string(), namespace: z.string(), name: z.string() }),
+  uids: strings,
+  recorded: listOf({ kind: z.string(), id: z.string() }),
+  floatingAddresses: strings,
+  supplied: strings,
+  machines: listOf({
+    name: z.string(),
+    uids: strings,
+    serverIds: strings,
+    portIds: strings,
+    portNames: strings,
+    addresses: strings,
+  }),
+  heatStacks: listOf({ uid: z.string(), name: z.string(), stackIds: strings }),
+});
+
+const storedRecord = z.object({
+  scope: z.enum(['cluster', 'machine', 'orphans']),
+  cluster: z.string(),
+  uid: z.string(),
+  project: z.string().nullable(),
+  state: z.enum(STATES),
+  startedAt: time,
+  finishedAt: time.nullable(),
+  steps: listOf({
+    name: z.string(),
+    state: z.enum(['pending', 'running', 'blocked', 'done', 'skipped']),
+  }),
+  resources: listOf({
+    kind: z.string(),
+    id: z.string(),
+    name: z.string(),
+    verdict: z.string(),
+    reason: z.string(),
+  }),
+  blockers: listOf({ step: z.string(), cause: z.string(), reason: z.string(), remedy: z.string() }),
+  decisions: listOf({ action: z.string(), by: z.string(), at: z.string() }),
+  notes: strings,
+  subject: inventory,
+  places: z.record(z.string(), z.string()),
+  grace: z.record(z.string(), z.object({ since: z.string(), witnesses: strings })),
+  rounds: z.number(),
+  workload: z.object({ storage: listOf({}), services: listOf({ addresses: strings }) }).optional(),
+});
+
+/** The first field that is missing or invalid; undefined if there is none. */
+export const invalidFieldOf = (stored: unknown): string | undefined =>
+  storedRecord.safeParse(stored).error?.issues[0]?.path.join('.');
