@@ -1,5 +1,6 @@
 import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
+import { hasStatus } from '../clients/kubernetes/errors.js';
 import { Indexer } from '../clients/kubernetes/indexer.js';
 import { Informer } from '../clients/kubernetes/informer.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
@@ -56,7 +57,13 @@ export class Cache {
   }
 
   async fill(): Promise<void> {
-    await Promise.all(this.informers.map((informer) => informer.start()));
+    // A namespace may have been deleted with our Role in it. Its informers keep trying.
+    const started = this.informers.map((informer) =>
+      informer.start().catch((error: unknown) => {
+        if (!hasStatus(error, 403) || this.informers.length === WATCHED.length) throw error;
+      }),
+    );
+    await Promise.all(started);
   }
 
   /** Calls the listener for every existing cluster, and then for each change. Returns those clusters. */

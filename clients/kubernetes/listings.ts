@@ -26,7 +26,17 @@ export async function mapWidely<R>(
     return { items: await list(), complete: true };
   } catch (error) {
     if (!hasStatus(error, 403) || namespaces.length === 0) throw error;
-    return { items: (await Promise.all(compact(namespaces).map(list))).flat(), complete: false };
+    // Our Role is deleted with its namespace. That must not stop the teardowns in the others.
+    const lists = await Promise.allSettled(compact(namespaces).map(list));
+    const failures = lists.flatMap((each) =>
+      each.status === 'rejected' ? [each.reason as Error] : [],
+    );
+    const [failure] = failures.filter(
+      (it) => !hasStatus(it, 403) || failures.length === lists.length,
+    );
+    if (failure) throw failure;
+    const items = lists.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
+    return { items, complete: false };
   }
 }
 

@@ -366,3 +366,21 @@ scenario.simulated(
     expect(await second.record(cluster)).toBeUndefined();
   },
 );
+
+scenario.simulated(
+  'a namespace that was deleted with our Role in it stops no other',
+  {},
+  async (stage) => {
+    const gone = ref('Namespace', undefined, unique('gone'));
+    const settings = { namespaces: [gone.metadata.name, stage.namespace] };
+    const product = stage.install({ settings, chart: { settings } });
+    const first = await product.start();
+    await stage.kube.delete(gone);
+    await expectObjectsGone(stage.kube, gone);
+
+    await expectHealthyOneToFinish(stage, product);
+    await first.stop();
+    await product.start();
+    await expectHealthyOneToFinish(stage, product);
+  },
+);
