@@ -1,22 +1,29 @@
 // The real Cluster API and CAPO managers, from MANAGERS_DIR, with a control plane of their own.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { startControlPlane } from '../../support/control-plane.js';
-import { CURRENT_APIS } from '../../support/crds.js';
+import { crdsFor, CURRENT_APIS } from '../../support/crds.js';
 import { freePort, scratchFolder, Server } from '../../support/processes.js';
 import { generateCertificates } from '../../support/simulator/certificates.js';
 import { AuditLog } from './audit-log.js';
 
-type Provider = 'capi' | 'capo';
+/** Each provider's contract label, which tells Cluster API which version of its kinds to read. */
+const CONTRACT_LABELS = {
+  capi: {},
+  capo: { 'cluster.x-k8s.io/v1beta1': 'v1beta1' },
+  kcp: { 'cluster.x-k8s.io/v1beta2': 'v1beta2' },
+  'kubeadm-bootstrap': { 'cluster.x-k8s.io/v1beta2': 'v1beta2' },
+};
 
-/** Tells Cluster API which version of CAPO's kinds to read. */
-const CONTRACT_LABEL = { 'cluster.x-k8s.io/v1beta1': 'v1beta1' };
+type Provider = keyof typeof CONTRACT_LABELS;
 
 export function inManagersDir(...path: string[]) {
   const folder = process.env.MANAGERS_DIR;
   if (!folder) throw new Error('Set MANAGERS_DIR. test/lab/README.md says what it must hold.');
-  return join(folder, ...path);
+  const found = join(folder, ...path);
+  if (!existsSync(found)) throw new Error(`${found} is missing. See test/lab/README.md.`);
+  return found;
 }
 
 function manifestsOf(provider: Provider): any[] {
@@ -47,7 +54,7 @@ async function prepare(provider: Provider) {
     .filter((it) => it?.kind === 'CustomResourceDefinition')
     .map((crd) => ({
       ...crd,
-      metadata: { name: crd.metadata.name, labels: provider === 'capo' ? CONTRACT_LABEL : {} },
+      metadata: { name: crd.metadata.name, labels: CONTRACT_LABELS[provider] },
       spec: { ...crd.spec, conversion: crd.spec.versions.length > 1 ? conversion : undefined },
     }));
   const webhooks = manifests
@@ -77,21 +84,26 @@ async function prepare(provider: Provider) {
 
 export type Management = Awaited<ReturnType<typeof startManagement>>;
 
-/** A management cluster: both managers at their default timings, with every webhook on. */
-export async function startManagement() {
-  const providers = [await prepare('capi'), await prepare('capo')];
+/** A management cluster: the managers at their default timings, with every webhook on. */
+export async function startManagement({ kubeadm = false, heatStacks = false } = {}) {
+  const names: Provider[] = ['capi', 'capo'];
+  if (kubeadm) names.push('kcp', 'kubeadm-bootstrap');
+  const providers = await Promise.all(names.map(prepare));
+  const apis = { ...CURRENT_APIS, heatStacks };
+  const heatStackCrds = crdsFor(apis).filter(({ spec }) => spec.names.kind === 'HeatStack');
   const audit = new AuditLog();
   const { kube, stop } = await startControlPlane({
-    apis: { ...CURRENT_APIS, heatStacks: false },
-    crds: providers.flatMap(({ crds }) => crds),
+    apis,
+    crds: [...providers.flatMap(({ crds }) => crds), ...heatStackCrds],
     apiServerArgs: audit.apiServerArgs,
   });
   for (const configuration of providers.flatMap(({ webhooks }) => webhooks)) {
     const path = `/apis/${configuration.apiVersion}/${configuration.kind.toLowerCase()}s`;
     await kube.request('POST', path, configuration);
   }
-  const [capi, capo] = providers.map(({ manager }) => manager(kube.access.kubeconfig));
-  await Promise.all([capi.start(), capo.start()]);
+  const managers = providers.map(({ manager }) => manager(kube.access.kubeconfig));
+  await Promise.all(managers.map((manager) => manager.start()));
+  const [capi, capo] = managers;
 
   return {
     kube,
@@ -99,6 +111,8 @@ export async function startManagement() {
     /** Each has `kill()`, `start()` and `restart()`. */
     capi,
     capo,
-    stop: () => Promise.all([capi.kill(), capo.kill(), stop()]),
+    /** The end of each manager's log, for a failure's message. */
+    logs: (lines = 10) => managers.map(({ child }) => child?.tail(lines)).join('\n'),
+    stop: () => Promise.all([...managers.map((manager) => manager.kill()), stop()]),
   };
 }

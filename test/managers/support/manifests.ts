@@ -16,8 +16,8 @@ export interface Blueprint extends Pick<
   volumesAndTrunks?: boolean;
 }
 
-const [CAPI, CAPO] = ['cluster.x-k8s.io', 'infrastructure.cluster.x-k8s.io'];
-const TEMPLATE = { flavor: FLAVOR, image: { filter: { name: IMAGE } } };
+export const [CAPI, CAPO] = ['cluster.x-k8s.io', 'infrastructure.cluster.x-k8s.io'];
+export const TEMPLATE = { flavor: FLAVOR, image: { filter: { name: IMAGE } } };
 const VOLUMES = {
   rootVolume: { sizeGiB: 1 },
   additionalBlockDevices: [{ name: 'etcd', sizeGiB: 1, storage: { type: 'Volume' } }],
@@ -25,7 +25,7 @@ const VOLUMES = {
 
 export const secretNameOf = ({ name }: Blueprint) => `${name}-cloud-config`;
 
-function infrastructureSpec(blueprint: Blueprint, project: Project) {
+export function infrastructureSpec(blueprint: Blueprint, project: Project) {
   const { borrowedNetwork: borrowed, isolated, bastion, apiLoadBalancer } = blueprint;
   return {
     identityRef: { name: secretNameOf(blueprint), cloudName: CLOUD_NAME },

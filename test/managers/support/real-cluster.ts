@@ -11,7 +11,7 @@ import {
 import { KINDS, type ResourceKind } from '../../support/world/resources.js';
 import { manifestsOf, secretNameOf, type Blueprint } from './manifests.js';
 
-const OBJECT_KINDS = [
+export const OBJECT_KINDS = [
   ...['Cluster', 'OpenStackCluster', 'MachineDeployment', 'MachineSet'],
   ...['Machine', 'OpenStackMachine', 'OpenStackServer'],
 ];
@@ -31,7 +31,7 @@ const CAPO_MAKES: ResourceKind[] = [
 const CREATION = { timeoutMs: 12 * 60_000, everyMs: 2000 };
 
 export type RealCluster = TestCluster & { manifests: object[] };
-type Place = Pick<TestCluster, 'kube' | 'project' | 'namespace' | 'name'>;
+export type Place = Pick<TestCluster, 'kube' | 'project' | 'namespace' | 'name'>;
 type InCloud = Pick<Place, 'project' | 'name'>;
 
 export const bearsName = (item: any, name: string) =>
@@ -77,7 +77,8 @@ export async function kubectlOn(kube: Kube, args: string[], items: object[]) {
     throw new Error(`kubectl ${args.join(' ')} ended with status ${code}:\n${stderr}`);
 }
 
-async function awaitReady(place: Place, { controlPlanes = 1, workers = 0, bastion }: Blueprint) {
+export async function awaitReady(place: Place, blueprint: Blueprint) {
+  const { controlPlanes = 1, workers = 0, bastion } = blueprint;
   const kinds = ['OpenStackCluster', 'Machine', 'OpenStackMachine', 'OpenStackServer'];
   const expected = 1 + 3 * (controlPlanes + workers) + (bastion ? 1 : 0);
   const isReady = ({ kind, spec, status }: KubeObject) =>

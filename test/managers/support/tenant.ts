@@ -3,19 +3,19 @@ import { randomUUID } from 'node:crypto';
 import type { KubeObject } from '../../support/kube.js';
 import { Resource } from '../../support/world/index.js';
 import { KINDS, type ResourceKind } from '../../support/world/resources.js';
-import type { WorkloadCluster } from './workload-cluster.js';
+import type { WorkloadPrograms } from './workload-programs.js';
 
 type ReclaimPolicy = 'Retain' | 'Delete';
 
 /** One namespace. The controllers write its name on all that they make, so it must be unique. */
 export class Tenant {
   constructor(
-    private readonly workload: WorkloadCluster,
+    private readonly workload: WorkloadPrograms,
     readonly namespace: string,
   ) {}
 
   private get project() {
-    return this.workload.cluster.project;
+    return this.workload.project;
   }
 
   /** A Service of type LoadBalancer. */
@@ -31,6 +31,38 @@ export class Tenant {
     const [loadBalancer] = await this.find('load-balancer', (it) => it.id === id);
     const [address] = await this.find('floating-ip', (it) => it.floating_ip_address === ip);
     return { loadBalancer, address };
+  }
+
+  /** An Ingress with a public address, whose key the controller copies to Barbican. */
+  async tlsIngress(name: string, { cert, key }: { cert: string; key: string }) {
+    const stringData = { 'tls.crt': cert, 'tls.key': key };
+    const secret = { metadata: { name: 'tls' }, type: 'kubernetes.io/tls', stringData };
+    await this.create('secrets', secret);
+    const backend = { name: `${name}-backend`, port: { number: 80 } };
+    await this.create('services', {
+      metadata: { name: backend.name },
+      spec: { type: 'NodePort', ports: [{ port: 80 }] },
+    });
+    const annotations = {
+      'kubernetes.io/ingress.class': 'openstack',
+      'octavia.ingress.kubernetes.io/internal': 'false',
+    };
+    const spec = { tls: [{ secretName: 'tls' }], defaultBackend: { service: backend } };
+    const ingress = { metadata: { name, annotations }, spec };
+    const read = await this.create('ingresses', ingress, '/apis/networking.k8s.io/v1');
+
+    // The controller's last act is to describe the load balancer anew. It never tries twice.
+    const finished = (it: any) =>
+      it.name.endsWith(`_${this.namespace}_${name}`) &&
+      it.description.includes(', version: ') &&
+      it.provisioning_status === 'ACTIVE';
+    const events = `/api/v1/namespaces/${this.namespace}/events?fieldSelector=reason=Failed`;
+    return this.workload.wait(`${name} to be served`, async () => {
+      const [failure] = (await this.workload.kube.request('GET', events)).items;
+      if (failure) throw new Error(failure.message);
+      const { status } = await read();
+      return status.loadBalancer.ingress && (await this.find('load-balancer', finished))[0];
+    });
   }
 
   /** A bound claim's volume. With no attacher, the test asks Nova to attach it, as the driver would. */
@@ -77,9 +109,9 @@ export class Tenant {
     return (await Promise.all(kinds.map((kind) => this.find(kind, bearsName)))).flat();
   }
 
-  private async create(plural: string, object: Omit<KubeObject, 'kind'>) {
+  private async create(plural: string, object: Omit<KubeObject, 'kind'>, api = '/api/v1') {
     const { kube } = this.workload;
-    const path = `/api/v1/namespaces/${this.namespace}/${plural}`;
+    const path = `${api}/namespaces/${this.namespace}/${plural}`;
     await kube.ensureNamespace(this.namespace);
     await kube.request('POST', path, object);
     return () => kube.request('GET', `${path}/${object.metadata.name}`);

@@ -1,107 +1,20 @@
-// The inside of a cluster whose nodes never boot: an API server on loopback, with the real cloud
-// controller and Cinder CSI driver from MANAGERS_DIR.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { startControlPlane } from '../../support/control-plane.js';
-import { eventually } from '../../support/eventually.js';
-import type { Kube } from '../../support/kube.js';
-import { Child, scratchFolder } from '../../support/processes.js';
-import { programPath } from '../../support/programs.js';
+// A workload cluster with no control plane provider: the test does that part, and the kubelets'.
+import { readFileSync } from 'node:fs';
 import { ownedBy } from '../../support/world/index.js';
-import { inManagersDir } from './managers.js';
 import type { RealCluster } from './real-cluster.js';
+import { UNINITIALIZED, WorkloadPrograms } from './workload-programs.js';
 
-/** What both programs call their cluster unless they are told otherwise, so it identifies nobody. */
-const CLOUD_NAME = 'kubernetes';
-const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
-
-function writeCloudConfig(folder: string, { project }: RealCluster) {
-  const [cloudsFile, file] = [join(folder, 'clouds.yaml'), join(folder, 'cloud.conf')];
-  writeFileSync(cloudsFile, JSON.stringify({ clouds: { openstack: project.entry } }));
-  const lines = [
-    ...['[Global]', 'use-clouds=true', `clouds-file=${cloudsFile}`, 'cloud=openstack'],
-    ...['[LoadBalancer]', `floating-network-id=${project.ids.externalNetwork}`],
-    // The default order ends at the metadata service of whatever cloud runs these tests.
-    ...['[Metadata]', 'search-order=configDrive'],
-  ];
-  writeFileSync(file, lines.join('\n') + '\n');
-  return file;
-}
-
-export class WorkloadCluster {
-  kube!: Kube;
-  private readonly controllers: Child[] = [];
-  private stopApi?: () => Promise<unknown>;
-
-  constructor(readonly cluster: RealCluster) {}
+export class WorkloadCluster extends WorkloadPrograms {
+  constructor(readonly cluster: RealCluster) {
+    super(cluster.project);
+  }
 
   async start() {
-    const { kube, controllerManager, stop } = await startControlPlane({ crds: false });
-    this.kube = kube;
-    this.stopApi = stop;
-    // It runs none of the controllers that claims need.
-    await controllerManager.kill();
-    await this.startControllers();
+    await this.startApi();
+    await this.startCloudController();
+    await this.startStorage();
     await this.registerNodes();
     await this.publishKubeconfig();
-  }
-
-  async stop() {
-    await Promise.all([...this.controllers.map((child) => child.stop()), this.stopApi?.()]);
-  }
-
-  /** A wait that fails with the controllers' logs, and at once if one of them exits. */
-  wait<T>(what: string, check: () => Promise<T>) {
-    const whileAlive = () => {
-      const ended = this.controllers.find((child) => !child.running);
-      if (ended) throw new Error(`A controller ended before ${what}:\n${ended.tail()}`);
-      return check();
-    };
-    const explain = () => this.controllers.map((child) => child.tail(15)).join('\n');
-    return eventually(what, whileAlive, { everyMs: 500, explain });
-  }
-
-  private async startControllers() {
-    const folder = scratchFolder('workload');
-    const socket = join(folder, 'csi.sock');
-    const kubeconfig = `--kubeconfig=${this.kube.access.kubeconfig}`;
-    const cloudConfig = `--cloud-config=${writeCloudConfig(folder, this.cluster)}`;
-    const alone = ['--leader-elect=false', '--secure-port=0'];
-    const run = (program: string, ...args: string[]) =>
-      this.controllers.push(new Child(program, args, { env: {} }));
-
-    run(
-      await programPath('kube-controller-manager'),
-      ...[kubeconfig, ...alone],
-      '--controllers=persistentvolume-binder',
-    );
-    run(
-      inManagersDir('openstack-cloud-controller-manager'),
-      ...[kubeconfig, cloudConfig, ...alone],
-      '--webhook-secure-port=0',
-      '--cloud-provider=openstack',
-      `--cluster-name=${CLOUD_NAME}`,
-      '--controllers=cloud-node,service',
-      '--concurrent-service-syncs=2',
-    );
-    run(
-      inManagersDir('cinder-csi-plugin'),
-      cloudConfig,
-      `--endpoint=unix://${socket}`,
-      `--cluster=${CLOUD_NAME}`,
-      // The node service mounts disks and asks the metadata service, and topology comes from it.
-      '--provide-node-service=false',
-      '--with-topology=false',
-    );
-    await this.wait('the CSI driver to listen', async () => existsSync(socket));
-    run(
-      inManagersDir('csi-provisioner'),
-      kubeconfig,
-      `--csi-address=${socket}`,
-      // As in the driver's own manifests.
-      '--extra-create-metadata',
-      '--timeout=3m',
-    );
   }
 
   /** Does the kubelets' part. The cloud controller adds each Node's provider ID and addresses. */
@@ -110,7 +23,7 @@ export class WorkloadCluster {
     for (const { name } of [controlPlane, ...workers]) {
       await this.kube.request('POST', '/api/v1/nodes', {
         metadata: { name },
-        spec: { taints: [{ key: UNINITIALIZED, value: 'true', effect: 'NoSchedule' }] },
+        spec: { taints: [UNINITIALIZED] },
         status: { conditions: [{ type: 'Ready', status: 'True' }] },
       });
     }

@@ -1,0 +1,73 @@
+// Whole clusters: three control plane machines and three workers from the real kubeadm providers,
+// with load balancers, a Barbican secret and volumes from the real controllers inside them. Each
+// case must end clean, with only the Retain volume added to the project and the twin unchanged.
+// With STOCK_ALONE=1 the same cases run without capo-teardown, and print what hangs or is left.
+import { expectObjectsGone } from '../support/assertions.js';
+import { ref } from '../support/kube.js';
+import {
+  buildMachineStack,
+  heatOperator,
+  heatStackFor,
+  ownedBy,
+  Resource,
+} from '../support/world/index.js';
+import { kubectlOn } from './support/real-cluster.js';
+import { ADD_ON, asTestCluster, wholeCluster } from './whole/scene.js';
+
+const namespaceOf = ({ namespace }: { namespace: string }) =>
+  ref('Namespace', undefined, namespace);
+
+wholeCluster('ordinary: the Cluster is deleted', {
+  remove: (cluster) => cluster.delete(),
+  async check({ kube, secret }, released) {
+    expect(released).toEqual([]);
+    expect((await kube.get(secret))!.metadata.deletionTimestamp).toBeUndefined();
+  },
+});
+
+wholeCluster('A: an add-on never drops its finalizer, and each machine owns a HeatStack', {
+  async prepare(cluster) {
+    const { kube, project, namespace, secret } = cluster;
+    for (const machine of await kube.list('OpenStackMachine', namespace)) {
+      const { name, finalizers } = machine.metadata;
+      const stack = await buildMachineStack(project, name);
+      const owner = await kube.patch(machine, {
+        metadata: { finalizers: [...finalizers, ADD_ON] },
+      });
+      const ownerReferences = ownedBy(owner, { blockOwnerDeletion: true });
+      await kube.create(heatStackFor(stack, secret, { ownerReferences }));
+    }
+    cluster.keepRunning(heatOperator(asTestCluster(cluster)));
+  },
+  remove: (cluster) => cluster.delete(),
+  async check(_, released) {
+    expect(released).toEqual([ADD_ON]);
+  },
+});
+
+wholeCluster('B: everything is deleted at once, and the API load balancer answers 404', {
+  async remove(cluster) {
+    const { kube, project, secret, manifests } = cluster;
+    const { id, name } = (await cluster.infrastructure()).apiServerLoadBalancer;
+    const everything = [{ apiVersion: 'v1', ...secret }, ...manifests];
+    await kubectlOn(kube, ['delete', '--wait=false', '--ignore-not-found'], everything);
+    // Only now, or CAPO would make another.
+    await new Resource(project.api, 'load-balancer', id, name).remove();
+  },
+  async check({ kube, secret }, released) {
+    await expectObjectsGone(kube, secret);
+    expect(released).toEqual([]);
+  },
+});
+
+wholeCluster('C: the namespace is deleted as soon as the Cluster is', {
+  bastion: true,
+  async remove(cluster) {
+    await cluster.delete();
+    await cluster.kube.delete(namespaceOf(cluster));
+  },
+  async check(cluster, released) {
+    await expectObjectsGone(cluster.kube, namespaceOf(cluster));
+    expect(released).toEqual([]);
+  },
+});

@@ -1,0 +1,166 @@
+// What the cases share: a project of their own, the managers, and a living twin of the cluster.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { cloudUnderTest } from '../../support/cloud-under-test.js';
+import { eventually } from '../../support/eventually.js';
+import { GUARD, type Installation } from '../../support/product.js';
+import { unique } from '../../support/scene.js';
+import { startTemporal } from '../../support/temporal-server.js';
+import type { Project, Resource, TestCluster } from '../../support/world/index.js';
+import { installBeside } from '../support/installation.js';
+import { startManagement, type Management } from '../support/managers.js';
+import type { Blueprint } from '../support/manifests.js';
+import { WholeCluster } from './cluster.js';
+import { freshProject } from './fresh-project.js';
+import { holdingsOf, label, removeAllBut, statesOf, without, type Holding } from './holdings.js';
+import { openShop, openTwinShop } from './shop.js';
+import { watchStockAlone } from './stock-alone.js';
+
+/** The one foreign finalizer that a rule lets the product release. */
+export const ADD_ON = 'kopf.zalando.org/KopfFinalizerMarker';
+
+const { STOCK_ALONE, SAMPLES_DIR } = process.env;
+const NAME = 'prod';
+/** Every wait inside has a shorter limit of its own. */
+const TIMEOUT_MS = 45 * 60_000;
+
+const endings: (() => unknown)[] = [];
+let project: Project;
+let management: Management;
+let product: Installation | undefined;
+let twin: WholeCluster;
+
+/** Jest holds back `console` until a test ends, and these take minutes. */
+const say = (text: string) => process.stderr.write(`${text}\n`);
+const secondsSince = (start: number) => Math.round((Date.now() - start) / 1000);
+
+/** With SAMPLES_DIR, keeps what the real programs made, for those who write stand-ins for them. */
+async function sample(name: string, read: () => unknown) {
+  if (!SAMPLES_DIR) return;
+  mkdirSync(SAMPLES_DIR, { recursive: true });
+  const file = join(SAMPLES_DIR, `${STOCK_ALONE ? 'stock-' : ''}${name}.json`);
+  writeFileSync(file, JSON.stringify((await read()) ?? null, null, 1));
+}
+
+function newCluster(team: string, blueprint: Partial<Blueprint>) {
+  const place = { namespace: unique(team), name: NAME };
+  return new WholeCluster(management, project, { apiLoadBalancer: true, ...blueprint, ...place });
+}
+
+/** For the helpers that read only the names and references that both shapes have. */
+export const asTestCluster = (cluster: WholeCluster) => cluster as unknown as TestCluster;
+
+beforeAll(async () => {
+  const started = Date.now();
+  const { clouds } = await cloudUnderTest();
+  const fresh = await freshProject(clouds.admin, clouds.demo, unique('whole'));
+  project = fresh.project;
+  endings.push(fresh.remove);
+  // Fails now, and not after minutes, on a cloud that lacks one of the services.
+  await holdingsOf(project.api);
+  management = await startManagement({ kubeadm: true, heatStacks: true });
+  endings.push(management.stop);
+  if (STOCK_ALONE) {
+    say('STOCK_ALONE is set: capo-teardown does not run, and the cases only report what happens.');
+  } else {
+    const temporal = await startTemporal();
+    endings.push(temporal.stop);
+    product = installBeside(management, temporal.address, {
+      volumes: 'reclaim',
+      releaseFinalizers: [{ kind: 'OpenStackMachine', name: ADD_ON }],
+    });
+  }
+  twin = newCluster('twin', { controlPlanes: 1, workers: 1 });
+  endings.push(() => twin.workload.stop());
+  await twin.create(openTwinShop);
+  say(`The twin is up after ${secondsSince(started)} s.`);
+}, TIMEOUT_MS);
+
+afterAll(async () => {
+  // The managers go before the project, or they would rebuild what is removed from it.
+  for (const ending of endings.toReversed()) await ending();
+}, TIMEOUT_MS);
+
+/** The managers keep writing to a living cluster's status, so that is not compared. */
+async function twinObjects() {
+  const objects = await twin.objects('Secret');
+  return objects.map(({ kind, metadata, spec }) => {
+    const { name, uid, deletionTimestamp, finalizers = [] } = metadata;
+    const others = finalizers.filter((it: string) => it !== GUARD);
+    return { kind, name, uid, deletionTimestamp, finalizers: others, spec };
+  });
+}
+
+async function endsClean(cluster: WholeCluster, before: Holding[], retained: Resource) {
+  const record = await product!.ended(asTestCluster(cluster), 'clean');
+  const after = await holdingsOf(project.api);
+  const added = without(after, before);
+  expect(added.map(label)).toEqual([String(retained)]);
+  expect(added[0].body.status).toBe('available');
+  expect(statesOf(without(after, added))).toEqual(statesOf(before));
+  expect(record.workload).toMatchObject({ state: 'heard' });
+
+  const empty = async () => (await cluster.objects()).length === 0;
+  const explain = async () => JSON.stringify((await cluster.objects()).map((it) => it.metadata));
+  await eventually(`every object of ${cluster.path} to go`, empty, { everyMs: 1000, explain });
+  expect(await product!.record(twin)).toBeUndefined();
+}
+
+/** By the API server's account, the finalizers of others that the product took off. */
+function releasedByUs({ namespace }: WholeCluster) {
+  const removals = management.audit.finalizerRemovals(namespace);
+  const ours = removals.filter(({ by }) => by === 'capo-teardown').map((it) => it.finalizer);
+  // An audit log that did not know the product would prove nothing.
+  expect(ours).toContain(GUARD);
+  return [...new Set(ours)].filter((finalizer) => finalizer !== GUARD);
+}
+
+interface Case {
+  bastion?: boolean;
+  prepare?(cluster: WholeCluster): Promise<unknown>;
+  remove(cluster: WholeCluster): Promise<unknown>;
+  /** What else must hold once the teardown has ended clean. */
+  check(cluster: WholeCluster, released: string[]): Promise<unknown>;
+}
+
+async function play(key: string, cluster: WholeCluster, steps: Case, before: Holding[]) {
+  const [started, twinBefore] = [Date.now(), await twinObjects()];
+  const [retained] = await Promise.all([cluster.create(openShop), product?.start()]);
+  await steps.prepare?.(cluster);
+  await product?.guarded(asTestCluster(cluster));
+  await cluster.dieWithControlPlane();
+  const made = without(await holdingsOf(project.api), before);
+  await sample(`${key}-cloud`, () => made);
+  await sample(`${key}-objects`, () => cluster.objects());
+  say(`${key}: up after ${secondsSince(started)} s, with ${made.length} things in the cloud.`);
+
+  const deleted = Date.now();
+  await steps.remove(cluster);
+
+  if (product) {
+    await endsClean(cluster, before, retained);
+    say(`${key}: clean, and every object gone, after ${secondsSince(deleted)} s.`);
+    await steps.check(cluster, releasedByUs(cluster));
+  } else {
+    say(`${key}, stock controllers alone. ${await watchStockAlone(cluster, before, deleted)}`);
+    say(`The end of CAPO's log:\n${management.capo.child!.tail(6)}`);
+  }
+  expect(await twinObjects()).toEqual(twinBefore);
+}
+
+/** One cluster's life, from an apply to the end of its deletion. The title begins with `KEY:`. */
+export function wholeCluster(title: string, steps: Case) {
+  const [key] = title.split(':');
+  const run = async () => {
+    const before = await holdingsOf(project.api);
+    const cluster = newCluster('team', { controlPlanes: 3, workers: 3, bastion: steps.bastion });
+    try {
+      await play(key, cluster, steps, before);
+    } finally {
+      await sample(`${key}-record`, () => product?.record(cluster));
+      await Promise.all([product?.stop(), cluster.stop()]);
+      await removeAllBut(project.api, before);
+    }
+  };
+  test(title, run, TIMEOUT_MS);
+}
