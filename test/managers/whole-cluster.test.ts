@@ -60,6 +60,7 @@ wholeCluster('B: everything is deleted at once, and the API load balancer answer
   },
 });
 
+// The namespace takes the kubeconfig and the servers with it, so the product has seconds in which to ask.
 wholeCluster('C: the namespace is deleted as soon as the Cluster is', {
   bastion: true,
   async remove(cluster) {

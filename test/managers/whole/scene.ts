@@ -21,6 +21,8 @@ export const ADD_ON = 'kopf.zalando.org/KopfFinalizerMarker';
 
 const { STOCK_ALONE, SAMPLES_DIR } = process.env;
 const NAME = 'prod';
+/** CAPO takes the API load balancer's members off one by one, which can outlast `grace`. */
+const MAY_BE_LATE = 'openstackmachine.infrastructure.cluster.x-k8s.io';
 /** Every wait inside has a shorter limit of its own. */
 const TIMEOUT_MS = 45 * 60_000;
 
@@ -112,7 +114,7 @@ function releasedByUs({ namespace }: WholeCluster) {
   const ours = removals.filter(({ by }) => by === 'capo-teardown').map((it) => it.finalizer);
   // An audit log that did not know the product would prove nothing.
   expect(ours).toContain(GUARD);
-  return [...new Set(ours)].filter((finalizer) => finalizer !== GUARD);
+  return [...new Set(ours)].filter((finalizer) => ![GUARD, MAY_BE_LATE].includes(finalizer));
 }
 
 interface Case {
