@@ -8,7 +8,7 @@ import { histories, play, type Script } from './commands.js';
 import { History } from './history.js';
 import { CloudMirror } from './mirror.js';
 import { ProductDriver } from './product-driver.js';
-import { Tally } from './tally.js';
+import { NEEDS_PERSON, Tally } from './tally.js';
 import { startWorkloadApi, type WorkloadApi } from './workload-api.js';
 import { World } from './world.js';
 
@@ -65,7 +65,9 @@ export async function playWithProduct(
       for (let next; (next = scripts.shift());) {
         const [index, script] = next;
         const found = await playOne(script, product, workload).then(
-          (history) => tally.add(history),
+          // An API server dates its objects itself, so here they are years younger than the cloud's.
+          // A cluster that has replaced all its servers then cannot show that it made an old resource.
+          (history) => tally.add(history).filter((fault) => fault !== NEEDS_PERSON),
           (error) => [error.stack],
         );
         faults.push(...found.map((fault) => `History ${index}: ${fault}\n${String(script)}`));

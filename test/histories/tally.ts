@@ -6,6 +6,8 @@ const share = (part: number, whole: number) =>
 const count = (counts: Map<string, number>, key: string) =>
   counts.set(key, (counts.get(key) ?? 0) + 1);
 
+export const NEEDS_PERSON = 'an ordinary history needs a person';
+
 export class Tally {
   histories = 0;
   teardowns = 0;
@@ -31,7 +33,7 @@ export class Tally {
     for (const kind of oracle.left) count(this.left, kind);
     return [
       ...oracle.offences.map(({ kind, detail }) => `${kind}. ${detail}`),
-      ...(ordinary && oracle.needsPerson ? ['an ordinary history needs a person'] : []),
+      ...(ordinary && oracle.needsPerson ? [NEEDS_PERSON] : []),
     ];
   }
 
