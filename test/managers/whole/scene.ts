@@ -20,6 +20,9 @@ import { watchStockAlone } from './stock-alone.js';
 export const ADD_ON = 'kopf.zalando.org/KopfFinalizerMarker';
 
 const { STOCK_ALONE, SAMPLES_DIR } = process.env;
+const available = process.env.LAB_RELEASE === '2025.1';
+if (!available) console.warn('NOT RUN, since they need LAB_RELEASE=2025.1: the whole clusters');
+
 const NAME = 'prod';
 /** CAPO takes the API load balancer's members off one by one, which can outlast `grace`. */
 const MAY_BE_LATE = 'openstackmachine.infrastructure.cluster.x-k8s.io';
@@ -164,5 +167,5 @@ export function wholeCluster(title: string, steps: Case) {
       await removeAllBut(project.api, before);
     }
   };
-  test(title, run, TIMEOUT_MS);
+  (available ? test : test.skip)(title, run, TIMEOUT_MS);
 }
