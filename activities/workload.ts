@@ -36,10 +36,10 @@ async function ask({ kube, settings, signal, store, objects }: StepContext): Pro
   }
 }
 
-async function askAndRecord(context: StepContext): Promise<void> {
+async function askAndRecord(context: StepContext, isLast = true): Promise<void> {
   const answer = await ask(context);
   await context.store.update((draft) => {
-    draft.workload = mergeWorkload(draft.workload, answer);
+    draft.workload = mergeWorkload(draft.workload, answer, isLast);
   });
 }
 
@@ -49,7 +49,7 @@ export async function askWorkloadOnce(context: StepContext): Promise<void> {
 }
 
 /** Hours may have passed at a hook, in which somebody set `Retain` to save a volume. */
-export async function askWorkloadAgain(context: StepContext): Promise<void> {
+export async function askWorkloadAgain(context: StepContext, isLast = true): Promise<void> {
   const { workload } = context.store.record;
-  if (workload?.state === 'heard' && !workload.final) await askAndRecord(context);
+  if (workload?.state === 'heard' && !workload.final) await askAndRecord(context, isLast);
 }

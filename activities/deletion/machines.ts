@@ -53,8 +53,13 @@ const awaitHooks = forEachMachine(async (context, { machine }) => {
   return isDeleting(machine) ? awaitOrRemove(context, machine, hooks) : [stillThere(machine, true)];
 });
 
-const askWorkloadLastTime: Stage['run'] = async (context, machines) => {
-  if (machines.some(({ role }) => role === 'control-plane')) await askWorkloadAgain(context);
+const askWorkloadBeforeItDies: Stage['run'] = async (context, machines) => {
+  if (!machines.some(({ role }) => role === 'control-plane')) return [];
+  // While a hook holds another control plane machine, the API may live on and change.
+  const anotherIsHeld = machinesOf(context).some(
+    ({ role, machine }) => role === 'control-plane' && machine && otherHooksOn(machine).length > 0,
+  );
+  await askWorkloadAgain(context, !anotherIsHeld);
   return [];
 };
 
@@ -132,7 +137,7 @@ const awaitMachines = forEachMachine(async (context, { machine }) => {
 /** After these, nothing of the machine is left in the cloud. */
 export const CLOUD_STAGES: Stage[] = [
   { run: awaitHooks },
-  { run: askWorkloadLastTime },
+  { run: askWorkloadBeforeItDies, remembered: 'workload' },
   { run: deleteCapoObjects },
   { run: deleteServers, remembered: 'servers' },
   { run: removeFirstHeatStacks },

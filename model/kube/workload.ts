@@ -51,13 +51,17 @@ export const unheard = (reason: string): Workload => ({
 });
 
 /** Adds a later answer. A request to keep something stays, even if its object has been deleted. */
-export function mergeWorkload(earlier: Workload | undefined, later: Workload): Workload {
+export function mergeWorkload(
+  earlier: Workload | undefined,
+  later: Workload,
+  isLast = true,
+): Workload {
   if (!earlier) return later;
   const storage = [...earlier.storage, ...later.storage];
   const services = [...earlier.services, ...later.services];
   return {
     ...earlier,
-    final: true,
+    final: isLast || later.state === 'unheard' ? true : undefined,
     storage: uniqueBy(
       [...storage, ...storage.filter(({ retain }) => retain)],
       ({ name, id }) => `${name}/${id}`,

@@ -186,6 +186,35 @@ scenario.simulated('a Retain that comes or goes in mid-teardown counts', {}, asy
   expectReported(record, KEPT, saved, released);
 });
 
+scenario.simulated(
+  'a Retain counts until the last control plane machine goes',
+  {},
+  async (stage) => {
+    const { product, kube } = stage;
+    const hook = 'pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup';
+    const workers = [{ annotations: { [hook]: 'backup-controller' } }];
+    const cluster = await clusterWith(stage, 'delete', { workers });
+    const held = cluster.object('Machine', cluster.workers[0].name);
+    await kube.patch(held, { metadata: { labels: { 'cluster.x-k8s.io/control-plane': '' } } });
+    const workload = await workloadOf(stage, cluster);
+    const saved = await csiVolume(cluster);
+    const toChange = await workload.persistentVolume(saved, 'Delete');
+    await stage.mustSurvive(saved);
+    await cluster.delete();
+    await product.blocked(cluster, hook);
+    await product.recordWhere(
+      cluster,
+      'without its other control plane server',
+      (record) => entryFor(record, cluster.controlPlane.server)?.deleted,
+    );
+
+    await toChange.patch({ spec: { persistentVolumeReclaimPolicy: 'Retain' } });
+    await annotate(kube, held, { [hook]: null });
+
+    expectReported(await product.ended(cluster, 'clean'), KEPT, saved);
+  },
+);
+
 scenario.simulated("another cluster's kubeconfig is not listened to", {}, async (stage) => {
   const { neighbour } = stage;
   const cluster = await clusterWith(stage, 'reclaim');

@@ -58,13 +58,17 @@ test.each<[string, () => object, object?]>([
 test('the region is the one that is asked for; without one, CAPO takes the first', async () => {
   expect((await logIn(BY_NAME, { region_name: 'RegionOne' })).place).toMatch(/\/RegionOne$/);
   expect((await logIn(BY_NAME, { region_name: undefined })).place).toMatch(/\/RegionTwo$/);
-  const ownFile = { ...read(fileWith(cloud.clouds.demo)), region: undefined, orFirstRegion: false };
+  const ownFile = {
+    ...read(fileWith(simulator.clouds.demo)),
+    region: undefined,
+    orFirstRegion: false,
+  };
   for (const attempt of [() => logIn(BY_NAME, { region_name: 'regionone' }), () => open(ownFile)])
     await expect(attempt()).rejects.toThrow(/region_name .* RegionTwo, RegionOne/);
 });
 
 test('an interface that the catalog lacks is a fault, and not an absent service', async () => {
-  const session = await logIn(BY_NAME, { interface: 'admin' });
+  const session = await logIn(BY_NAME, { endpoint_type: 'admin' });
   expect(session.has('network')).toBe(true);
   await expect(networkNames(session)).rejects.toThrow('no usable admin endpoint');
 });

@@ -4,13 +4,16 @@ import {
   OK_TO_DELETE_ANNOTATION,
 } from '../../../model/kube/names.js';
 import { annotated } from '../ownership/objects.js';
-import { cluster } from './objects.js';
+import { cluster, infrastructure, LIVING } from './objects.js';
 import { decisionsIn, Teardown, waitingFor } from './teardown.js';
 
 function withClusterClass(metadata = {}, status = {}) {
   const body = { spec: { topology: {} }, status };
   return new Teardown({
-    objects: { cluster: cluster({ finalizers: [CLUSTER_FINALIZER], ...metadata }, body) },
+    objects: {
+      cluster: cluster({ finalizers: [CLUSTER_FINALIZER], ...metadata }, body),
+      infrastructure: infrastructure(LIVING),
+    },
   });
 }
 
