@@ -107,7 +107,9 @@ export class RulesDriver implements Driver {
       rules.repeatSteps(record);
       return this.runSteps(cluster, record, gone);
     }
-    return blocked || record.resources.some(rules.isToDelete) ? 'blocked' : rules.finalStateOf(record);
+    return blocked || record.resources.some(rules.isToDelete)
+      ? 'blocked'
+      : rules.finalStateOf(record);
   }
 
   private readManagementCluster(cluster: Cluster, record: any) {
