@@ -62,7 +62,7 @@ export const settingsSchema = z.strictObject({
     .describe("read the workload cluster's volumes and Services before it goes, or off (read)"),
   volumes: oneOf('keep', 'reclaim', 'delete')
     .default('keep')
-    .describe('CSI volumes: keep (default), delete, or reclaim to follow each PV'),
+    .describe('keep, delete, or reclaim CSI volumes as each PV says (keep)'),
   includeShares: toggle.default(false).describe('apply the setting volumes to Manila shares too'),
   dnsRecords: keepOrDelete
     .default('keep')

@@ -93,5 +93,14 @@ test("in a shared project nobody else's is owned, and nothing with a trace goes 
     includeErrorInReport: true,
   });
   // Owning nothing would be safe as well.
-  expect(CLOUD_KINDS.filter((kind) => !ownedKinds.has(kind))).toEqual(['backup', 'share', 'stack']);
+  expect(CLOUD_KINDS.filter((kind) => !ownedKinds.has(kind))).toEqual([
+    'server-group',
+    'key-pair',
+    'backup',
+    'share',
+    'share-snapshot',
+    'barbican-secret',
+    'dns-record',
+    'stack',
+  ]);
 });
