@@ -60,7 +60,7 @@ if (!available)
         [set.id, records],
       ]);
     expect(await find('data=192.0.2.7')).toEqual([]);
-    expect((await api.request('dns', 'GET', '/recordsets?limit=1001')).status).toBe(400);
+    expect((await api.request('dns', 'GET', '/recordsets?limit=1001')).status).toBe(200);
     expect((await api.request('dns', 'DELETE', set.path)).status).toBe(202);
   });
 

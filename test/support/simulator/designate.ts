@@ -28,7 +28,6 @@ function remove(request: Request, kind: Stored) {
 function list(request: Request, kind: Stored) {
   const { db, filters, query, projectId } = request;
   const limit = query.get('limit') ?? '20';
-  if (Number(limit) > 1000) refuse(400, 'limit must be an integer between 1 and 1000');
   query.set('limit', limit.replace('max', '1000'));
   const matching = db[kind]
     .all()
