@@ -5,7 +5,9 @@ WORKDIR /source
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
-RUN node scripts/build.mjs \
+# COPY keeps the checkout's modes, and after a strict umask only root could read these two files.
+RUN chmod 644 package.json LICENSE \
+  && node scripts/build.mjs \
   && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 # The product's own installer knows the version that it was tested with, and its SHA-256.
 RUN cp "$(node --input-type=module --eval \
