@@ -1,17 +1,22 @@
+import { ApplicationFailure } from '@temporalio/common';
 import { decide, resultOf } from '../model/teardown/progress.js';
 import { STEP_NAMES, STEPS, type StepActivityName } from '../model/teardown/steps.js';
 import {
+  blockersKey,
+  isBlocked,
   isFinal,
+  type StepOptions,
   type StepOutcome,
   type Target,
   type TeardownInput,
 } from '../model/teardown/workflow.js';
+import { plain, truncate } from '../model/util/text.js';
 import { timestamp } from '../model/util/time.js';
 import { environmentOf, type Dependencies } from './dependencies.js';
 import { admit, recordFor } from './runner/admission.js';
 import { runStep } from './runner/run-step.js';
 
-type StepActivity = (target: Target) => Promise<StepOutcome>;
+type StepActivity = (target: Target, options?: StepOptions) => Promise<StepOutcome>;
 
 /** Temporal's histories hold these names, so they never change. */
 export interface Activities extends Record<StepActivityName, StepActivity> {
@@ -21,10 +26,27 @@ export interface Activities extends Record<StepActivityName, StepActivity> {
   recordCancellation: (target: Target) => Promise<void>;
 }
 
+/** Temporal adds no events to the history for a retry, so a long wait stays one row in the UI. */
+function failIfStillBlocked(outcome: StepOutcome, { retryWhileBlockedBy }: StepOptions): void {
+  if (!isBlocked(outcome) || blockersKey(outcome.problems) !== retryWhileBlockedBy) return;
+  const [first] = outcome.problems;
+  const failure = ApplicationFailure.create({
+    type: 'Blocked',
+    message: truncate(plain(`${first?.reason ?? ''}. ${first?.remedy ?? ''}`), 1000),
+    category: 'BENIGN',
+    nextRetryDelay: outcome.retryInMs,
+  });
+  throw Object.assign(failure, { stack: '' });
+}
+
 export function createActivities(dependencies: Dependencies): Activities {
   const steps = STEP_NAMES.map((name) => [
     STEPS[name].activity,
-    (target: Target) => runStep(dependencies, name, target),
+    async (target: Target, options: StepOptions = {}) => {
+      const outcome = await runStep(dependencies, name, target);
+      failIfStillBlocked(outcome, options);
+      return outcome;
+    },
   ]);
   return {
     ...(Object.fromEntries(steps) as Record<StepActivityName, StepActivity>),

@@ -2,23 +2,31 @@ import { createInterface } from 'node:readline/promises';
 import { UsageError, UserError } from '../model/util/errors.js';
 import { plain } from '../model/util/text.js';
 import { Interrupted } from './exit-codes.js';
+import { wrap } from './output/layout.js';
+import { say, screenOf, write } from './output/terminal.js';
 
-/** Returns only if the operator types the word. */
-export async function confirm(what: string, word: string): Promise<void> {
-  if (!process.stdin.isTTY)
-    throw new UsageError(
-      'There is no terminal to ask on, so nothing was changed. Add --yes to go ahead.',
-    );
+/** Undefined after Ctrl-C or Ctrl-D. */
+export async function ask(question: string): Promise<string | undefined> {
+  const lines = wrap(plain(question), screenOf(process.stderr).width - 1);
+  write(process.stderr, lines.slice(0, -1));
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  // Ctrl-C and Ctrl-D close it.
   const closed = new Promise<undefined>((resolve) =>
     terminal.on('close', () => resolve(undefined)),
   );
-  const asked = terminal
-    .question(`This cannot be undone. Type ${what}, ${plain(word)}, to go ahead: `)
-    .catch(() => undefined);
+  const asked = terminal.question(`${lines.at(-1) ?? ''} `).catch(() => undefined);
   const answer = await Promise.race([asked, closed]);
   terminal.close();
+  return answer?.trim();
+}
+
+/** Returns only if the operator types the word. `flag` is the way to go ahead without a terminal. */
+export async function confirm(what: string, word: string, flag = '--yes'): Promise<void> {
+  if (!process.stdin.isTTY)
+    throw new UsageError(
+      `There is no terminal to ask on, so nothing was changed. Add ${flag} to go ahead.`,
+    );
+  say('This cannot be undone.');
+  const answer = await ask(`Type ${what}, ${word}, to go ahead:`);
   if (answer === undefined) throw new Interrupted('Nothing was changed.');
-  if (answer.trim() !== word) throw new UserError(`That is not ${word}, so nothing was changed.`);
+  if (answer !== word) throw new UserError(`That is not ${word}, so nothing was changed.`);
 }

@@ -1,8 +1,9 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { SETTING_NAMES, settingsSchema, type SettingName } from '../model/settings/settings.js';
-import { kebabCase, parseDuration } from '../model/util/text.js';
+import type { Invocation } from '../model/teardown/blockers.js';
+import { didYouMean, kebabCase, parseDuration } from '../model/util/text.js';
 
-export type Format = 'text' | 'json' | 'yaml' | 'markdown';
+export type Format = 'text' | 'wide' | 'json' | 'yaml' | 'markdown';
 
 /** What every command is given. Settings arrive unparsed, under their own names. */
 export interface Flags extends Partial<Record<SettingName, string | string[] | boolean>> {
@@ -15,7 +16,52 @@ export interface Flags extends Partial<Record<SettingName, string | string[] | b
   output?: Format;
   uid?: string;
   reason?: string;
+  /** The flags as they were typed, each with its value. */
+  given?: string[][];
 }
+
+/** These say where the management cluster and the records are. */
+const CONNECTION_FLAGS = ['--kubeconfig', '--context', '--config', '--record-namespace', '--uid'];
+/** These are about one run of one command. */
+const NOT_REPEATED = [
+  '--output',
+  '--namespace',
+  '--yes',
+  '--detach',
+  '--from',
+  '--all-namespaces',
+  '--selector',
+];
+
+/** The `start` command that goes on with the flags in use. */
+export const startInvocation = ({ given = [] }: Flags, ...target: string[]): Invocation => [
+  ['start'],
+  target,
+  ...given.filter(([flag = '']) => !NOT_REPEATED.includes(flag)),
+];
+
+/** Another command for the same management cluster. */
+export const invocationOf = ({ given = [] }: Flags, ...command: string[]): Invocation => [
+  command,
+  ...given.filter(([flag = '']) => CONNECTION_FLAGS.includes(flag)),
+];
+
+/** For a flag that would otherwise drop all of its values but the last. */
+export function onlyOnce(value: string, earlier?: string): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('Give this flag only once.');
+  return value;
+}
+
+/** For a flag that takes some of these words, separated by commas. */
+export const someOf =
+  (known: readonly string[]) =>
+  (text: string, earlier: string[] = []): string[] => {
+    const words = text.toLowerCase().split(/\s*,\s*/);
+    const unknown = words.find((word) => !known.includes(word));
+    if (unknown === undefined) return [...earlier, ...words];
+    const hint = didYouMean(unknown, [...known]) || ` Choose from ${known.join(', ')}.`;
+    throw new InvalidArgumentError(hint.trim());
+  };
 
 /** For a flag that may be repeated. */
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -42,11 +88,17 @@ export function time(text: string): number {
   return parsed;
 }
 
-export const output = (formats: Format[] = ['text', 'json', 'yaml', 'markdown']): Option =>
+export const output = (formats: Format[] = ['text', 'wide', 'json', 'yaml', 'markdown']): Option =>
   new Option('-o, --output <format>', 'how to print the result').choices(formats);
 
 const SHORT: Partial<Record<SettingName, string>> = { allNamespaces: '-A, ', selector: '-l, ' };
-const TOGGLES: SettingName[] = ['allNamespaces', 'ignore', 'observe', 'includeShares'];
+const TOGGLES: SettingName[] = [
+  'allNamespaces',
+  'ignore',
+  'observe',
+  'skipAlreadyDeleting',
+  'includeShares',
+];
 const LISTS: SettingName[] = ['namespaces', 'releaseFinalizers', 'allowedEndpoints'];
 
 /** A flag for each setting. All are accepted, but the help shows only those that matter to the command. */

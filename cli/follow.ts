@@ -3,8 +3,8 @@ import { hasStatus } from '../clients/kubernetes/errors.js';
 import type { Records } from '../clients/kubernetes/records.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import { messageOf, UserError } from '../model/util/errors.js';
-import { painter, warn, write } from './output/terminal.js';
-import { blockerLines, stepLine } from './output/text.js';
+import { screenOf, warn, write } from './output/terminal.js';
+import { blockerLine, blockerLines, stepLine } from './output/text.js';
 
 const POLL_MS = 400;
 /** How long a starter may take to answer a decision before we take it to be gone. */
@@ -46,8 +46,10 @@ export async function follow(
 }
 
 /** Returns a function that shows, on stderr, what is new in each record that it is given. */
-export function progressPrinter(): (record: TeardownRecord) => void {
-  const paint = painter(process.stderr);
+export function progressPrinter({ withRemedies = true } = {}): (
+  record: Pick<TeardownRecord, 'steps' | 'blockers'>,
+) => void {
+  const screen = screenOf(process.stderr);
   const shown = new Map<string, string>();
   let doubtAt = Date.now() + WORKER_MS;
   return ({ steps, blockers }) => {
@@ -62,7 +64,10 @@ export function progressPrinter(): (record: TeardownRecord) => void {
       const news = [step.state, ...its.map(({ cause, id }) => cause + id)].join();
       if (shown.get(step.name) === news) continue;
       shown.set(step.name, news);
-      write(process.stderr, its.length > 0 ? blockerLines(its, paint) : [stepLine(step, paint)]);
+      const blocked = withRemedies
+        ? blockerLines(its, screen)
+        : its.map((blocker) => blockerLine(blocker, screen));
+      write(process.stderr, its.length > 0 ? blocked : [stepLine(step, screen)]);
     }
   };
 }

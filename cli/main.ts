@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { messageOf, UsageError, UserError } from '../model/util/errors.js';
-import { plain } from '../model/util/text.js';
 import { EXIT, Interrupted } from './exit-codes.js';
+import { say } from './output/terminal.js';
 import { createProgram } from './program.js';
 
 function report(error: unknown): number {
@@ -12,11 +12,8 @@ function report(error: unknown): number {
     process.stderr.write(`\n${error.message}\n`);
     return EXIT.interrupted;
   }
-  const text =
-    error instanceof UserError
-      ? plain(error.message)
-      : ((error as Error).stack ?? messageOf(error));
-  process.stderr.write(`error: ${text}\n`);
+  if (error instanceof UserError) say(`error: ${error.message}`);
+  else process.stderr.write(`error: ${(error as Error).stack ?? messageOf(error)}\n`);
   return error instanceof UsageError ? EXIT.usage : EXIT.error;
 }
 

@@ -1,6 +1,9 @@
-// --release, --leave and --delete, which `resolve` and `start` both take.
+// --release, --leave, --delete and --approve, which `resolve` and `start` both take.
+import type { StoredRecord } from '../clients/kubernetes/records.js';
 import { isInForce, refusalOf } from '../model/teardown/decisions.js';
+import { decide } from '../model/teardown/progress.js';
 import type { Decision, TeardownRecord } from '../model/teardown/record.js';
+import { compact } from '../model/util/collections.js';
 import { UserError } from '../model/util/errors.js';
 import type { Management } from './management.js';
 
@@ -8,14 +11,17 @@ export interface OverrideFlags {
   release?: string[];
   leave?: string[];
   delete?: string[];
+  approve?: boolean;
 }
 
 export type Asked = [Decision['action'], Partial<Decision>];
 
-export const askedIn = (flags: OverrideFlags): Asked[] =>
-  (['release', 'leave', 'delete'] as const).flatMap((action) =>
+export const askedIn = (flags: OverrideFlags): Asked[] => [
+  ...(['release', 'leave', 'delete'] as const).flatMap((action) =>
     (flags[action] ?? []).map((target): Asked => [action, { target }]),
-  );
+  ),
+  ...(flags.approve ? [['approve', {}] as Asked] : []),
+];
 
 export const toDecisions = (management: Management, asked: Asked[]): Promise<Decision[]> =>
   Promise.all(asked.map(([action, about]) => management.decision(action, about)));
@@ -26,4 +32,24 @@ export const newTo = (record: TeardownRecord, overrides: Decision[]): Decision[]
 export function checkDecisions(record: TeardownRecord, decisions: Decision[]): void {
   const refusal = decisions.map((decision) => refusalOf(record, decision)).find(Boolean);
   if (refusal) throw new UserError(refusal);
+}
+
+export const describeDecision = ({ action, target }: Decision): string =>
+  compact([action, target]).join(' ');
+
+/** Records all of them, or none if one is refused. */
+export async function recordDecisions(
+  { records }: Management,
+  stored: StoredRecord,
+  decisions: Decision[],
+): Promise<TeardownRecord> {
+  const written = await records.update(stored, (draft) => {
+    // A decision clears the blockers, and the next one may be about those too.
+    const { blockers, steps } = draft;
+    for (const decision of decisions) {
+      checkDecisions({ ...draft, blockers, steps }, [decision]);
+      decide(draft, decision);
+    }
+  });
+  return written.record;
 }

@@ -2,9 +2,22 @@
 import { Command, Option } from 'commander';
 import { VERSION } from '../clients/version.js';
 import { SETTING_NAMES, type SettingName } from '../model/settings/settings.js';
-import { collect, duration, output, settingOptions, time } from './flags.js';
+import { CAUSES } from '../model/teardown/waits.js';
+import { STATES } from '../model/teardown/workflow.js';
+import { compact } from '../model/util/collections.js';
+import {
+  collect,
+  duration,
+  onlyOnce,
+  output,
+  settingOptions,
+  someOf,
+  time,
+  type Flags,
+} from './flags.js';
+import { say } from './output/terminal.js';
 
-type Handler = (flags: never, cluster: string | undefined) => Promise<number>;
+type Handler = (flags: never, ...clusters: string[]) => Promise<number>;
 
 interface Spec {
   usage: string;
@@ -21,7 +34,15 @@ const repeatable = (flags: string, help: string): Option => option(flags, help).
 const uid = (): Option =>
   option('--uid <uid>', 'the Cluster UID, if several Clusters had this name');
 const reason = (): Option => option('--reason <text>', 'why, for the record');
-const osCloud = (help: string): Option => option('--os-cloud <name>', help);
+const osCloud = (help: string): Option => option('--os-cloud <name>', help).argParser(onlyOnce);
+const yes = (): Option => option('-y, --yes', 'do not ask');
+const cause = (): Option =>
+  option(
+    '--cause <causes>',
+    'only teardowns that are blocked by these, such as finalizer,hook',
+  ).argParser(someOf(CAUSES));
+const dead = (): Option =>
+  repeatable('--dead <cluster>', 'this cluster is dead, although its servers still exist');
 const everyNamespace = (): Option => option('-A, --all-namespaces', 'every namespace');
 const selector = (): Option => option('-l, --selector <labels>', 'the Clusters with these labels');
 const confirmProject = (): Option =>
@@ -41,6 +62,7 @@ const overrides = (): Option[] => [
     'do not delete this resource or what it blocks, or skip this OpenStack service',
   ),
   repeatable('--delete <id>', 'delete this resource, which is unproven or kept by a policy'),
+  option('--approve', 'tear the cluster down, although it is protected from deletion'),
 ];
 
 const POLICIES: SettingName[] = [
@@ -65,14 +87,18 @@ const COMMANDS: Spec[] = [
     usage: 'start [cluster]',
     summary: 'Finish the deletion of a stuck cluster, with or without our finalizer',
     options: [
-      option('-y, --yes', 'do not ask'),
+      yes(),
       option('--detach', 'do not wait; the installed worker runs the teardown'),
+      option('--take-over', 'run the teardown here, although an installation has it').conflicts(
+        'detach',
+      ),
       ...substitutes(),
       ...overrides(),
       option(
         '--from <plan>',
         'delete the resources in this file, made by `orphans -o json`',
-      ).conflicts(['detach', 'credentials', 'release', 'uid']),
+      ).conflicts(['detach', 'credentials', 'release', 'approve', 'uid']),
+      dead(),
       uid(),
       reason(),
       output(),
@@ -102,16 +128,24 @@ const COMMANDS: Spec[] = [
     usage: 'list',
     summary: 'List the teardowns on record, in every namespace unless -n is given',
     options: [
-      repeatable('--state <states>', 'only these, such as blocked,leftovers'),
+      option('--state <states>', 'only these, such as blocked,leftovers').argParser(
+        someOf(STATES.filter((state) => state !== 'planned')),
+      ),
+      cause(),
+      option('--group', 'one row for each blocker, with the clusters that it blocks'),
       option('--since <time>', 'under way at or after this date (UTC) or age').argParser(time),
       option('--until <time>', 'under way before this date (UTC) or age').argParser(time),
       output(),
     ],
-    examples: ['list --state blocked', 'list --since 2026-03-01 --until 2026-04-01 -o markdown'],
+    examples: [
+      'list --state blocked',
+      'list --group',
+      'list --since 2026-03-01 --until 2026-04-01 -o markdown',
+    ],
     load: async () => (await import('./commands/list.js')).list,
   },
   {
-    usage: 'resolve [cluster]',
+    usage: 'resolve [clusters...]',
     summary: 'Record a decision that lets a teardown continue',
     options: [
       option('--retry', 'try again now'),
@@ -120,27 +154,53 @@ const COMMANDS: Spec[] = [
       confirmProject(),
       everyNamespace(),
       selector(),
+      cause(),
+      yes(),
       uid(),
       reason(),
     ],
     examples: [
       'resolve team-a/shop --release example.com/backup --reason "add-on was removed"',
-      'resolve --retry -A -l env=dev',
+      'resolve -A --cause finalizer --release example.com/backup',
+      'resolve --retry -l env=dev',
     ],
     load: async () => (await import('./commands/resolve.js')).resolve,
   },
   {
-    usage: 'cancel <cluster>',
-    summary: 'Stop a teardown until somebody runs `start`',
-    options: [uid(), reason()],
-    examples: ['cancel team-a/shop --reason "volumes are being copied"'],
+    usage: 'cancel [clusters...]',
+    summary: 'Stop teardowns until somebody runs `resume` or `start`',
+    options: [
+      everyNamespace(),
+      selector(),
+      option('--pause', 'also pause the Clusters, so that Cluster API and CAPO stop too'),
+      uid(),
+      reason(),
+    ],
+    examples: ['cancel team-a/shop --reason "volumes are being copied"', 'cancel -A --pause'],
     load: async () => (await import('./commands/cancel.js')).cancel,
   },
   {
-    usage: 'orphans',
-    summary: 'Find resources that deleted clusters left in a project. Changes nothing',
+    usage: 'resume [clusters...]',
+    summary: 'Undo `cancel`: unpause the Clusters, and let their teardowns continue',
     options: [
-      osCloud('the cloud in your clouds.yaml').env('OS_CLOUD').makeOptionMandatory(),
+      everyNamespace(),
+      selector(),
+      option('--only-living', 'only unpause the Clusters that are not being deleted'),
+      yes(),
+      reason(),
+    ],
+    examples: ['resume team-a/shop', 'resume -A --only-living'],
+    load: async () => (await import('./commands/resume.js')).resume,
+  },
+  {
+    usage: 'orphans',
+    summary: 'Find resources that deleted clusters left in OpenStack. Changes nothing',
+    options: [
+      repeatable('--os-cloud <name>', 'a cloud in your clouds.yaml; repeat it for more')
+        .env('OS_CLOUD')
+        .makeOptionMandatory(),
+      option('--all-projects', 'search every project in which the user has a role'),
+      dead(),
       option('--older-than <duration>', 'a cluster with anything newer counts as alive')
         .argParser(duration)
         .default(3_600_000, '1h'),
@@ -201,6 +261,15 @@ const COMMANDS: Spec[] = [
   },
 ];
 
+function flagsGivenTo(command: Command): string[][] {
+  return command.options
+    .filter((each) => command.getOptionValueSource(each.attributeName()) === 'cli')
+    .flatMap((each) => {
+      const values = [command.getOptionValue(each.attributeName()) as string | true].flat();
+      return values.map((value) => compact([each.long, value !== true && value]));
+    });
+}
+
 export function createProgram(exitWith: (status: number) => void): Command {
   const program = new Command('capo-teardown')
     .description(
@@ -222,6 +291,13 @@ export function createProgram(exitWith: (status: number) => void): Command {
         .env('CAPO_TEARDOWN_LOG_LEVEL'),
     )
     .configureHelp({ showGlobalOptions: true })
+    .configureOutput({
+      outputError: (text) =>
+        text
+          .trimEnd()
+          .split('\n')
+          .forEach((line) => say(line)),
+    })
     .addHelpText('after', '\nBegin with `capo-teardown plan -A`: it only reads.')
     .exitOverride();
 
@@ -235,9 +311,11 @@ export function createProgram(exitWith: (status: number) => void): Command {
       'after',
       ['\nExamples:', ...examples.map((line) => `  capo-teardown ${line}`)].join('\n'),
     );
-    command.action(async () =>
-      exitWith(await (await load())(command.optsWithGlobals<never>(), command.args[0])),
-    );
+    command.action(async () => {
+      const given = [command, program].flatMap(flagsGivenTo);
+      const flags = { ...command.optsWithGlobals<Flags>(), given } as never;
+      exitWith(await (await load())(flags, ...command.args));
+    });
   }
   return program;
 }

@@ -6,6 +6,7 @@ import {
   type TemporalAccess,
 } from '../clients/temporal/connection.js';
 import { isIgnored } from '../model/settings/policy.js';
+import type { Settings } from '../model/settings/settings.js';
 import { decide, isEndedOrBlocked, isPastCredentials } from '../model/teardown/progress.js';
 import type { Decision, TeardownRecord } from '../model/teardown/record.js';
 import { isFinal } from '../model/teardown/workflow.js';
@@ -28,13 +29,16 @@ export async function recordStart(
 ): Promise<TeardownRecord> {
   const start = await management.decision('start');
   const { records } = management;
-  const started = await records.update(await records.open(draft), (record) => {
+  // An operator may patch records, and may not create them.
+  const stored = (await records.get(draft.uid)) ?? (await records.open(draft));
+  const started = await records.update(stored, (record) => {
     record.reviewed = draft.reviewed;
     record.workload ??= draft.workload;
     record.ignoreOverridden = isIgnored(draft.inventory.annotations);
-    checkDecisions(record, [start]);
     // They were made when the operator said yes.
-    for (const decision of [...decisions, start]) decide(record, { ...decision, at: start.at });
+    for (const decision of decisions) decide(record, { ...decision, at: start.at });
+    checkDecisions(record, [start]);
+    decide(record, start);
   });
   return started.record;
 }
@@ -63,14 +67,41 @@ export async function startOwnWorker(
       configuredTemporal() ?? ownTemporal(management, onlyUids[0] ?? '', lifetime),
       import('../worker/worker.js'),
     ]);
-    const workflows = new Workflows(await connectClient(temporal), management.settings.taskQueue);
-    lifetime.own(await startWorker({ ...dependencies, onlyUids }, temporal));
+    // On a shared queue, this worker and an installation's would take each other's tasks.
+    const taskQueue = `${management.settings.taskQueue}-start-${onlyUids[0] ?? ''}`;
+    const currentSettings = (): Settings => ({ ...dependencies.currentSettings(), taskQueue });
+    const workflows = new Workflows(await connectClient(temporal), taskQueue);
+    lifetime.own(await startWorker({ ...dependencies, currentSettings, onlyUids }, temporal));
     return workflows;
   } catch (error) {
     if (!(error instanceof DatabaseInUse)) throw error;
     say('Another `start` on this machine is running this teardown. Showing its progress.');
     return undefined;
   }
+}
+
+const HOLD_MS = 60_000;
+
+/** Keeps an installation away from this teardown until the command ends, or for a minute if it is killed. */
+export async function holdRecord(
+  { records }: Management,
+  { uid }: TeardownRecord,
+  lifetime: Lifetime,
+): Promise<void> {
+  async function holdFor(milliseconds: number): Promise<void> {
+    const stored = await records.get(uid);
+    const until = new Date(Date.now() + milliseconds).toISOString();
+    if (stored) await records.update(stored, (draft) => void (draft.heldByStartUntil = until));
+  }
+  await holdFor(HOLD_MS);
+  const renewal = setInterval(() => void holdFor(HOLD_MS).catch(() => undefined), HOLD_MS / 3);
+  lifetime.own({
+    stop() {
+      clearInterval(renewal);
+      // Another machine's clock may be behind ours.
+      return holdFor(-HOLD_MS);
+    },
+  });
 }
 
 /** Shows progress until the teardown ends or needs a person. With `workflows`, it also does the starter's work. */
@@ -80,7 +111,7 @@ export async function followToEnd(
   workflows: Workflows | undefined,
   { signal }: Lifetime,
 ): Promise<TeardownRecord> {
-  const show = progressPrinter();
+  const show = progressPrinter({ withRemedies: false });
   let heard = 0;
   let released = false;
   async function each(record: TeardownRecord): Promise<void> {
@@ -89,7 +120,8 @@ export async function followToEnd(
       released = true;
       await releaseSecrets(management, record);
     }
-    if (!workflows || heard === record.decisions.length) return;
+    // The first version that we see may be from before `holdRecord`.
+    if (!workflows || !record.heldByStartUntil || heard === record.decisions.length) return;
     heard = record.decisions.length;
     if (!isFinal(record.state)) await workflows.ensure(record);
     await workflows.wake(record);

@@ -24,7 +24,9 @@ const variableOf = (name: SettingName): string =>
 
 function readSettingsFile(path: string): unknown {
   try {
-    return parseYaml(readFileSync(path), 'it') ?? {};
+    const content = parseYaml(readFileSync(path), 'it') ?? {};
+    // The chart's values file has them under `settings`.
+    return (content as { settings?: unknown }).settings ?? content;
   } catch (error) {
     throw new UsageError(`Cannot use the settings file ${path}: ${messageOf(error)}.`);
   }

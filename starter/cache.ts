@@ -24,9 +24,14 @@ const WATCHED = [
 /** Stock controllers remove machines within seconds, and separate watches keep no common order. */
 const REMEMBER_MS = 60_000;
 
+const isOfFleet = ({ kind }: KubeObject): boolean =>
+  kind === KINDS.cluster.kind || kind === KINDS.infrastructure.kind;
+
 export interface CacheListener {
   changed(cluster: ClusterRef): void;
   vanished(cluster: Cluster): void;
+  /** A Cluster or an OpenStackCluster has changed, come or gone. */
+  fleetChanged?(): void;
 }
 
 /** The management cluster's objects, kept current by watches. */
@@ -107,11 +112,13 @@ export class Cache {
 
   private change(object: KubeObject): void {
     this.objects.put(object);
+    if (isOfFleet(object)) this.listener?.fleetChanged?.();
     if (this.listener) for (const ref of this.concernedBy(object)) this.listener.changed(ref);
   }
 
   private delete(object: KubeObject): void {
     this.objects.remove(object);
+    if (isOfFleet(object)) this.listener?.fleetChanged?.();
     if (object.kind === KINDS.cluster.kind) this.listener?.vanished(object as Cluster);
     for (const ref of this.concernedBy(object)) {
       const uid = this.cluster(ref)?.metadata.uid;

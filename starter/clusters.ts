@@ -1,5 +1,6 @@
 // What the starter does about one cluster, decided from its current state alone.
 import { KINDS } from '../clients/kubernetes/discovery.js';
+import { showOnCluster } from '../clients/kubernetes/tenant-reports.js';
 import {
   addWorkloadHook,
   kubeconfigSecretOf,
@@ -26,6 +27,7 @@ import { isFinal, refOf, type ClusterRef } from '../model/teardown/workflow.js';
 import { ourCommand } from '../model/util/text.js';
 import type { StarterContext } from './context.js';
 import { clusterRecord, currentObjects, deletingMachines } from './new-records.js';
+import { protectSecrets } from './protection.js';
 import { declareNeeds } from './secrets/needs.js';
 import { clearRefusal, reportRefusal, warn } from './warnings.js';
 
@@ -96,6 +98,8 @@ async function reconcileLiving(
   await guards.add(infrastructure);
   if (await guards.add(cluster)) log.info({ cluster: refOf(ref) }, 'guarded');
 
+  await protectSecrets(context, cluster);
+
   if (isDeleting(infrastructure) && isGuarded(infrastructure))
     await warn(context, ref, cluster, DELETED_ALONE);
 
@@ -128,12 +132,14 @@ async function reconcileDeleting(
   objects: ClusterObjects,
 ): Promise<void> {
   const record = await context.teardowns.begin(cluster.metadata.uid, () =>
-    clusterRecord(context.cache, cluster),
+    clusterRecord(context, cluster),
   );
   if (record.handsOff) await context.guards.drop(objects.infrastructure, cluster);
   else await relayIntent(context, record, objects, isPaused(objects));
   await holdControlPlane(context, record, objects);
   await rememberCancellation(context, cluster, record);
+  // No worker runs a cancelled teardown, so none would say that it has stopped.
+  if (record.state === 'stopped') await showOnCluster(context.kube, cluster, record);
 }
 
 /** A guarded OpenStackCluster whose Cluster is gone. We did not see why, so a person must decide. */
@@ -156,7 +162,7 @@ async function reconcileWithoutCluster(
 
 /** The Cluster object is gone. It may have been quicker than its record, or may have been moved. */
 export async function reconcileVanished(context: StarterContext, cluster: Cluster): Promise<void> {
-  const { cache, teardowns } = context;
+  const { teardowns } = context;
   const { uid } = cluster.metadata;
   const leaving =
     isPaused({ cluster }) ||
@@ -166,7 +172,7 @@ export async function reconcileVanished(context: StarterContext, cluster: Cluste
     return;
 
   const record = await teardowns.begin(uid, async () => {
-    const draft = await clusterRecord(cache, cluster);
+    const draft = await clusterRecord(context, cluster);
     if (leaving) stopForGood(draft, VANISHED_WHILE_PAUSED, draft.startedAt);
     return draft;
   });

@@ -2,7 +2,13 @@
 import { without } from 'es-toolkit/array';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import { isGuarded, isGuardedBy } from '../model/kube/guard.js';
-import { GUARD, GUARDED_BY_ANNOTATION } from '../model/kube/names.js';
+import {
+  GUARD,
+  GUARDED_BY_ANNOTATION,
+  PROTECTED_FOR_ANNOTATION,
+  SECRETS_PROTECTED_ANNOTATION,
+  SHARES_WITH_ANNOTATION,
+} from '../model/kube/names.js';
 import { finalizersOf, isDeleting, type KubeObject } from '../model/kube/objects.js';
 import { compact } from '../model/util/collections.js';
 
@@ -30,6 +36,7 @@ export class Guards {
     return held.length > 0;
   }
 
+  /** The annotations for the admission policies go with the guard. */
   private async write(
     object: KubeObject,
     finalizers: string[],
@@ -40,7 +47,14 @@ export class Guards {
       metadata: {
         resourceVersion,
         finalizers,
-        annotations: { [GUARDED_BY_ANNOTATION]: installation },
+        annotations: {
+          [GUARDED_BY_ANNOTATION]: installation,
+          ...(!installation && {
+            [PROTECTED_FOR_ANNOTATION]: null,
+            [SECRETS_PROTECTED_ANNOTATION]: null,
+            [SHARES_WITH_ANNOTATION]: null,
+          }),
+        },
       },
     });
   }

@@ -8,6 +8,7 @@ import { groupMachines, narrowToMachine, objectsOf } from '../model/kube/machine
 import { targetOf } from '../model/kube/membership.js';
 import { isDeleting, type Cluster, type ClusterObjects } from '../model/kube/objects.js';
 import { judgeHeatStacks } from '../model/ownership/heat-stack-objects.js';
+import type { Settings } from '../model/settings/settings.js';
 import { isPaused } from '../model/teardown/intent.js';
 import {
   adoptHeatStacks,
@@ -53,10 +54,13 @@ export function inventoryOf(cache: Cache, cluster: Cluster, objects: ClusterObje
   );
 }
 
-export async function clusterRecord(cache: Cache, cluster: Cluster): Promise<TeardownRecord> {
+export async function clusterRecord(
+  { cache, settings }: { cache: Cache; settings: Settings },
+  cluster: Cluster,
+): Promise<TeardownRecord> {
   const objects = await objectsIn(cache.withDeparted(cluster), cluster);
   return {
-    ...newClusterRecord(cluster),
+    ...newClusterRecord(cluster, settings),
     inventory: inventoryOf(cache, cluster, objects),
     clusterPaused: isPaused({ cluster }) || undefined,
   };

@@ -21,7 +21,10 @@ export async function startObserver(dependencies: Dependencies): Promise<Running
     const cluster = cache.cluster(parseRef(key));
     if (!cluster || !isDeleting(cluster) || !inScope(cluster, settings)) return;
     if (planned.has(cluster.metadata.uid)) return;
-    const plan = await planTeardown(dependencies, await clusterRecord(cache, cluster));
+    const plan = await planTeardown(
+      dependencies,
+      await clusterRecord({ cache, settings }, cluster),
+    );
     planned.add(cluster.metadata.uid);
     log.info({ cluster: key, plan: documentOf(plan) }, 'would tear down');
     return undefined;

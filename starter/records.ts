@@ -3,8 +3,9 @@ import { Informer } from '../clients/kubernetes/informer.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import { decodeRecord, NOT_CLEAN, Records } from '../clients/kubernetes/records.js';
 import type { Logger } from '../clients/telemetry/log.js';
+import { teardownsOpened } from '../clients/telemetry/metrics.js';
 import type { KubeObject } from '../model/kube/objects.js';
-import { isLeftover, type TeardownRecord } from '../model/teardown/record.js';
+import { isHeldByStart, isLeftover, type TeardownRecord } from '../model/teardown/record.js';
 import { isFinal, type ClusterRef } from '../model/teardown/workflow.js';
 import { messageOf } from '../model/util/errors.js';
 import { timestamp } from '../model/util/time.js';
@@ -38,6 +39,8 @@ export class RecordController {
     private readonly log: Logger,
   ) {
     this.records = new Records(kube, namespace);
+    // Prometheus sees an increase only if it has seen the counter before.
+    teardownsOpened.inc({ scope: 'cluster' }, 0);
     this.queue = new WorkQueue('uid', log, (uid) => this.reconcile(uid));
     this.informer = new Informer<Cached>(kube, {
       kind: KINDS.configMap,
@@ -71,8 +74,10 @@ export class RecordController {
 
     const watchedAt = timestamp();
     const stored = await this.records.open({ ...(await draft()), watchedAt });
-    if (stored.record.watchedAt === watchedAt)
+    if (stored.record.watchedAt === watchedAt) {
       this.log.info({ cluster: stored.record.cluster, uid }, 'teardown opened');
+      teardownsOpened.inc({ scope: stored.record.scope });
+    }
     const { record } = await this.records.update(stored, (theirs) => {
       if (!isFinal(theirs.state)) theirs.watchedAt ??= watchedAt;
     });
@@ -115,6 +120,7 @@ export class RecordController {
     const isNews =
       before?.decisions.length !== record.decisions.length ||
       isFinal(before.state) !== isFinal(record.state) ||
+      isHeldByStart(before) !== isHeldByStart(record) ||
       before.watchedAt === undefined;
     // A record that no starter has taken is run by the `start` command.
     if (isNews && record.watchedAt !== undefined) this.queue.add(record.uid);
@@ -133,6 +139,7 @@ export class RecordController {
     if (!stored) return;
     const { record } = stored;
     const open = !isFinal(record.state);
+    if (open && isHeldByStart(record)) return RECHECK_MS;
     if (open) await this.workflows.ensure(record);
 
     const decided = record.decisions.length !== (this.heard.get(uid) ?? 0);

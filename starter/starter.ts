@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dependencies } from '../activities/dependencies.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { hasStatus } from '../clients/kubernetes/errors.js';
@@ -12,6 +13,7 @@ import { reconcileCluster, reconcileVanished } from './clusters.js';
 import type { StarterContext } from './context.js';
 import { registerGauges } from './gauges.js';
 import { Guards } from './guards.js';
+import { annotateSharing } from './protection.js';
 import { WorkQueue } from './queue.js';
 import { RecordController } from './records.js';
 import { expireRecords } from './retention.js';
@@ -43,6 +45,7 @@ async function namespacesToWatch(
 export async function startStarter(
   dependencies: Dependencies,
   workflows: Workflows,
+  hasEmbeddedTemporal: boolean,
 ): Promise<Running> {
   const { kube, log } = dependencies;
   const settings = dependencies.currentSettings();
@@ -73,9 +76,19 @@ export async function startStarter(
     vanished.delete(key);
     return reconcileCluster(context, parseRef(key));
   });
+  const sharing = new WorkQueue('task', log, async () => {
+    const began = Date.now();
+    await annotateSharing(context);
+    // It looks at the whole fleet, so it may take only a small share of the processor.
+    await sleep(Math.min(20 * (Date.now() - began), 10_000), undefined, { ref: false });
+    return undefined;
+  });
+  const fleetChanged = (): void => sharing.add('find shared resources');
+  fleetChanged();
   teardowns.onChange = (ref) => clusters.add(refOf(ref));
   const known = cache.listen({
     changed: teardowns.onChange,
+    fleetChanged,
     vanished(cluster) {
       const key = refOf(targetOf(cluster));
       vanished.set(key, [...(vanished.get(key) ?? []), cluster]);
@@ -83,7 +96,8 @@ export async function startStarter(
   });
 
   const tasks = new WorkQueue('task', log, async (task) => {
-    if (task === 'renew the Lease') return renewLease(kube, settings.recordNamespace);
+    if (task === 'renew the Lease')
+      return renewLease(kube, settings.recordNamespace, hasEmbeddedTemporal);
     if (task === 'expire records') return expireRecords(context);
     const recorded = [...teardowns.known.values()].map(({ inventory }) => inventory);
     for (const ref of [...known, ...recorded])
@@ -101,7 +115,8 @@ export async function startStarter(
 
   return {
     stop() {
-      for (const part of [cache, teardowns, clusters, tasks, secretController]) part.stop();
+      for (const part of [cache, teardowns, clusters, sharing, tasks, secretController])
+        part.stop();
     },
   };
 }

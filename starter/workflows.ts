@@ -72,6 +72,10 @@ export function startTeardown(
   return start(client, taskQueue, { namespace, name, uid });
 }
 
+function ignoreEnded(error: unknown): void {
+  if (!(error instanceof WorkflowNotFoundError)) throw error;
+}
+
 /** The workflows behind records. */
 export class Workflows {
   constructor(
@@ -80,7 +84,13 @@ export class Workflows {
   ) {}
 
   async ensure(record: TeardownRecord): Promise<void> {
-    await start(this.client, this.taskQueue, targetOfRecord(record), record.machine?.name);
+    const begin = (): ReturnType<typeof start> =>
+      start(this.client, this.taskQueue, targetOfRecord(record), record.machine?.name);
+    const run = await begin();
+    // `start` has a task queue of its own. A run on the other side's queue would find no worker.
+    if (!record.heldByStartUntil || (await run.describe()).taskQueue === this.taskQueue) return;
+    await run.terminate(`It continues on the task queue ${this.taskQueue}.`).catch(ignoreEnded);
+    await begin();
   }
 
   /** Gives the workflow of a final record a moment to end, so that its history is whole. */
@@ -91,11 +101,7 @@ export class Workflows {
   }
 
   async wake(record: TeardownRecord): Promise<void> {
-    try {
-      await this.handleOf(record).signal(WAKE_SIGNAL);
-    } catch (error) {
-      if (!(error instanceof WorkflowNotFoundError)) throw error;
-    }
+    await this.handleOf(record).signal(WAKE_SIGNAL).catch(ignoreEnded);
   }
 
   private handleOf(record: TeardownRecord): WorkflowHandle {

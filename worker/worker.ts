@@ -7,6 +7,7 @@ import {
   Worker,
   type WorkerTuner,
 } from '@temporalio/worker';
+import { once } from 'es-toolkit/function';
 import type { Dependencies } from '../activities/dependencies.js';
 import { createActivities } from '../activities/index.js';
 import type { Logger } from '../clients/telemetry/log.js';
@@ -31,7 +32,8 @@ export interface RunningWorker {
   stop(): Promise<void>;
 }
 
-function installRuntime(log: Logger): void {
+/** A process has one runtime, and `start --from` runs a worker for each project in turn. */
+const installRuntime = once((log: Logger): void => {
   const logger = new DefaultLogger('WARN', ({ message, meta = {} }) => {
     const { error, activityType, workflowId } = meta as Record<string, unknown>;
     log.warn(
@@ -41,7 +43,7 @@ function installRuntime(log: Logger): void {
   });
   const logging = { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } as const;
   Runtime.install({ logger, telemetryOptions: { logging }, shutdownSignals: [] });
-}
+});
 
 export async function startWorker(
   dependencies: Dependencies,

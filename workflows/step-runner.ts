@@ -1,13 +1,23 @@
-import { condition, defineSignal, patched, setHandler } from '@temporalio/workflow';
+import {
+  CancellationScope,
+  condition,
+  defineSignal,
+  patched,
+  setHandler,
+} from '@temporalio/workflow';
 import { STEPS, type StepName } from '../model/teardown/steps.js';
 import {
+  blockersKey,
+  isBlocked,
   isWaiting,
   WAKE_SIGNAL,
   type StepOutcome,
   type Target,
   type TeardownResult,
+  type Waiting,
 } from '../model/teardown/workflow.js';
 import { activities, historyIsLong } from './activities.js';
+import { BlockedRow } from './blocked.js';
 import { Display, summaryLine } from './display.js';
 
 export const wake = defineSignal(WAKE_SIGNAL);
@@ -58,24 +68,57 @@ export class StepRunner {
   }
 
   private async repeatUntilFinished(name: StepName): Promise<void> {
-    const { activity, title: summary } = STEPS[name];
+    const blockedRow = new BlockedRow(this.target, name);
     this.display.show(name);
-    for (;;) {
+    for (let stillBlocked: Waiting | undefined; ;) {
       const signalsBefore = this.wakeSignals;
-      const outcome = await activities[activity].executeWithOptions({ summary }, [this.target]);
+      const woken = (): boolean => this.wakeSignals > signalsBefore;
+      const outcome =
+        (stillBlocked && (await this.retryWhileBlocked(name, stillBlocked, woken))) ??
+        (await this.runActivity(name));
       this.lastState.set(name, outcome.state);
       this.display.show(name, outcome);
+
+      // Workflows of release 0.2.0 and older have no row for a blocker, and one activity for each retry.
+      const blocked = isBlocked(outcome) && patched('blocked-rows') ? outcome : undefined;
+      await blockedRow.show(blocked?.problems[0]);
 
       // The whole teardown has ended.
       if (outcome.state === 'over') throw new StopSteps(outcome.result);
       // An earlier step must run again.
       if (outcome.state === 'again') throw new StopSteps();
       if (!isWaiting(outcome)) return;
-      if (outcome.retryInMs > 0) {
-        const woken = (): boolean => this.wakeSignals > signalsBefore;
+      if (outcome.retryInMs > 0)
         await condition(woken, outcome.retryInMs, { summary: summaryLine(outcome) });
-      }
       if (historyIsLong()) throw new StopSteps();
+      stillBlocked = woken() ? undefined : blocked;
     }
+  }
+
+  private runActivity(name: StepName): Promise<StepOutcome> {
+    const { activity, title: summary } = STEPS[name];
+    return activities[activity].executeWithOptions({ summary }, [this.target]);
+  }
+
+  /** One activity, which Temporal retries until the blockers change. Undefined if `wake` ends it. */
+  private async retryWhileBlocked(
+    name: StepName,
+    blocked: Waiting,
+    woken: () => boolean,
+  ): Promise<StepOutcome | undefined> {
+    const scope = new CancellationScope();
+    const retrying = scope.run(() =>
+      activities[STEPS[name].activity].executeWithOptions(
+        // Two attempts of one step must never run at once.
+        { summary: summaryLine(blocked), cancellationType: 'WAIT_CANCELLATION_COMPLETED' },
+        [this.target, { retryWhileBlockedBy: blockersKey(blocked.problems) }],
+      ),
+    );
+    let ended = false;
+    void retrying.catch(() => undefined).then(() => (ended = true));
+    await condition(() => ended || woken());
+    if (!woken()) return retrying;
+    scope.cancel();
+    return retrying.catch(() => undefined);
   }
 }

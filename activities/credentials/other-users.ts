@@ -1,3 +1,4 @@
+import { partition } from 'es-toolkit/array';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { hasStatus, KubeError } from '../../clients/kubernetes/errors.js';
 import { Records } from '../../clients/kubernetes/records.js';
@@ -21,6 +22,7 @@ import { identitiesInUse, knownUids } from '../../model/teardown/inventory.js';
 import { isPastCredentials } from '../../model/teardown/progress.js';
 import { decided, type TeardownRecord } from '../../model/teardown/record.js';
 import { isForCluster } from '../../model/teardown/scope.js';
+import { WaitError } from '../../model/teardown/waits.js';
 import { parseRef } from '../../model/teardown/workflow.js';
 import { compact, uniqueBy } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
@@ -36,29 +38,53 @@ const substitutesOf = (record: TeardownRecord): SecretUse[] =>
     .filter((target) => !target.startsWith(LOCAL_CLOUD))
     .map((target) => ({ ...parseRef(target), by: `the teardown of ${record.cluster}` }));
 
+const usesSecret = ({ inventory }: TeardownRecord, secret: Secret): boolean =>
+  identitiesInUse(inventory).some(
+    (it) => it.type === 'Secret' && secretPath(it) === pathOf(secret),
+  );
+
+/** Of teardowns that are done with one Secret at the same moment, the highest UID decides first. */
+function giveWayTo(others: TeardownRecord[], { uid }: TeardownRecord): void {
+  const first = others.find((other) => other.uid > uid);
+  if (!first) return;
+  const reason = `the teardown of ${first.cluster} is deciding about the same Secret`;
+  const about = { kind: 'Cluster', id: first.cluster, reason, remedies: [] };
+  throw new WaitError({ ...about, cause: 'in-use', ends: 'maybe' });
+}
+
 /** Every Secret that something other than this cluster relies on; undefined if we cannot see them all. */
-async function otherUses(context: StepContext): Promise<SecretUse[] | undefined> {
+async function otherUses(context: StepContext, secret: Secret): Promise<SecretUse[] | undefined> {
   const { kube, settings, store } = context;
+  // Each writes this before it reads the others, so the last one sees that all are done.
+  await store.update((draft) => void (draft.doneWithCredentials = true));
   const { items, complete } = await listIdentityUsers(kube, [
     ...settings.namespaces,
     store.inventory.namespace,
   ]);
   if (!complete) return undefined;
 
-  const ours = new Set([
-    ...knownUids(store.inventory),
-    ...store.inventory.heatStacks.map(({ uid }) => uid),
-  ]);
   const unreadable: unknown[] = [];
   const open = await new Records(kube, settings.recordNamespace).list(
     { resumable: true },
     (error) => unreadable.push(error),
   );
   if (unreadable.length > 0) return undefined;
-  const teardowns = open
+  const others = open
     .map(({ record }) => record)
-    .filter((record) => record.uid !== store.record.uid && !record.handsOff && isForCluster(record))
-    .filter((record) => !isPastCredentials(record));
+    .filter(
+      (record) => record.uid !== store.record.uid && !record.handsOff && isForCluster(record),
+    );
+  const [past, underWay] = partition(others, isPastCredentials);
+  const [deciding, teardowns] = partition(
+    underWay,
+    (it) => it.doneWithCredentials === true && it.state === 'running' && usesSecret(it, secret),
+  );
+  giveWayTo(deciding, store.record);
+
+  const ours = new Set([
+    ...[store.record, ...past, ...deciding].flatMap(({ inventory }) => [...knownUids(inventory)]),
+    ...store.inventory.heatStacks.map(({ uid }) => uid),
+  ]);
   const direct = [
     ...items
       .filter(
@@ -120,7 +146,7 @@ export async function whoElseUses(
   const unsure =
     'we may not read enough of the management cluster to know that nothing else uses it';
   try {
-    const uses = await otherUses(context);
+    const uses = await otherUses(context, secret);
     if (!uses) return unsure;
     const direct = uses.find((use) => secretPath(use) === pathOf(secret));
     if (direct) return `${direct.by} uses it too`;

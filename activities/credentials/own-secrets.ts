@@ -14,6 +14,7 @@ import {
   type TeardownRecord,
   type Verdict,
 } from '../../model/teardown/record.js';
+import { isForCluster } from '../../model/teardown/scope.js';
 import { parseRef } from '../../model/teardown/workflow.js';
 import { indexBy } from '../../model/util/collections.js';
 import type { StepContext } from '../step-context.js';
@@ -54,6 +55,8 @@ export async function reasonToKeep(
   };
   if (policyOf(context.settings, annotations).credentials === 'keep')
     return 'the policy is credentials=keep';
+  if (record.reviewed && isForCluster(record))
+    return 'the teardown had ended, and was opened again only for the resources that were named';
   const override = overridesOf(record).get(pathOf(secret));
   if (override?.action === 'leave') return `${override.by} chose to leave it`;
   if (record.resources.some((it) => isLeftover(it) && ![CREDENTIAL, 'Secret'].includes(it.kind)))

@@ -1,9 +1,10 @@
 import { KubeError } from '../../clients/kubernetes/errors.js';
+import { Records } from '../../clients/kubernetes/records.js';
 import { at } from '../../clients/openstack/adapters/adapter.js';
 import { LoginError, statusOf } from '../../clients/openstack/errors.js';
 import type { Session } from '../../clients/openstack/session.js';
 import { identityKey, type Identity } from '../../model/kube/identity.js';
-import { asDeleted, type Finding } from '../../model/teardown/record.js';
+import { asDeleted, type Finding, type TeardownRecord } from '../../model/teardown/record.js';
 import { unique } from '../../model/util/collections.js';
 import { messageOf, UserError } from '../../model/util/errors.js';
 import type { StepContext } from '../step-context.js';
@@ -29,16 +30,35 @@ async function sharingIdentities(context: StepContext, identity: Identity): Prom
   return sharing.map(identityKey);
 }
 
+const credentialOf = (record: TeardownRecord, identity: Identity): Finding | undefined =>
+  record.resources.find(
+    ({ kind, claim }) => kind === CREDENTIAL && claim?.links?.includes(identityKey(identity)),
+  );
+
+/** Another teardown that shares the Secret may have revoked the credential while this one ran. */
+async function revokedByAnother(
+  { kube, settings, store }: StepContext,
+  identity: Identity,
+): Promise<Finding | undefined> {
+  const records = new Records(kube, settings.recordNamespace);
+  return (await records.list({ namespace: identity.namespace }, () => undefined))
+    .map(({ record }) => credentialOf(record, identity))
+    .find((finding) => (finding?.deletedAt ?? '') > store.record.startedAt);
+}
+
 async function afterFailedLogin(
-  { store }: StepContext,
+  context: StepContext,
+  identity: Identity,
   error: unknown,
-  earlier: Finding | undefined,
 ): Promise<Revocation> {
+  const { store } = context;
   if (!(error instanceof UserError) || error instanceof KubeError) throw error;
   const login = error instanceof LoginError ? error : undefined;
   const unknownToKeystone = login && (login.status === 401 || /credential/i.test(login.message));
   if (login && (!login.refused || (login.status === 404 && !unknownToKeystone))) throw error;
-  // A refused login counts only if the record shows that we asked to revoke this very credential.
+  // A refused login counts only if a record shows that we asked to revoke this very credential.
+  const earlier =
+    credentialOf(store.record, identity) ?? (await revokedByAnother(context, identity));
   if (!earlier || !unknownToKeystone)
     return { state: 'left', because: `its credentials could not be revoked: ${error.message}` };
   await store.report(asDeleted(earlier));
@@ -47,16 +67,13 @@ async function afterFailedLogin(
 
 export async function revoke(context: StepContext, identity: Identity): Promise<Revocation> {
   const { store } = context;
-  const earlier = store.record.resources.find(
-    ({ kind, claim }) => kind === CREDENTIAL && claim?.links?.includes(identityKey(identity)),
-  );
-  if (earlier?.deleted) return { state: 'revoked' };
+  if (credentialOf(store.record, identity)?.deleted) return { state: 'revoked' };
 
   let session: Session;
   try {
     session = await ownSession(context, identity);
   } catch (error) {
-    return afterFailedLogin(context, error, earlier);
+    return afterFailedLogin(context, identity, error);
   }
   const { userId, credential } = session.user;
   if (!credential) return { state: 'revoked' };

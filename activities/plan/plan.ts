@@ -5,10 +5,11 @@ import { hasStatus } from '../../clients/kubernetes/errors.js';
 import { Dependents } from '../../model/cloud/dependents.js';
 import { ofKind, type CloudResource } from '../../model/cloud/resources.js';
 import { isReleasable, otherFinalizersOn, otherHooksOn } from '../../model/kube/finalizers.js';
-import { membersOf, type Secret } from '../../model/kube/objects.js';
+import { isDeleting, membersOf, type Secret } from '../../model/kube/objects.js';
 import { whyCapoDeletes } from '../../model/ownership/capo-deletions.js';
 import { toBlocker } from '../../model/teardown/blockers.js';
 import { intentIfDeleted } from '../../model/teardown/intent.js';
+import { approvalWait, needsApproval } from '../../model/teardown/protection.js';
 import {
   decided,
   isLeftover,
@@ -24,6 +25,7 @@ import {
 } from '../../model/teardown/steps.js';
 import { targetsOf, type Wait } from '../../model/teardown/waits.js';
 import { compact, uniqueBy } from '../../model/util/collections.js';
+import { messageOf } from '../../model/util/errors.js';
 import { ownSecrets, reasonToKeep, secretFinding } from '../credentials/own-secrets.js';
 import { heldBy } from '../deletion/finalizers.js';
 import { locked, unproven } from '../deletion/resource-waits.js';
@@ -130,7 +132,10 @@ async function planCloud(context: StepContext): Promise<ExpectedWait[]> {
     await store.note(...notes);
     await planCredentials(context);
   } catch (error) {
-    expected.push(['inventory', asBlocker(error)]);
+    // An operator may steer an installation's teardown, and may not read Secrets.
+    if (hasStatus(error, 403) && store.record.watchedAt !== undefined)
+      await store.note(`The cloud was not searched from here: ${messageOf(error)}`);
+    else expected.push(['inventory', asBlocker(error)]);
   }
   return expected;
 }
@@ -173,8 +178,12 @@ export async function planTeardown(
   if (intent.act === 'stop') record.handsOff = intent.reason;
 
   const context = await openContext(round, objects);
+  const { cluster } = objects;
+  record.protected = needsApproval(record, cluster, env.settings) || undefined;
+  if (cluster && isDeleting(cluster)) record.deletingSince = cluster.metadata.deletionTimestamp;
   const expected: ExpectedWait[] = [
     ...(intent.act === 'pause' ? [['inventory', intent.wait] as ExpectedWait] : []),
+    ...(record.protected ? [['hooks', approvalWait(record)] as ExpectedWait] : []),
     ...(await planCloud(context)),
     ...(await sharedNetworkWaits(context)).map((wait): ExpectedWait => ['bastion', wait]),
     ...planFinalizers(context),

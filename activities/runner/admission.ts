@@ -53,7 +53,7 @@ export async function admit(env: Environment, input: TeardownInput): Promise<Tar
     throw refusal(`There is no Cluster ${refOf(input)}, and no record of one.`);
   const reason = reasonToRefuse(cluster, env);
   if (reason) throw refusal(`The Cluster ${refOf(input)} ${reason}.`);
-  await records.open(newClusterRecord(cluster));
+  await records.open(newClusterRecord(cluster, env.settings));
   return targetOf(cluster);
 }
 

@@ -1,5 +1,6 @@
 // Writes a step's result to the record, and gives the workflow its outcome.
 import { partition } from 'es-toolkit/array';
+import { publishOutcome } from '../../clients/kubernetes/tenant-reports.js';
 import { stepDuration } from '../../clients/telemetry/metrics.js';
 import { advanceGrace } from '../../model/kube/finalizers.js';
 import { toBlocker, type Blocker } from '../../model/teardown/blockers.js';
@@ -12,6 +13,7 @@ import {
   stepOf,
 } from '../../model/teardown/progress.js';
 import type { StepStatus, TeardownRecord } from '../../model/teardown/record.js';
+import { isForCluster } from '../../model/teardown/scope.js';
 import type { StepName } from '../../model/teardown/steps.js';
 import { targetsOf, type Wait } from '../../model/teardown/waits.js';
 import { isFinal, type StepOutcome } from '../../model/teardown/workflow.js';
@@ -50,10 +52,18 @@ const lapsedGracePeriods = ({ grace }: TeardownRecord): number =>
 async function recordFinished({ env, store }: Round, step: StepStatus): Promise<StepOutcome> {
   const finishedAt = timestamp();
   const { name, state, note } = step;
-  await store.update((draft) => {
+  const isLast = store.record.steps.at(-1)?.name === name;
+  const change = (draft: TeardownRecord): void => {
     setStep(draft, { ...step, finishedAt });
-    if (draft.steps.at(-1)?.name === name) finish(draft, finalStateOf(draft), finishedAt);
-  });
+    if (isLast) finish(draft, finalStateOf(draft), finishedAt);
+  };
+  if (isLast && isForCluster(store.record)) {
+    // Before the record is final, since nothing would try again after a crash.
+    const final = structuredClone(store.record);
+    change(final);
+    await publishOutcome(env.kube, final);
+  }
+  await store.update(change);
   stepDuration.observe({ step: name }, ageOf(step.startedAt) / 1000);
   env.log.info({ state, note }, 'step finished');
 

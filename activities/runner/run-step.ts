@@ -1,6 +1,6 @@
 // Binds a step to Temporal: one activity calls the step again and again while it waits.
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { ignoreKubeError } from '../../clients/kubernetes/errors.js';
+import { hasStatus, ignoreKubeError } from '../../clients/kubernetes/errors.js';
 import { removeWorkloadHook } from '../../clients/kubernetes/workload-hook.js';
 import { describe } from '../../model/cloud/resources.js';
 import type { ClusterObjects } from '../../model/kube/objects.js';
@@ -14,7 +14,7 @@ import {
   stepOf,
   stopForGood,
 } from '../../model/teardown/progress.js';
-import type { TeardownRecord } from '../../model/teardown/record.js';
+import { isHeldByStart, type TeardownRecord } from '../../model/teardown/record.js';
 import { stepFor } from '../../model/teardown/scope.js';
 import { STEPS, type StepName } from '../../model/teardown/steps.js';
 import { isFinal, refOf, type StepOutcome, type Target } from '../../model/teardown/workflow.js';
@@ -24,9 +24,10 @@ import type { StepResult } from '../step-context.js';
 import { STEP_FUNCTIONS } from '../steps/index.js';
 import { askWorkloadOnce } from '../workload.js';
 import { recordFor } from './admission.js';
-import { showOnCluster } from './cluster-status.js';
+import { showProgress } from './cluster-status.js';
 import { waitFromError } from './errors.js';
 import { openContext, readObjects, type Round } from './open-context.js';
+import { awaitApproval } from './protection.js';
 import { recordResult, type Conclusion } from './record-result.js';
 
 /** After this long the activity returns, so that the workflow can show what it waits for. */
@@ -35,6 +36,7 @@ const HEARTBEAT_MS = 2000;
 const FIRST_PAUSE_MS = 30;
 const MAX_PAUSE_MS = 1000;
 const MAX_NAMES = 25;
+const START_IS_RUNNING: StepOutcome = { state: 'waiting', problems: [], retryInMs: 10_000 };
 
 /** Controllers are faster than clouds, and reading their objects costs the cloud nothing. */
 function longerPause(pause: number, waits: Blocker[]): number {
@@ -78,7 +80,9 @@ async function callStep(
   // This is not inside `inventory`, since release 0.1.0 finished that step without asking.
   await askWorkloadOnce(context);
   await removeWorkloadHook(context.kube, objects.machines);
-  return STEP_FUNCTIONS[name](context);
+  // The inventory deletes nothing, and its IDs are lost if Cluster API goes on without us.
+  const approval = name !== 'inventory' && (await awaitApproval(context));
+  return approval ? { state: 'waiting', waits: [approval] } : STEP_FUNCTIONS[name](context);
 }
 
 async function runRound(
@@ -96,12 +100,16 @@ async function runRound(
     result = await callStep(round, objects, name);
   } catch (error) {
     if (error instanceof RecordChanged || env.signal.aborted) throw error;
-    result = { state: 'waiting', waits: [waitFromError(error, env.log)] };
+    const namespaceIsGone =
+      name === 'release' && store.record.removingLastGuard && !objects && hasStatus(error, 403);
+    result = namespaceIsGone
+      ? { state: 'done' }
+      : { state: 'waiting', waits: [waitFromError(error, env.log)] };
   }
   const outcome = outcomeOnRecord(store.record, name);
   const conclusion = outcome ? { outcome } : await recordResult(round, name, result);
   // The teardown can do without the Event and the annotation.
-  if (objects) await showOnCluster(round, objects, name, conclusion.outcome).catch(ignoreKubeError);
+  if (objects) await showProgress(round, objects, name, conclusion.outcome).catch(ignoreKubeError);
   return { ...conclusion, cleared: result.state === 'waiting' ? result.cleared : [] };
 }
 
@@ -131,6 +139,7 @@ export async function runStep(
       const began = Date.now();
       const env = environmentOf({ ...dependencies, log }, activity.cancellationSignal);
       const { records, stored } = await recordFor(env, target);
+      if (isHeldByStart(stored.record) && !env.onlyUids) return START_IS_RUNNING;
       const store = new ConfigMapRecordStore(records, stored);
       // After a pause, we must see which machines' objects vanished meanwhile.
       const needs = wasPaused(stored.record) ? 'all objects' : STEPS[name].needs;

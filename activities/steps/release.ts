@@ -16,7 +16,9 @@ export const releaseCluster: Step = async (context) => {
   // The OpenStackCluster goes first, because Cluster API keeps its finalizer until that is gone.
   if (infrastructure) return removeGuard(context, infrastructure);
   if (!cluster) return { state: 'done' };
-  if (isGuarded(cluster) && !finalizersOf(cluster).includes(CLUSTER_FINALIZER))
+  if (isGuarded(cluster) && !finalizersOf(cluster).includes(CLUSTER_FINALIZER)) {
+    await context.store.update((draft) => void (draft.removingLastGuard = true));
     return removeGuard(context, cluster);
+  }
   return doneUnless(await awaitOrRemove(context, cluster));
 };

@@ -2,11 +2,13 @@ import pLimit from 'p-limit';
 import { ownSession } from '../../activities/credentials/sessions.js';
 import { environmentOf, type Environment } from '../../activities/dependencies.js';
 import { readClusterObjects } from '../../clients/kubernetes/cluster-objects.js';
+import { hasStatus } from '../../clients/kubernetes/errors.js';
 import type { Service } from '../../clients/openstack/catalog.js';
 import { statusOf } from '../../clients/openstack/errors.js';
 import { isGuarded } from '../../model/kube/guard.js';
 import type { Identity } from '../../model/kube/identity.js';
 import { targetOf } from '../../model/kube/membership.js';
+import { SHARES_WITH_ANNOTATION } from '../../model/kube/names.js';
 import { isDeleting, pathOf, type Cluster } from '../../model/kube/objects.js';
 import { isIgnored, policyOf } from '../../model/settings/policy.js';
 import {
@@ -54,6 +56,8 @@ async function checkCloud(env: Environment, cluster: string, identity: Identity)
     const services = probes.map(([service]) => service).join(', ');
     return check(cluster, 'ok', `${identity.name} reaches ${services} in ${session.place}`);
   } catch (error) {
+    if (hasStatus(error, 403))
+      return check(cluster, 'warning', `its login was not checked: ${messageOf(error)}`);
     return check(cluster, 'failed', `${identity.type} ${identity.name}: ${messageOf(error)}`);
   }
 }
@@ -64,8 +68,10 @@ async function checkGuard({ settings, records }: Management, cluster: Cluster): 
   const warning = (message: string): Check => check(name, 'warning', message);
   if (isDeleting(cluster) && !(await records.get(cluster.metadata.uid).catch(warnIfDamaged)))
     return warning(
-      `is being deleted with no teardown. If it is stuck: ${ourCommand('start', name)}`,
+      `has been deleting since ${cluster.metadata.deletionTimestamp ?? ''}, with no teardown. An installation would tear it down at once, unless skipAlreadyDeleting is set. To do it yourself: ${ourCommand('start', name)}`,
     );
+  const other = cluster.metadata.annotations?.[SHARES_WITH_ANNOTATION];
+  if (other) return warning(`if it is deleted, CAPO also deletes what ${other} uses`);
   if (isGuarded(cluster)) return check(name, 'ok', 'guarded');
   if (isIgnored(cluster.metadata.annotations, settings.ignore)) return check(name, 'ok', 'ignored');
   if (isDeleting(cluster)) return warning('was deleted before it was guarded');

@@ -1,7 +1,8 @@
+import { temporalOfStarter } from '../../clients/kubernetes/lease.js';
 import { configuredTemporal, connectClient } from '../../clients/temporal/connection.js';
 import { CLUSTER_ATTRIBUTE, STATE_ATTRIBUTE } from '../../model/teardown/workflow.js';
 import { count } from '../../model/util/text.js';
-import type { Management } from '../management.js';
+import { unlessHidden, type Management } from '../management.js';
 import { checksOf, type Check } from './check.js';
 
 export async function checkTemporal({ settings: { taskQueue } }: Management): Promise<Check[]> {
@@ -40,4 +41,11 @@ export async function checkTemporal({ settings: { taskQueue } }: Management): Pr
       ? check('search attributes', 'ok', 'registered')
       : check('search attributes', 'warning', unregistered),
   ];
+}
+
+export async function checkStarter({ kube, records }: Management): Promise<Check[]> {
+  const temporal = await temporalOfStarter(kube, records.namespace).catch(unlessHidden);
+  const message =
+    "it uses Temporal's development server, which Temporal says is not for production. Set the chart's temporal.address.";
+  return temporal === 'embedded' ? [checksOf('temporal')('installation', 'warning', message)] : [];
 }

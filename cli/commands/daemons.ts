@@ -58,8 +58,10 @@ async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promis
       const { startWorker } = await import('../../worker/worker.js');
       lifetime.own(await startWorker(dependencies, temporal, flags.exitWhenIdle));
     }
-    if (role !== 'worker')
-      lifetime.own(await startStarter(dependencies, new Workflows(client, settings.taskQueue)));
+    if (role !== 'worker') {
+      const workflows = new Workflows(client, settings.taskQueue);
+      lifetime.own(await startStarter(dependencies, workflows, temporalUi !== undefined));
+    }
   }
 
   ready = true;

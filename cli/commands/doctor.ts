@@ -1,22 +1,24 @@
 import { countBy } from 'es-toolkit/array';
 import { UserError } from '../../model/util/errors.js';
-import { count } from '../../model/util/text.js';
+import { count, plain } from '../../model/util/text.js';
 import type { Check } from '../checks/check.js';
 import { checkClusters } from '../checks/clusters.js';
 import { checkJanitor } from '../checks/janitor.js';
 import { checkApis, checkRights } from '../checks/kubernetes.js';
 import { checkRecords } from '../checks/records.js';
-import { checkTemporal } from '../checks/temporal.js';
+import { checkStarter, checkTemporal } from '../checks/temporal.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
 import { Management } from '../management.js';
+import { wrap } from '../output/layout.js';
 import { print } from '../output/print.js';
-import { columns, painter, say, type Colour } from '../output/terminal.js';
+import { say, type Colour, type Screen } from '../output/terminal.js';
 
 const AREAS: [Check['area'], (management: Management) => Promise<Check[]>][] = [
   ['kubernetes', checkApis],
   ['rights', checkRights],
   ['temporal', checkTemporal],
+  ['temporal', checkStarter],
   ['records', checkRecords],
   ['cloud', checkClusters],
   ['janitor', checkJanitor],
@@ -28,12 +30,17 @@ const MARKS: Record<Check['status'], [string, Colour]> = {
   failed: ['✗', 'red'],
 };
 
-function lines(checks: Check[]): string[] {
-  const paint = painter(process.stdout);
-  const rows = columns(checks.map(({ area, subject, message }) => [area, subject, message]));
-  return checks.map(
-    ({ status }, index) => `${paint(MARKS[status][1], MARKS[status][0])} ${rows[index] ?? ''}`,
-  );
+function lines(checks: Check[], { paint, width }: Screen): string[] {
+  const areaWidth = Math.max(...checks.map(({ area }) => area.length));
+  return checks.flatMap(({ area, subject, status, message }) => {
+    const [mark, colour] = MARKS[status];
+    const [first = '', ...rest] = wrap(plain(`${subject}: ${message}`), width - areaWidth - 4);
+    const margin = ' '.repeat(areaWidth + 2);
+    return [
+      `${paint(colour, mark)} ${area.padEnd(areaWidth)}  ${first}`,
+      ...rest.map((it) => margin + it),
+    ];
+  });
 }
 
 export async function doctor(flags: Flags): Promise<number> {
@@ -49,7 +56,7 @@ export async function doctor(flags: Flags): Promise<number> {
       if (area === 'kubernetes') break;
     }
   }
-  print(flags.output, { checks }, () => lines(checks));
+  print(flags.output, { checks }, (screen) => lines(checks, screen));
   const { failed = 0, warning: warnings = 0 } = countBy(checks, ({ status }): string => status);
   say(`${count(checks.length, 'check')}: ${failed} failed, ${count(warnings, 'warning')}.`);
   return failed > 0 ? EXIT.error : EXIT.success;

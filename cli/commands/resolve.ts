@@ -1,20 +1,38 @@
 import { hasStatus } from '../../clients/kubernetes/errors.js';
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { PREFIX } from '../../model/kube/names.js';
-import { refusalOf, withIdForName } from '../../model/teardown/decisions.js';
-import { decide } from '../../model/teardown/progress.js';
+import { awaitedBy, refusalOf, withIdForName } from '../../model/teardown/decisions.js';
 import type { Decision, TeardownRecord } from '../../model/teardown/record.js';
-import { clusterUidOf, isForOrphans } from '../../model/teardown/scope.js';
-import { isFinal } from '../../model/teardown/workflow.js';
-import { messageOf, UsageError } from '../../model/util/errors.js';
+import { isForOrphans } from '../../model/teardown/scope.js';
+import type { State } from '../../model/teardown/workflow.js';
+import { messageOf, UsageError, UserError } from '../../model/util/errors.js';
 import { kebabCase, ourCommand } from '../../model/util/text.js';
+import { confirm } from '../confirm.js';
 import { dependenciesOf } from '../dependencies.js';
 import { EXIT } from '../exit-codes.js';
-import type { Flags } from '../flags.js';
+import { invocationOf, type Flags } from '../flags.js';
 import { installationAnswers } from '../follow.js';
 import type { Management } from '../management.js';
-import { say, warn } from '../output/terminal.js';
-import { askedIn, checkDecisions, toDecisions, type OverrideFlags } from '../overrides.js';
+import { columns } from '../output/layout.js';
+import { say, screenOf, warn, write } from '../output/terminal.js';
+import {
+  askedIn,
+  describeDecision,
+  recordDecisions,
+  toDecisions,
+  type OverrideFlags,
+} from '../overrides.js';
+import {
+  fleetRecords,
+  forEach,
+  inParallel,
+  isBlockedBy,
+  isForFleet,
+  namedRecords,
+  UNDER_WAY,
+  warnIfUnattended,
+  type SelectionFlags,
+} from '../selection.js';
 import {
   checkSubstitute,
   SubstituteRefused,
@@ -22,7 +40,7 @@ import {
   type SubstituteFlags,
 } from '../substitute.js';
 
-interface ResolveFlags extends SubstituteFlags, OverrideFlags {
+interface ResolveFlags extends SubstituteFlags, OverrideFlags, SelectionFlags {
   retry?: boolean;
 }
 
@@ -33,17 +51,6 @@ const POLICIES = [
   'credentials',
   'cloudClusterName',
 ] as const;
-
-/** The teardowns under way in every namespace, or of the Clusters that -l selects. */
-async function selected(management: Management): Promise<StoredRecord[]> {
-  const { flags } = management;
-  const open = (
-    await management.listRecords({ namespace: flags.namespace, resumable: true })
-  ).filter(({ record }) => !isFinal(record.state));
-  if (flags.selector === undefined) return open;
-  const uids = new Set((await management.clusters()).map(({ metadata }) => metadata.uid));
-  return open.filter(({ record }) => uids.has(clusterUidOf(record)));
-}
 
 async function checkCredentials(
   management: Management,
@@ -65,29 +72,104 @@ async function checkCredentials(
 async function record(
   management: Management,
   stored: StoredRecord,
+  decisions: Decision[],
+): Promise<TeardownRecord> {
+  const written = await recordDecisions(management, stored, decisions);
+  for (const decision of decisions)
+    say(`Recorded for ${written.cluster}: ${describeDecision(decision)}, by ${decision.by}.`);
+  return written;
+}
+
+async function resolveOne(
+  management: Management,
+  found: StoredRecord[],
   asked: Decision[],
-): Promise<void> {
-  const { records } = management;
-  const decisions = asked.map((decision) => withIdForName(stored.record, decision));
-  const written = (
-    await records.update(stored, (draft) => {
-      for (const decision of decisions) {
-        checkDecisions(draft, [decision]);
-        decide(draft, decision);
-      }
-    })
-  ).record;
-  for (const { action, target, by } of decisions)
+): Promise<number> {
+  const all = found.map((stored) => ({
+    stored,
+    decisions: asked.map((decision) => withIdForName(stored.record, decision)),
+  }));
+  // Of several stuck machines, a decision may concern only one.
+  const fitting = all.filter(({ stored, decisions }) =>
+    decisions.every((decision) => !refusalOf(stored.record, decision)),
+  );
+  const credentials = asked.find(({ action }) => action === 'credentials');
+  for (const { stored, decisions } of fitting.length > 0 ? fitting : all) {
+    if (credentials) await checkCredentials(management, stored.record, credentials);
+    const written = await record(management, stored, decisions);
+    if (written.state === 'leftovers') continue;
+    if (written.state !== 'stopped' && (await installationAnswers(management.records, written)))
+      continue;
+    const again = isForOrphans(written) ? ['--from', 'PLAN'] : [written.cluster];
+    const start = ourCommand(...invocationOf(management.flags, 'start', ...again).flat());
     say(
-      `Recorded for ${written.cluster}: ${[action, target].filter(Boolean).join(' ')}, by ${by}.`,
+      `No installation is running this teardown. If \`start\` has exited, continue with ${start}.`,
+    );
+  }
+  return EXIT.success;
+}
+
+/** Why a decision for many teardowns is not for this one; undefined if it is. */
+async function reasonToSkip(
+  management: Management,
+  record: TeardownRecord,
+  decision: Decision,
+): Promise<string | undefined> {
+  const { action, target = '' } = decision;
+  // One cluster may be given a release in advance. A whole fleet may not.
+  if (action === 'release' && !awaitedBy(record).includes(target))
+    return `It does not wait for ${target}.`;
+  if (action !== 'credentials') return refusalOf(record, decision);
+  try {
+    await checkCredentials(management, record, decision);
+    return refusalOf(record, decision);
+  } catch (error) {
+    if (!(error instanceof SubstituteRefused)) throw error;
+    return error.message;
+  }
+}
+
+async function resolveMany(
+  management: Management,
+  flags: ResolveFlags,
+  found: StoredRecord[],
+  asked: Decision[],
+): Promise<number> {
+  const all = await inParallel.map(found, async (stored) => {
+    const wanted = asked.map((decision) => withIdForName(stored.record, decision));
+    const skips = await Promise.all(
+      wanted.map((it) => reasonToSkip(management, stored.record, it)),
+    );
+    return { stored, decisions: wanted.filter((_, n) => !skips[n]), skips };
+  });
+  const unused = asked.find((_, n) => all.every(({ skips }) => skips[n]));
+  const rows = all.map(({ stored, decisions, skips }) => [
+    stored.record.cluster,
+    decisions.map(describeDecision).join(', ') || `skipped: ${skips[0] ?? ''}`,
+  ]);
+  write(
+    process.stderr,
+    columns([['CLUSTER', 'DECISION'], ...rows], screenOf(process.stderr).width),
+  );
+  if (unused)
+    throw new UserError(
+      `None of these teardowns can take "${describeDecision(unused)}", so nothing was changed.`,
     );
 
-  if (written.state === 'leftovers') return;
-  if (written.state !== 'stopped' && (await installationAnswers(records, written))) return;
-  const again = isForOrphans(written) ? ['--from', 'PLAN'] : [written.cluster];
-  say(
-    `No installation is running this teardown. If \`start\` has exited, continue with ${ourCommand('start', ...again)}.`,
+  const due = all.filter(({ decisions }) => decisions.length > 0);
+  // A retry decides nothing, and scripts have always run it without --yes.
+  if (!flags.yes && asked.some(({ action }) => action !== 'retry'))
+    await confirm('the number of teardowns', String(due.length));
+  const status = await forEach(
+    due,
+    ({ stored }) => stored.record.cluster,
+    ({ stored, decisions }) => record(management, stored, decisions),
   );
+  await warnIfUnattended(
+    management,
+    due.map(({ stored }) => stored.record),
+  );
+  return status;
 }
 
 /** Every command takes every setting, but the worker of a run that is under way would never hear of it. */
@@ -99,34 +181,28 @@ function refusePolicies(flags: Flags): void {
   );
 }
 
-export async function resolve(flags: ResolveFlags, argument: string | undefined): Promise<number> {
+export async function resolve(flags: ResolveFlags, ...names: string[]): Promise<number> {
   const { management, substitute } = withSubstitute(flags);
   refusePolicies(management.flags);
   const asked = askedIn(flags);
   if (substitute) asked.push(['credentials', substitute]);
-  const many = flags.selector !== undefined || flags.allNamespaces !== undefined;
-  if (many && (argument !== undefined || asked.length > 0))
-    throw new UsageError('-l and -A go only with --retry, and in place of a cluster.');
   if (flags.retry) asked.push(['retry', {}]);
   if (asked.length === 0)
     throw new UsageError(
-      'Give a decision: --retry, --release, --leave, --delete or --credentials.',
+      'Give a decision: --retry, --release, --leave, --delete, --approve or --credentials.',
     );
 
-  const found = many ? await selected(management) : await management.requireRecordsOf(argument);
+  const states: State[] = flags.delete ? [...UNDER_WAY, 'leftovers'] : UNDER_WAY;
+  const candidates = isForFleet(flags, names)
+    ? await fleetRecords(management, states)
+    : await namedRecords(management, names);
+  const found = candidates.filter(({ record }) => isBlockedBy(record, flags.cause));
+  if (found.length === 0) {
+    say('No teardown that is under way matches.');
+    return EXIT.success;
+  }
   const decisions = await toDecisions(management, asked);
-  // Of several stuck machines, a decision may concern only one.
-  const fitting = found.filter((stored) =>
-    decisions.every(
-      (decision) => !refusalOf(stored.record, withIdForName(stored.record, decision)),
-    ),
-  );
-  const concerned = fitting.length > 0 ? fitting : found;
-
-  const credentials = decisions.find(({ action }) => action === 'credentials');
-  if (credentials)
-    for (const stored of concerned) await checkCredentials(management, stored.record, credentials);
-  await Promise.all(concerned.map((stored) => record(management, stored, decisions)));
-  if (found.length === 0) say('No teardown that is under way matches.');
-  return EXIT.success;
+  return names.length === 1
+    ? resolveOne(management, found, decisions)
+    : resolveMany(management, flags, found, decisions);
 }

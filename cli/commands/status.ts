@@ -1,13 +1,17 @@
+import { hasStatus } from '../../clients/kubernetes/errors.js';
+import { readTenantReport } from '../../clients/kubernetes/tenant-reports.js';
+import { STATUS_ANNOTATION } from '../../model/kube/names.js';
 import { isDeleting } from '../../model/kube/objects.js';
-import { documentOf } from '../../model/teardown/document.js';
+import type { Invocation } from '../../model/teardown/blockers.js';
+import { documentWithCommands, type TeardownDocument } from '../../model/teardown/document.js';
 import { isEndedOrBlocked } from '../../model/teardown/progress.js';
-import type { TeardownRecord } from '../../model/teardown/record.js';
+import { isHeldByStart, type TeardownRecord } from '../../model/teardown/record.js';
 import { isForCluster } from '../../model/teardown/scope.js';
-import { isFinal } from '../../model/teardown/workflow.js';
-import { UsageError } from '../../model/util/errors.js';
+import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
+import { UsageError, UserError } from '../../model/util/errors.js';
 import { ourCommand } from '../../model/util/text.js';
 import { EXIT, EXIT_OF_STATE } from '../exit-codes.js';
-import type { Flags } from '../flags.js';
+import { invocationOf, type Flags } from '../flags.js';
 import { follow, pause, progressPrinter } from '../follow.js';
 import { Management, unlessHidden } from '../management.js';
 import { printOne } from '../output/print.js';
@@ -18,6 +22,8 @@ interface StatusFlags extends Flags {
   wait?: boolean;
   timeout?: number;
 }
+
+const MAX_LOOKS_WITHOUT_REPORT = 150;
 
 /** A pipeline asks right after its `kubectl delete`, perhaps before the starter has opened the record. */
 async function awaitRecord(
@@ -37,16 +43,13 @@ async function awaitRecord(
   }
 }
 
-export async function status(flags: StatusFlags, argument: string | undefined): Promise<number> {
+async function statusFromRecord(
+  management: Management,
+  flags: StatusFlags,
+  argument: string | undefined,
+  signal: AbortSignal,
+): Promise<number> {
   const following = flags.wait ?? flags.watch;
-  if (flags.timeout !== undefined && !following)
-    throw new UsageError('--timeout needs --wait or --watch.');
-  const management = new Management(flags);
-  const signal =
-    flags.timeout === undefined
-      ? new AbortController().signal
-      : AbortSignal.timeout(Math.min(Math.ceil(flags.timeout), 2 ** 31 - 1));
-
   if (following) await awaitRecord(management, argument, signal);
   let [{ record }] = await management.requireRecordsOf(argument);
   const until = flags.wait
@@ -55,19 +58,77 @@ export async function status(flags: StatusFlags, argument: string | undefined): 
   if (following)
     record = await follow(management.records, record, { until, signal, each: progressPrinter() });
 
-  printOne(flags.output, documentOf(record));
-  if (!isFinal(record.state) && (await management.hasRunningStarter(record)) === false) {
-    say(
-      `No installation is running this teardown. If nobody else is running it, continue with ${ourCommand('start', record.cluster)}.`,
-    );
+  const command = (...words: string[]): Invocation => invocationOf(flags, ...words);
+  const unattended =
+    !isFinal(record.state) && (await management.hasRunningStarter(record)) === false;
+  const answerWith = unattended && isForCluster(record) ? 'start' : 'resolve';
+  printOne(flags.output, documentWithCommands(record, command(answerWith, record.cluster)));
+  if (unattended && !isHeldByStart(record)) {
+    const start = ourCommand(...command('start', record.cluster).flat());
+    say(`No installation is running this teardown. Continue with ${start}.`);
   }
   if (record.state === 'leftovers' && isForCluster(record)) {
-    const resolve = ourCommand('resolve', record.cluster, '--delete', 'ID');
-    say(
-      `Some resources are left. To delete an unproven one, run ${resolve}. To try again, use --retry.`,
-    );
+    const resolve = ourCommand(...command('resolve', record.cluster).flat(), '--delete', 'ID');
+    say(`To delete an unproven leftover, run ${resolve}. To try again, use --retry.`);
   }
   if (following && !until(record))
     warn(`the time is up, and the teardown is still ${record.state}`);
   return flags.wait ? EXIT_OF_STATE[record.state] : EXIT.success;
+}
+
+async function whyNoReport(management: Management, ref: ClusterRef): Promise<string> {
+  const name = refOf(ref);
+  const cluster = await management.cluster(ref);
+  if (!cluster) return `There is no Cluster ${name}, and no report of its teardown.`;
+  if (!isDeleting(cluster)) return `The Cluster ${name} is not being deleted.`;
+  const status = cluster.metadata.annotations?.[STATUS_ANNOTATION];
+  return `${name} is being deleted. ${status ?? 'No teardown has reported on it yet.'}`;
+}
+
+/** From what the teardown wrote in the cluster's own namespace. */
+async function statusForTenant(
+  management: Management,
+  flags: StatusFlags,
+  ref: ClusterRef,
+  signal: AbortSignal,
+): Promise<number> {
+  const following = flags.wait ?? flags.watch;
+  const cluster = await management.cluster(ref);
+  const uid = flags.uid ?? cluster?.metadata.uid;
+  const read = (): Promise<TeardownDocument | undefined> =>
+    readTenantReport(management.kube, ref, uid);
+  const isOver = ({ state }: TeardownDocument): boolean =>
+    flags.wait ? state !== 'running' : isFinal(state);
+
+  const show = progressPrinter();
+  let document = await read();
+  // The report comes a moment after the Cluster has gone. If it may not be written, it never does.
+  let patience = MAX_LOOKS_WITHOUT_REPORT;
+  while (following && cluster && isDeleting(cluster) && !(document && isOver(document))) {
+    if (document) show(document);
+    else if (!(await management.cluster(ref))) patience--;
+    if (signal.aborted || patience === 0) break;
+    await pause(signal);
+    document = await read();
+  }
+  if (!document) throw new UserError(await whyNoReport(management, ref));
+  printOne(flags.output, document);
+  if (document.blockers.length > 0) say('Give this to an operator, who may run those commands.');
+  return flags.wait ? EXIT_OF_STATE[document.state] : EXIT.success;
+}
+
+export async function status(flags: StatusFlags, argument: string | undefined): Promise<number> {
+  if (flags.timeout !== undefined && !(flags.wait ?? flags.watch))
+    throw new UsageError('--timeout needs --wait or --watch.');
+  const management = new Management(flags);
+  const signal =
+    flags.timeout === undefined
+      ? new AbortController().signal
+      : AbortSignal.timeout(Math.min(Math.ceil(flags.timeout), 2 ** 31 - 1));
+  try {
+    return await statusFromRecord(management, flags, argument, signal);
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    return statusForTenant(management, flags, management.ref(argument), signal);
+  }
 }

@@ -1,16 +1,19 @@
 // What a report says, whichever format it is printed in.
 import { partition } from 'es-toolkit/array';
 import type { ResourceEntry, TeardownDocument } from '../../model/teardown/document.js';
+import { summaryOf } from '../../model/teardown/progress.js';
 import { isKept, isLeftover, isToDelete, type Decision } from '../../model/teardown/record.js';
 import { isForOrphans } from '../../model/teardown/scope.js';
-import { unique } from '../../model/util/collections.js';
+import { count } from '../../model/util/text.js';
 
 export interface ResourceSection {
   title: string;
   entries: ResourceEntry[];
+  /** A person must look at each one. */
+  needsReview: boolean;
 }
 
-function sizeOf(entries: ResourceEntry[]): string {
+export function sizeOf(entries: ResourceEntry[]): string {
   const total = entries.reduce((sum, { sizeGiB = 0 }) => sum + sizeGiB, 0);
   return total > 0 ? `${total} GiB` : '';
 }
@@ -32,6 +35,7 @@ export function resourceSections({ state, resources }: TeardownDocument): Resour
     .map(({ title, entries }) => ({
       title: `${title} (${[entries.length, sizeOf(entries)].filter(Boolean).join(', with ')})`,
       entries,
+      needsReview: entries.some((it) => isLeftover(it) || it.capoDeletes !== undefined),
     }));
 }
 
@@ -65,6 +69,15 @@ export const hasSteps = ({ state, scope }: TeardownDocument): boolean =>
 export const titleOf = ({ cluster, machine }: TeardownDocument): string =>
   machine ? `${cluster} (machine ${machine})` : cluster;
 
+/** Such as ` (14 deleted, 2 kept, 0 leftovers)`. */
+export function totalsOf({ state, resources, blockers }: TeardownDocument): string {
+  if (state !== 'planned') return resources.length > 0 ? ` (${summaryOf({ resources })})` : '';
+  const [toDelete, toKeep, toLeave] = [isToDelete, isKept, isLeftover].map(
+    (test) => resources.filter(test).length,
+  );
+  return ` (${toDelete ?? 0} to delete, ${toKeep ?? 0} to keep, ${toLeave ?? 0} to leave, ${count(blockers.length, 'blocker')})`;
+}
+
 export const timeOf = (time: string | null): string => time?.replace(/\.\d+Z$/, 'Z') ?? '';
 
 function describeWorkload(workload: TeardownDocument['workload']): string {
@@ -78,12 +91,14 @@ export function factsOf({
   project,
   startedAt,
   finishedAt,
+  deletingSince,
   workload,
 }: TeardownDocument): [string, string][] {
   const facts: [string, string][] = [
     ['UID', uid],
     ['Project', project ?? ''],
     ['Workload cluster', describeWorkload(workload)],
+    ['Deleting since', timeOf(deletingSince ?? null)],
     ['Started', state === 'planned' ? '' : timeOf(startedAt)],
     ['Finished', state === 'planned' ? '' : timeOf(finishedAt)],
   ];
@@ -96,49 +111,6 @@ export const decisionRow = ({ at, by, action, target = '', reason = '' }: Decisi
   `${action} ${target}`.trim(),
   reason,
 ];
-
-type Columns = Record<string, (document: TeardownDocument) => string>;
-
-const countOf =
-  (test: (entry: ResourceEntry) => boolean) =>
-  ({ resources }: TeardownDocument): string =>
-    String(resources.filter(test).length);
-
-const causesOf = ({ blockers }: TeardownDocument): string =>
-  unique(blockers.map(({ cause }) => cause)).join(',');
-
-const PLAN_COLUMNS: Columns = {
-  CLUSTER: titleOf,
-  DELETE: countOf(isToDelete),
-  KEEP: countOf(isKept),
-  'KEPT STORAGE': ({ resources }) => sizeOf(resources.filter(isKept)),
-  LEAVE: countOf(isLeftover),
-  'CAPO DELETES': countOf(({ capoDeletes }) => capoDeletes !== undefined),
-  NOTES: ({ notes }) => String(notes.length),
-  'BLOCKED BY': causesOf,
-};
-
-const TEARDOWN_COLUMNS: Columns = {
-  CLUSTER: titleOf,
-  STATE: ({ state }) => state,
-  STARTED: ({ startedAt }) => timeOf(startedAt),
-  FINISHED: ({ finishedAt }) => timeOf(finishedAt),
-  DELETED: countOf(({ deleted }) => deleted),
-  KEPT: countOf(isKept),
-  LEFT: countOf(isLeftover),
-  'BLOCKED BY': causesOf,
-  'DECIDED BY': ({ decisions }) => unique(decisions.map(({ by }) => by)).join(','),
-  UID: ({ uid }) => uid,
-};
-
-/** One row for each teardown or plan, under a row of headings. */
-export function overview(documents: TeardownDocument[]): string[][] {
-  const columns = documents.every(({ state }) => state === 'planned')
-    ? PLAN_COLUMNS
-    : TEARDOWN_COLUMNS;
-  const rows = documents.map((document) => Object.values(columns).map((cell) => cell(document)));
-  return [Object.keys(columns), ...rows];
-}
 
 /** The headings, and then each resource with the answers to the three questions. */
 export const answerRows = (entries: ResourceEntry[]): string[][] => [

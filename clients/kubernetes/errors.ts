@@ -31,7 +31,25 @@ export function ignoreConflict(error: unknown): void {
 
 const LIST_MANAGERS = ['kubectl', 'get', 'deployments', '-A', '-l', 'cluster.x-k8s.io/provider'];
 
+/** How the API server words a refusal by RBAC. */
+const NO_PERMISSION =
+  /User "(?<user>.*)" cannot (?<verb>\w+) resource "(?<resource>.*?)" in API group ".*?"(?: in the namespace "(?<namespace>.*?)")?/;
+
+/** What an error from the API server means, for a person. */
+export function describeFailure(status: number, message: string): string {
+  if (status !== 403) return `Kubernetes answered ${status}: ${message}`;
+  const { user, verb = '', resource = '', namespace } = NO_PERMISSION.exec(message)?.groups ?? {};
+  if (!user) return `Kubernetes refused: ${message}`;
+  const where = namespace ? `in the namespace ${namespace}` : 'across the management cluster';
+  return `${user} may not ${verb} ${resource} ${where}. Ask an administrator for that permission.`;
+}
+
 export function kubeWait({ status, message: reason }: KubeError): Wait {
+  const policy = /ValidatingAdmissionPolicy '([^']+)'/.exec(reason)?.[1];
+  if (policy) {
+    const remedies = [{ text: "Do what the policy's message says, or ask its owner." }];
+    return { cause: 'webhook', ends: 'never', kind: 'policy', id: policy, reason, remedies };
+  }
   const webhook = /(?:failed calling|admission) webhook "([^"]+)"/.exec(reason)?.[1];
   if (webhook) {
     const remedies = [byCommand('Start the manager that serves this webhook:', ...LIST_MANAGERS)];

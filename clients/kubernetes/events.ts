@@ -51,11 +51,12 @@ export async function publishStatus(
   kube: Kube,
   object: KubeObject,
   event: EventText,
+  moreAnnotations: Record<string, string> = {},
 ): Promise<void> {
   const note = fitNote(event.note);
   if (object.metadata.annotations?.[STATUS_ANNOTATION] === note) return;
   await Promise.all([
     publishEvent(kube, object, event),
-    kube.annotate(object, { [STATUS_ANNOTATION]: note }),
+    kube.annotate(object, { [STATUS_ANNOTATION]: note, ...moreAnnotations }),
   ]);
 }

@@ -40,7 +40,7 @@ export interface StoredRecord {
 export class DamagedRecord extends UserError {}
 
 const nameOf = (uid: string): string => `teardown-${uid}`;
-const labelValue = (text: string): string =>
+export const labelValue = (text: string): string =>
   text
     .replace(/[^\w.-]/g, '-')
     .slice(0, 63)
@@ -108,6 +108,11 @@ function encode(record: TeardownRecord): { metadata: object; data: object; binar
   };
 }
 
+export interface RecordFilter extends Partial<ClusterRef> {
+  resumable?: boolean;
+  states?: string[];
+}
+
 /** One ConfigMap for each teardown. */
 export class Records {
   constructor(
@@ -122,13 +127,14 @@ export class Records {
 
   /** Oldest first. One that cannot be read goes to `unreadable`, and hides no other. */
   async list(
-    { namespace, name, resumable }: Partial<ClusterRef> & { resumable?: boolean } = {},
+    { namespace, name, resumable, states }: RecordFilter = {},
     unreadable: (error: unknown) => void = (error) => {
       throw error;
     },
   ): Promise<StoredRecord[]> {
     const selector = [
       resumable ? RESUMABLE : RECORD_LABEL,
+      ...(states === undefined ? [] : [`${STATE_LABEL} in (${states.join()})`]),
       ...(namespace === undefined ? [] : [`${NAMESPACE_LABEL}=${labelValue(namespace)}`]),
       ...(name === undefined ? [] : [`${NAME_LABEL}=${labelValue(name)}`]),
     ];

@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../model/util/errors.js';
 import { parseJson } from '../json.js';
 import { USER_AGENT } from '../version.js';
-import { KubeError } from './errors.js';
+import { describeFailure, KubeError } from './errors.js';
 import type { KubeConfig } from './library.js';
 
 const TIMEOUT_MS = 30_000;
@@ -56,11 +56,7 @@ export class Transport {
       await sleep(Math.min(details?.retryAfterSeconds ?? 1, MAX_PAUSE_SECONDS) * 1000);
       return this.send(path, request, attempt + 1);
     }
-    throw new KubeError(
-      status,
-      `Kubernetes answered ${status}: ${message}`,
-      Boolean(details?.name),
-    );
+    throw new KubeError(status, describeFailure(status, message), Boolean(details?.name));
   }
 
   private async exchange(
@@ -99,11 +95,11 @@ export class Transport {
   private sign(): Promise<RequestOptions> {
     if (!this.signature || Date.now() - this.signature.at > SIGNATURE_LIFE_MS) {
       const options: RequestOptions = { timeout: TIMEOUT_MS };
-      const toDecisions = this.config.applyToHTTPSOptions(options).then(() => {
+      const signed = this.config.applyToHTTPSOptions(options).then(() => {
         Object.assign(options.agent as http.Agent, { keepAlive: true, maxSockets: 32 });
         return options;
       });
-      this.signature = { options: toDecisions, at: Date.now() };
+      this.signature = { options: signed, at: Date.now() };
     }
     return this.signature.options;
   }

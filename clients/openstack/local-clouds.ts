@@ -47,3 +47,9 @@ export function localAccess(cloudName: string): CloudAccess {
   const file = resolve(dirname(path), cacert.replace(/^~(?=\/)/, homedir()));
   return { ...access, caCertificate: read(file).toString() };
 }
+
+/** The same user in another project. An application credential cannot change its project. */
+export function inProject(access: CloudAccess, id: string | undefined): CloudAccess {
+  if (id === undefined || !('scope' in access.auth)) return access;
+  return { ...access, auth: { ...access.auth, scope: { project: { id } } } };
+}

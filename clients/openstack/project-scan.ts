@@ -1,4 +1,4 @@
-import type { CloudResource } from '../../model/cloud/resources.js';
+import { isInTokensProject, type CloudResource } from '../../model/cloud/resources.js';
 import type { Kind } from '../../model/teardown/steps.js';
 import { base, WHOLE_PROJECT } from './adapters/adapter.js';
 import { adapterFor } from './adapters/index.js';
@@ -25,4 +25,25 @@ export async function scanProject(session: Session): Promise<CloudResource[]> {
   );
   const ports = list('port', PORT_FIELDS).then((found) => found.map((raw) => toPort(raw, session)));
   return (await Promise.all([...whole, ...named, ports])).flat();
+}
+
+/** An admin sees the networks and security groups of every project. */
+export async function scanOtherProjects(session: Session): Promise<CloudResource[]> {
+  const lists = (['network', 'security-group'] as const).map(async (kind) =>
+    (await listAll(session, `${kind}s`, { fields: FIELDS })).map((raw) => ({
+      kind,
+      ...base(raw, session),
+    })),
+  );
+  return (await Promise.all(lists)).flat().filter((it) => !isInTokensProject(it));
+}
+
+/** The IDs of the projects that the user can log in to. */
+export async function projectsOfUser(session: Session): Promise<string[]> {
+  const { projects } = await session.request<{ projects: { id: string; enabled?: boolean }[] }>(
+    'identity',
+    'GET',
+    '/auth/projects',
+  );
+  return projects.filter(({ enabled }) => enabled !== false).map(({ id }) => id);
 }

@@ -24,3 +24,10 @@ export const stepDuration = new Histogram({
   buckets: [1, 5, 15, 60, 300, 1800, 10_800, 86_400],
   registers: [registry],
 });
+
+export const teardownsOpened = new Counter({
+  name: 'capo_teardown_opened_total',
+  help: 'Teardowns that the starter has opened, for a cluster or for a stuck machine.',
+  labelNames: ['scope'],
+  registers: [registry],
+});

@@ -1,3 +1,5 @@
-# Settings for a trial. They log the plan for each deletion in any namespace, and change nothing.
-allNamespaces: true
-observe: true
+# Values for a trial, for `helm -f` or `capo-teardown --config`. It logs the plan for each deletion in
+# any namespace, and changes nothing.
+settings:
+  allNamespaces: true
+  observe: true

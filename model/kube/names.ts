@@ -6,8 +6,21 @@ export const GUARD = `${PREFIX}guard`;
 export const GUARDED_BY_ANNOTATION = `guard.${PREFIX}installation`;
 /** On a Cluster whose teardown was cancelled: its UID, since a copy of the Cluster has the annotation too. */
 export const CANCELLED_ANNOTATION = `guard.${PREFIX}cancelled`;
+/** On a Cluster that `cancel --pause` paused, so that `resume` ends no other pause. */
+export const PAUSED_BY_CANCEL_ANNOTATION = `guard.${PREFIX}paused-by-cancel`;
 export const STATUS_ANNOTATION = `${PREFIX}status`;
+/** The steps and blockers as JSON, for a tenant who may not read the record. */
+export const PROGRESS_ANNOTATION = `guard.${PREFIX}progress`;
 export const NUDGE_ANNOTATION = `${PREFIX}nudged-at`;
+
+// The chart's admission policies read these four.
+export const PROTECT_ANNOTATION = `${PREFIX}protect`;
+/** On a credentials Secret: a protected Cluster that uses it. */
+export const PROTECTED_FOR_ANNOTATION = `guard.${PREFIX}protected-for`;
+/** On a protected Cluster, once its Secrets have the annotation above. */
+export const SECRETS_PROTECTED_ANNOTATION = `guard.${PREFIX}secrets-protected`;
+/** On a Cluster whose deletion would make CAPO harm a living one: that other Cluster. */
+export const SHARES_WITH_ANNOTATION = `guard.${PREFIX}shares-resources-with`;
 
 export const CLUSTER_NAME_LABEL = 'cluster.x-k8s.io/cluster-name';
 export const CONTROL_PLANE_LABEL = 'cluster.x-k8s.io/control-plane';

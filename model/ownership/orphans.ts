@@ -1,4 +1,5 @@
 // Which clusters the resources of a project say that they came from, and which of those may live.
+import { isEqual } from 'es-toolkit/predicate';
 import {
   capo,
   CINDER_CLUSTER_KEY,
@@ -6,7 +7,15 @@ import {
   loadBalancerMarker,
   securityGroupMarker,
 } from '../cloud/markers.js';
-import { describe, isInTokensProject, ofKind, type CloudResource } from '../cloud/resources.js';
+import {
+  describe,
+  isInTokensProject,
+  ofKind,
+  type CloudResource,
+  type Port,
+} from '../cloud/resources.js';
+import type { MachineFacts } from '../kube/machines.js';
+import type { Inventory } from '../teardown/inventory.js';
 import type { TeardownRecord } from '../teardown/record.js';
 import { refOf, type ClusterRef } from '../teardown/workflow.js';
 import { compact, indexBy, uniqueBy } from '../util/collections.js';
@@ -20,7 +29,7 @@ const between = (text: string, template: (name: string) => string): string | und
 };
 
 /** The `namespace-name` that CAPO wrote on a resource. */
-function qualifiedNameOn({ kind, name, description }: CloudResource): string | undefined {
+export function qualifiedNameOn({ kind, name, description }: CloudResource): string | undefined {
   if (kind === 'network' || kind === 'router') return between(name, capo.network);
   if (kind === 'load-balancer') return between(name, capo.loadBalancer);
   if (kind === 'floating-ip') return between(description, capo.description);
@@ -49,17 +58,22 @@ const usesName = (existing: Neighbour[], name: string): boolean =>
   existing.some((other) => other.cloudClusterName === name || other.inventory.name === name);
 
 /** The clusters that these resources came from, less those that still exist. */
-export function vanishedClusters(resources: CloudResource[], existing: Neighbour[]): ClusterRef[] {
+export function vanishedClusters(
+  resources: CloudResource[],
+  existing: Neighbour[],
+  onRecord: ClusterRef[] = [],
+): ClusterRef[] {
   const own = resources.filter(isInTokensProject);
   const cloudNames = compact(own.map(cloudNameOn)).sort();
   const names = compact([
     ...cloudNames,
     ...ofKind(own, 'port').map(({ description }) => between(description, capo.description)),
   ]);
-  const madeByCapo = compact(own.map(qualifiedNameOn))
+  const recorded = new Map(onRecord.map((ref) => [`${ref.namespace}-${ref.name}`, ref]));
+  const madeByCapo = compact([...own.map(qualifiedNameOn), ...recorded.keys()])
     .sort()
     .filter((qualified) => !existing.some(({ inventory }) => inventory.qualifiedName === qualified))
-    .map((qualified) => split(qualified, names));
+    .map((qualified) => recorded.get(qualified) ?? split(qualified, names));
   const markedOnly = cloudNames
     .filter((name) => !usesName(existing, name))
     .filter((name) => !madeByCapo.some((ref) => ref.name === name))
@@ -76,6 +90,7 @@ interface Node {
   name: string;
   /** The `namespace-name` on its networks and security groups. */
   qualifiedNames: string[];
+  ports: Port[];
   /** The cluster names in its ports' descriptions. */
   describedFor: string[];
 }
@@ -116,14 +131,45 @@ export class SignsOfLife {
       return {
         id,
         name,
+        ports: own,
         qualifiedNames: compact(places.map((place) => qualified.get(place))),
         describedFor: compact(own.map((port) => between(port.description, capo.description))),
       };
     });
   }
 
-  of(plan: TeardownRecord): string | undefined {
-    return this.server(plan) ?? this.use(plan) ?? this.recentResource(plan);
+  of(plan: TeardownRecord): string[] {
+    return compact([this.server(plan), this.use(plan), this.recentResource(plan)]);
+  }
+
+  /** The servers that CAPO made for this cluster and for no other, as its objects would have recorded them. */
+  machinesOf(inventory: Inventory): MachineFacts[] {
+    const { name, qualifiedName } = inventory;
+    const descriptions = [name, qualifiedName].map(capo.description);
+    const groupId = (role: string): string | undefined =>
+      this.scanned.find((it) => it.name === capo.securityGroup(qualifiedName, role))?.id;
+    const [controlPlane = '', bastion = ''] = ['controlplane', 'bastion'].map(groupId);
+
+    return this.nodes.flatMap((node): MachineFacts[] => {
+      const ports = node.ports.filter(
+        (port) => descriptions.includes(port.description) && port.name.startsWith(`${node.name}-`),
+      );
+      if (ports.length === 0 || !isEqual(node.qualifiedNames, [qualifiedName])) return [];
+      const groups = ports.flatMap((port) => port.securityGroupIds);
+      const role = groups.includes(bastion) ? 'bastion' : 'worker';
+      return [
+        {
+          name: node.name,
+          role: groups.includes(controlPlane) ? 'control-plane' : role,
+          provider: 'CAPO',
+          uids: [],
+          serverIds: [node.id],
+          portIds: ports.map(({ id }) => id),
+          portNames: ports.map((port) => port.name),
+          addresses: [],
+        },
+      ];
+    });
   }
 
   /** It is a node of a Cluster that exists, so it is no sign of another cluster with that name. */
@@ -161,7 +207,8 @@ export class SignsOfLife {
     return blockers.find(({ cause }) => cause === 'in-use')?.reason;
   }
 
-  private recentResource({ inventory, resources }: TeardownRecord): string | undefined {
+  /** Something may still be building it. Nobody can declare such a cluster dead. */
+  recentResource({ inventory, resources }: TeardownRecord): string | undefined {
     const planned = new Set(resources.map(({ id }) => id));
     const young = this.scanned.find(
       (resource) =>

@@ -6,7 +6,7 @@ import { hasScope, settingsSchema, type Settings } from './settings.js';
 
 const CHOICES = ['volumes', 'dnsRecords', 'serviceFloatingIps', 'credentials'] as const;
 const annotationOf = (setting: string): string => PREFIX + kebabCase(setting);
-const KNOWN = [...CHOICES, 'cloudClusterName', 'ignore'].map(annotationOf);
+const KNOWN = [...CHOICES, 'cloudClusterName', 'ignore', 'protect'].map(annotationOf);
 
 /** Also matches a typo in the prefix, so that a "keep" is never ignored. */
 const isMeantForUs = (key: string): boolean => /^capo-?teardown\b/i.test(key);

@@ -38,18 +38,26 @@ const releaseRule = fromText(
     ),
 );
 
+const selector = text.refine(
+  parseSelector,
+  'must be a label selector, such as "env=dev,tier in (a,b)"',
+);
+
 const off = (value: unknown): unknown => (value === 'off' || value === false ? undefined : value);
 
 /** Durations come out in milliseconds. The descriptions are the flags' help. */
 export const settingsSchema = z.strictObject({
   namespaces: list(namespace).default([]).describe('guard the clusters in these namespaces'),
-  selector: text
-    .refine(parseSelector, 'must be a label selector, such as "env=dev,tier in (a,b)"')
-    .optional()
-    .describe('guard the Clusters with these labels'),
+  selector: selector.optional().describe('guard the Clusters with these labels'),
   allNamespaces: toggle.default(false).describe('guard the clusters in every namespace'),
   ignore: toggle.default(false).describe('guard only Clusters annotated with ignore: "false"'),
   observe: toggle.default(false).describe('write nothing; log the plan for each deletion'),
+  skipAlreadyDeleting: toggle
+    .default(false)
+    .describe('leave a Cluster to `start` if it was deleted before we guarded it'),
+  protectSelector: selector
+    .optional()
+    .describe('protect the Clusters with these labels from deletion'),
   grace: duration.prefault('30s').describe('time a controller gets to drop its finalizer (30s)'),
   blockedAfter: duration.prefault('10m').describe('when a wait counts as blocked (10m)'),
   workload: z

@@ -1,5 +1,5 @@
 // Turns waits into the commands and sentences that people read. Nothing parses these again.
-import { compact } from '../util/collections.js';
+import { compact, uniqueBy } from '../util/collections.js';
 import { commandLine, inlineCommand, markdownCode, markdownText } from '../util/text.js';
 import type { StepName } from './steps.js';
 import { byCommand, type ProposedDecision, type Remedy, type Wait } from './waits.js';
@@ -19,7 +19,7 @@ export interface Blocker extends Pick<
 /** How a decision names a cloud of the operator's own clouds.yaml. */
 export const LOCAL_CLOUD = 'os-cloud:';
 
-function flagsOf({ action, target, confirmProject }: ProposedDecision): string[] {
+export function flagsOf({ action, target, confirmProject }: ProposedDecision): string[] {
   const confirmation = confirmProject ? ['--confirm-project', confirmProject] : [];
   if (action === 'credentials' && target?.startsWith(LOCAL_CLOUD))
     return ['--os-cloud', target.slice(LOCAL_CLOUD.length), ...confirmation];
@@ -43,18 +43,51 @@ export function toBlocker(wait: Wait, step: StepName, cluster: string): Blocker 
   return withRemedies({ step, cause, kind, id, name, serverId, reason }, remedies);
 }
 
-/** `resolve` needs an installation that acts on the record. Without one, `start` takes the same flags. */
-export function withStartCommands(blocker: Blocker, startArguments: string[]): Blocker {
-  const start = ['capo-teardown', 'start', ...startArguments];
+/** A command and its arguments, each flag together with its value: `[['start'], ['--os-cloud', 'prod']]`. */
+export type Invocation = string[][];
+
+const CREDENTIAL_FLAGS = ['--credentials', '--os-cloud', '--confirm-project'];
+
+function commandFor(invocation: Invocation, flags: string[]): string[] {
+  // `--credentials keep` and `--credentials delete` set a policy, and name no credentials.
+  const isReplaced = ([flag = '', value = '']: string[]): boolean =>
+    CREDENTIAL_FLAGS.includes(flags[0] ?? '') &&
+    CREDENTIAL_FLAGS.includes(flag) &&
+    !['keep', 'delete'].includes(value);
+  return ['capo-teardown', ...invocation.filter((it) => !isReplaced(it)).flat(), ...flags];
+}
+
+/** Writes each decision as this `resolve` or `start` command. Both take the same flags for it. */
+export function withCommands(blocker: Blocker, invocation: Invocation): Blocker {
+  const isStart = invocation[0]?.[0] === 'start';
   const remedies = blocker.remedies?.flatMap(({ text, command, decision }): Remedy[] => {
     if (!decision) return [{ text, command }];
-    const flags = decision.action === 'retry' ? [] : flagsOf(decision);
-    const remedy = { text, command: [...start, ...flags], decision };
-    return decision.action === 'credentials' && !decision.confirmProject
-      ? [remedy, byCommand('Or use your own clouds.yaml:', ...start, '--os-cloud', 'NAME')]
+    const flags = isStart && decision.action === 'retry' ? [] : flagsOf(decision);
+    const remedy = { text, command: commandFor(invocation, flags), decision };
+    const ownCloud = commandFor(invocation, ['--os-cloud', 'NAME']);
+    return isStart && decision.action === 'credentials' && !decision.confirmProject
+      ? [remedy, byCommand('Or use your own clouds.yaml:', ...ownCloud)]
       : [remedy];
   });
   return remedies ? withRemedies(blocker, remedies) : blocker;
+}
+
+/** One command that answers all these blockers. Where there is a choice, it deletes nothing. */
+export function commandForAll(blockers: Blocker[], invocation: Invocation): string[] | undefined {
+  const answers = blockers.map(({ remedies = [] }) =>
+    remedies.find(({ decision }) => decision?.action === 'release' || decision?.action === 'leave'),
+  );
+  const flags = compact(answers.map((remedy) => remedy?.decision)).map(flagsOf);
+  const distinct = uniqueBy(flags, (flag) => flag.join());
+  return distinct.length > 0 ? commandFor(invocation, distinct.flat()) : undefined;
+}
+
+/** What is in the way, in a few words that are the same for every cluster that it blocks. */
+export function nameOfBlocker({ cause, kind, id, name, remedies = [] }: Blocker): string {
+  const released = remedies.find(({ decision }) => decision?.action === 'release')?.decision;
+  if (released) return `${cause}: ${released.target ?? ''}`;
+  if (kind === 'Cluster' && (cause === 'paused' || cause === 'protected')) return cause;
+  return `${cause}: ${kind === 'service' ? id : `${kind} ${name?.length ? name : id}`}`;
 }
 
 /** The remedies to show after a blocker. One finalizer on twenty machines gets them once, at the end. */

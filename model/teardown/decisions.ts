@@ -13,7 +13,7 @@ import {
 import { targetsOf } from './waits.js';
 
 /** The IDs and finalizer names that the teardown is waiting on. */
-const awaitedBy = ({ blockers, steps }: TeardownRecord): string[] => [
+export const awaitedBy = ({ blockers, steps }: TeardownRecord): string[] => [
   ...blockers.flatMap(targetsOf),
   ...steps.flatMap(({ waitingOn = [] }) => waitingOn),
 ];
@@ -69,8 +69,10 @@ export function refusalOf(record: TeardownRecord, decision: Decision): string | 
   const { action, target = '' } = decision;
   if (record.handsOff)
     return `${record.handsOff} Nothing of ${record.cluster} is touched any more.`;
-  if (record.state === 'clean')
-    return `The teardown of ${record.cluster} has ended clean, so there is nothing to decide.`;
+  if (record.state === 'clean' && action !== 'delete')
+    return `The teardown of ${record.cluster} has ended clean. All that you can still decide is --delete, for a resource that it kept.`;
+  if (action === 'approve' && !record.protected)
+    return `${record.cluster} is not protected from deletion, so there is nothing to approve.`;
   if (action === 'release') return refusalToRelease(record, target);
   return action === 'leave' || action === 'delete'
     ? refusalToOverride(record, decision)
@@ -79,6 +81,6 @@ export function refusalOf(record: TeardownRecord, decision: Decision): string | 
 
 /** Whether it is on record and still counts, as when the same `start` is run again. */
 export function isInForce(record: TeardownRecord, { action, target = '' }: Decision): boolean {
-  if (action === 'release') return decided(record, action).has(target);
+  if (action === 'release' || action === 'approve') return decided(record, action).has(target);
   return overridesOf(record).get(target)?.action === action;
 }

@@ -2,12 +2,12 @@
 import { sortBy } from 'es-toolkit/array';
 import { pick } from 'es-toolkit/object';
 import type { Workload } from '../kube/workload.js';
-import { withStartCommands } from './blockers.js';
+import { commandForAll, withCommands, type Blocker, type Invocation } from './blockers.js';
 import type { Finding, TeardownRecord } from './record.js';
 import { stepFor } from './scope.js';
 import { CLUSTER_STEPS, DELETION_ORDER, type Kind, type StepName } from './steps.js';
 
-const IDENTITY = ['cluster', 'uid', 'scope', 'project', 'state'] as const;
+const IDENTITY = ['cluster', 'uid', 'scope', 'project', 'state', 'deletingSince'] as const;
 const PROGRESS = ['startedAt', 'finishedAt', 'steps', 'blockers', 'decisions', 'notes'] as const;
 const VERDICT = ['kind', 'id', 'name', 'verdict', 'deleted', 'reason'] as const;
 const DETAILS = ['deletedAt', 'left', 'sizeGiB', 'answers', 'holds', 'capoDeletes'] as const;
@@ -24,6 +24,8 @@ export interface TeardownDocument extends Pick<
   machine?: string;
   /** Absent until the workload cluster has been asked. */
   workload?: Pick<Workload, 'state' | 'reason'>;
+  /** Answers every known blocker that can be released or left. */
+  command?: string[];
   /** In the order of deletion. */
   resources: ResourceEntry[];
 }
@@ -47,11 +49,34 @@ export function documentOf(record: TeardownRecord): TeardownDocument {
   };
 }
 
-/** For a teardown that no installation runs: its remedies name `start`, and not `resolve`. */
-export const withStartRemedies = (
+/** The evidence may name other tenants' clusters, so a tenant gets only its gist. */
+function reasonForTenant(finding: Finding): string {
+  if (finding.deleted) return '';
+  if (finding.verdict !== 'kept') return 'an operator must look at it';
+  if (finding.answers?.usedBy) return 'something else uses it';
+  if (finding.answers?.made.answer === 'no') return 'the cluster did not make it';
+  return finding.answers?.keptBy ? 'a policy or its owner asked to keep it' : '';
+}
+
+/** What the cluster's owner may see: nothing of other clusters, and no operator's decisions. */
+export function tenantDocumentOf(record: TeardownRecord): TeardownDocument {
+  const resources = record.resources
+    .filter(({ verdict }) => verdict !== 'foreign')
+    .map((finding) => ({
+      ...pick(finding, [...VERDICT, 'deletedAt', 'sizeGiB', 'claim']),
+      reason: reasonForTenant(finding),
+      left: finding.left && reasonForTenant(finding),
+    }));
+  return documentOf({ ...record, resources, decisions: [], notes: [] });
+}
+
+/** The document, with remedies that repeat this command. `expected` are blockers that are still to come. */
+export function documentWithCommands(
   record: TeardownRecord,
-  ...startArguments: string[]
-): TeardownRecord => ({
-  ...record,
-  blockers: record.blockers.map((blocker) => withStartCommands(blocker, startArguments)),
-});
+  invocation: Invocation,
+  expected: Blocker[] = [],
+): TeardownDocument {
+  const blockers = record.blockers.map((blocker) => withCommands(blocker, invocation));
+  const known = blockers.length > 0 ? [...blockers, ...expected] : [];
+  return { ...documentOf({ ...record, blockers }), command: commandForAll(known, invocation) };
+}

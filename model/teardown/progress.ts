@@ -1,13 +1,15 @@
 // How a record moves from opened to final. These functions change the draft that they are given.
-import { wasCancelled } from '../kube/guard.js';
+import { isGuarded, wasCancelled } from '../kube/guard.js';
 import type { Identity } from '../kube/identity.js';
 import { targetOf } from '../kube/membership.js';
 import type { Cluster } from '../kube/objects.js';
+import type { Settings } from '../settings/settings.js';
 import { compact, uniqueBy } from '../util/collections.js';
 import { count } from '../util/text.js';
 import { timestamp } from '../util/time.js';
 import type { Blocker } from './blockers.js';
 import { emptyInventory, identitiesInUse, type Inventory } from './inventory.js';
+import { isProtected } from './protection.js';
 import {
   FORMAT_VERSION,
   isKept,
@@ -48,10 +50,14 @@ export function newRecord(
 }
 
 /** The first record of a deleted Cluster, or the one that replaces a deleted record. */
-export function newClusterRecord(cluster: Cluster): TeardownRecord {
+export function newClusterRecord(cluster: Cluster, settings: Settings): TeardownRecord {
   const record = newRecord(targetOf(cluster));
-  if (wasCancelled(cluster))
-    decide(record, { action: 'cancel', by: 'an earlier record', at: record.startedAt });
+  const cancel = (by: string): void =>
+    decide(record, { action: 'cancel', by, at: record.startedAt });
+  record.protected = isProtected(cluster, settings) || undefined;
+  if (wasCancelled(cluster)) cancel('an earlier record');
+  else if (settings.skipAlreadyDeleting && !isGuarded(cluster))
+    cancel('the setting skipAlreadyDeleting');
   return record;
 }
 
@@ -136,6 +142,7 @@ export function lockInKept(draft: TeardownRecord): void {
 /** Makes the steps that delete run again. */
 export function repeatSteps(draft: TeardownRecord): void {
   lockInKept(draft);
+  draft.doneWithCredentials = undefined;
   for (const { name } of draft.steps) {
     if (name !== 'inventory' && name !== 'hooks') setStep(draft, { name, state: 'pending' });
   }
@@ -185,8 +192,13 @@ export function decide(draft: TeardownRecord, decision: Decision): void {
   // Leaving what has been left already changes nothing, and the credentials may be gone by now.
   if (draft.state === 'leftovers' && decision.action === 'leave') return;
 
+  // Months may have passed, and another cluster may have these names. So only the named IDs may go.
+  if (draft.state === 'clean' && isForCluster(draft)) draft.reviewed ??= [];
+  if (decision.action === 'delete' && isForCluster(draft))
+    draft.reviewed?.push(decision.target ?? '');
+
   const tryLeftAgain = decision.action === 'retry' && draft.resources.some(({ left }) => left);
-  if (draft.state === 'leftovers' || tryLeftAgain) {
+  if (draft.state === 'leftovers' || draft.state === 'clean' || tryLeftAgain) {
     draft.resources = draft.resources.map((finding) => ({ ...finding, left: undefined }));
     repeatSteps(draft);
   } else if (decision.action === 'delete' && isFinished(stepOf(draft, 'verify'))) {

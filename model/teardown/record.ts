@@ -1,7 +1,7 @@
 // The record of one teardown, format version 1. Later releases must go on reading it.
 import type { Grace } from '../kube/finalizers.js';
 import type { Workload } from '../kube/workload.js';
-import { timestamp } from '../util/time.js';
+import { ageOf, timestamp } from '../util/time.js';
 import type { Blocker } from './blockers.js';
 import type { Inventory } from './inventory.js';
 import type { StepName } from './steps.js';
@@ -103,10 +103,12 @@ export interface TeardownRecord {
   uid: string;
   /** With scope `machine`, `uid` is the Machine's. */
   machine?: { name: string; clusterUid: string };
-  /** With scope `orphans`, the only IDs that may be deleted. */
+  /** The only IDs that may be deleted: for orphans, or when a clean teardown is opened again. */
   reviewed?: string[];
   project: string | null;
   state: State;
+  /** Only in a plan: the Cluster's deletionTimestamp. */
+  deletingSince?: string;
   startedAt: string;
   finishedAt: string | null;
   steps: StepStatus[];
@@ -135,6 +137,14 @@ export interface TeardownRecord {
   handsOff?: string;
   /** When an installation's starter took the record, or last saw a new decision in it. */
   watchedAt?: string;
+  /** The `start` command runs the steps until this time, and an installation keeps out. */
+  heldByStartUntil?: string;
+  /** The Cluster was protected from deletion, and nobody has lifted that. */
+  protected?: boolean;
+  /** The teardown needs its Secrets no more, so another that shares one may revoke it. */
+  doneWithCredentials?: boolean;
+  /** Only the Cluster's guard is left to remove. Our Role in a deleted namespace goes after it. */
+  removingLastGuard?: boolean;
 }
 
 export const decided = (record: TeardownRecord, action: Decision['action']): Set<string> =>
@@ -152,6 +162,9 @@ export function overridesOf(record: TeardownRecord): Map<string, Decision> {
       .map((decision) => [decision.target ?? '', decision]),
   );
 }
+
+export const isHeldByStart = ({ heldByStartUntil }: TeardownRecord): boolean =>
+  ageOf(heldByStartUntil) < 0;
 
 export const asDeleted = (finding: Finding): Finding => ({
   ...finding,

@@ -1,9 +1,12 @@
 // What the code relies on in a stored record. Later releases add fields, so all others pass through.
 import { z } from 'zod';
+import type { TeardownDocument } from './document.js';
+import { STEP_NAMES } from './steps.js';
 import { STATES } from './workflow.js';
 
 const strings = z.array(z.string());
 const time = z.iso.datetime({ offset: true });
+const stepState = z.enum(['pending', 'running', 'blocked', 'done', 'skipped']);
 const listOf = (shape: z.ZodRawShape): z.ZodType => z.array(z.object(shape));
 
 const inventory = z.object({
@@ -27,7 +30,8 @@ const inventory = z.object({
   heatStacks: listOf({ uid: z.string(), name: z.string(), stackIds: strings }),
 });
 
-const storedRecord = z.object({
+/** What a record and the document that is printed from it both have. */
+const document = z.object({
   scope: z.enum(['cluster', 'machine', 'orphans']),
   cluster: z.string(),
   uid: z.string(),
@@ -35,10 +39,7 @@ const storedRecord = z.object({
   state: z.enum(STATES),
   startedAt: time,
   finishedAt: time.nullable(),
-  steps: listOf({
-    name: z.string(),
-    state: z.enum(['pending', 'running', 'blocked', 'done', 'skipped']),
-  }),
+  steps: listOf({ name: z.string(), state: stepState }),
   resources: listOf({
     kind: z.string(),
     id: z.string(),
@@ -49,6 +50,9 @@ const storedRecord = z.object({
   blockers: listOf({ step: z.string(), cause: z.string(), reason: z.string(), remedy: z.string() }),
   decisions: listOf({ action: z.string(), by: z.string(), at: z.string() }),
   notes: strings,
+});
+
+const storedRecord = document.extend({
   subject: inventory,
   places: z.record(z.string(), z.string()),
   grace: z.record(z.string(), z.object({ since: z.string(), witnesses: strings })),
@@ -59,3 +63,17 @@ const storedRecord = z.object({
 /** The first field that is missing or invalid; undefined if there is none. */
 export const invalidFieldOf = (stored: unknown): string | undefined =>
   storedRecord.safeParse(stored).error?.issues[0]?.path.join('.');
+
+const tenantDocument = document.extend({
+  steps: listOf({ name: z.enum(STEP_NAMES), state: stepState, note: z.string().optional() }),
+  blockers: listOf({
+    step: z.string(),
+    cause: z.string(),
+    reason: z.string(),
+    remedy: z.string(),
+    remedies: listOf({ text: z.string(), command: strings.optional() }).optional(),
+  }),
+});
+
+export const isDocument = (value: unknown): value is TeardownDocument =>
+  tenantDocument.safeParse(value).success;

@@ -3,30 +3,33 @@ import { compact } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 
 /** Each cause has a section in the runbook, and is a metric label. */
-export type Cause =
-  | 'cloud-error'
-  | 'comes-back'
-  | 'credentials'
-  | 'finalizer'
-  | 'forbidden'
-  | 'hook'
-  | 'in-use'
-  | 'internal'
-  | 'kubernetes-error'
-  | 'limit'
-  | 'locked'
-  | 'login'
-  | 'paused'
-  | 'service-missing'
-  | 'shared-network'
-  | 'stuck'
-  | 'unproven'
-  | 'webhook'
-  | 'wrong-project';
+export const CAUSES = [
+  'cloud-error',
+  'comes-back',
+  'credentials',
+  'finalizer',
+  'forbidden',
+  'hook',
+  'in-use',
+  'internal',
+  'kubernetes-error',
+  'limit',
+  'locked',
+  'login',
+  'paused',
+  'protected',
+  'service-missing',
+  'shared-network',
+  'stuck',
+  'unproven',
+  'webhook',
+  'wrong-project',
+] as const;
+export type Cause = (typeof CAUSES)[number];
 
 /** A decision that an operator can record with `resolve`. */
 export interface ProposedDecision {
-  action: 'retry' | 'release' | 'leave' | 'delete' | 'credentials';
+  action: 'retry' | 'release' | 'leave' | 'delete' | 'credentials' | 'approve';
   /** The finalizer, resource ID or credentials that it is about. */
   target?: string;
   confirmProject?: string;

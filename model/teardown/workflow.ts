@@ -3,6 +3,7 @@ import type { Blocker } from './blockers.js';
 
 export const CLUSTER_WORKFLOW = 'teardownCluster';
 export const MACHINE_WORKFLOW = 'teardownMachine';
+
 /** Ends a back-off early. It carries nothing: decisions are read from the record. */
 export const WAKE_SIGNAL = 'wake';
 export const CLUSTER_ATTRIBUTE = 'CapoCluster';
@@ -44,6 +45,15 @@ export type StepOutcome = { removed?: string[]; note?: string } & (
   | { state: 'over'; result: TeardownResult }
 );
 
+export interface StepOptions {
+  /** From `blockersKey`. While it stays the same, the activity fails, and Temporal tries it again. */
+  retryWhileBlockedBy?: string;
+}
+
+/** The same for as long as the same things are in the way. Their reasons hold changing request IDs. */
+export const blockersKey = (blockers: Blocker[]): string =>
+  blockers.map(({ cause, id }) => `${cause} ${id}`).join();
+
 export const refOf = ({ namespace, name }: ClusterRef): string =>
   namespace ? `${namespace}/${name}` : name;
 
@@ -54,6 +64,9 @@ export function parseRef(ref: string): ClusterRef {
   return { namespace: ref.slice(0, Math.max(slash, 0)), name: ref.slice(slash + 1) };
 }
 
-export const isWaiting = (
-  outcome: StepOutcome,
-): outcome is Extract<StepOutcome, { problems: unknown }> => 'problems' in outcome;
+export type Waiting = Extract<StepOutcome, { problems: unknown }>;
+
+export const isWaiting = (outcome: StepOutcome): outcome is Waiting => 'problems' in outcome;
+
+export const isBlocked = (outcome: StepOutcome): outcome is Waiting =>
+  outcome.state === 'blocked' || outcome.state === 'paused';

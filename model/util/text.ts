@@ -14,6 +14,12 @@ export function parseDuration(text: string): number | undefined {
   );
 }
 
+/** A duration in its largest unit, such as `45s` or `3d`. */
+export function roughDuration(milliseconds: number): string {
+  const unit = (['d', 'h', 'm'] as const).find((each) => milliseconds >= 2 * UNITS[each]) ?? 's';
+  return `${Math.max(0, Math.floor(milliseconds / UNITS[unit]))}${unit}`;
+}
+
 /** The yes and no of YAML 1.1, which is what people and OpenStack's own tools write. */
 export function parseBoolean(text: string): boolean | undefined {
   if (/^(true|yes|on|1)$/i.test(text.trim())) return true;

@@ -1,7 +1,8 @@
+import { isEqual } from 'es-toolkit/predicate';
 import { secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
 import type { Logger } from '../../clients/telemetry/log.js';
 import { isGuarded } from '../../model/kube/guard.js';
-import { isDeleting } from '../../model/kube/objects.js';
+import { isDeleting, type KubeObject } from '../../model/kube/objects.js';
 import { parseRef } from '../../model/teardown/workflow.js';
 import { WorkQueue } from '../queue.js';
 import type { SecretGuards } from './guards.js';
@@ -11,16 +12,16 @@ const MS_A_SECRET = 50;
 const MIN_POLL_MS = 1000;
 const MAX_POLL_MS = 30_000;
 
-export interface Need {
-  refs: SecretRef[];
+interface User {
   /** The cluster is being deleted, and CAPO needs the Secret itself to do its part. */
   deleting: boolean;
+  protected: boolean;
 }
 
 /** Keeps the guard on each Secret that a cluster needs, and takes it off when none does. */
 export class SecretController {
-  /** By Secret, then by cluster: whether that cluster is being deleted. */
-  private readonly users = new Map<string, Map<string, boolean>>();
+  /** By Secret, then by cluster. */
+  private readonly users = new Map<string, Map<string, User>>();
   private readonly needs = new Map<string, string[]>();
   /** By Secret, the UID of the one that is known to be listed and guarded, with no copy beside it. */
   private readonly settled = new Map<string, string>();
@@ -37,16 +38,16 @@ export class SecretController {
   }
 
   /** Replaces what a cluster needs. */
-  require(cluster: string, { refs, deleting }: Need): void {
+  require(cluster: string, { refs, ...user }: User & { refs: SecretRef[] }): void {
     const paths = refs.map(secretPath);
     for (const path of this.needs.get(cluster)?.filter((old) => !paths.includes(old)) ?? []) {
       this.users.get(path)?.delete(cluster);
       this.queue.add(path);
     }
     for (const path of paths) {
-      const users = this.users.get(path) ?? new Map<string, boolean>();
-      if (users.get(cluster) !== deleting) this.queue.add(path);
-      this.users.set(path, users.set(cluster, deleting));
+      const users = this.users.get(path) ?? new Map<string, User>();
+      if (!isEqual(users.get(cluster), user)) this.queue.add(path);
+      this.users.set(path, users.set(cluster, user));
     }
     if (paths.length > 0) this.needs.set(cluster, paths);
     else this.needs.delete(cluster);
@@ -56,6 +57,7 @@ export class SecretController {
   async guard(ref: SecretRef): Promise<void> {
     const secret = await this.secrets.look(ref);
     if (secret && !isGuarded(secret)) await this.secrets.guard(ref, secret);
+    if (secret) await this.protect(secretPath(ref), secret);
   }
 
   /** Call this once every cluster's needs are known. Before that, a needed Secret may look unused. */
@@ -72,7 +74,15 @@ export class SecretController {
   }
 
   private isHeldForTeardown(path: string): boolean {
-    return [...(this.users.get(path)?.values() ?? [])].includes(true);
+    return [...(this.users.get(path)?.values() ?? [])].some(({ deleting }) => deleting);
+  }
+
+  private async protect(path: string, secret: KubeObject): Promise<void> {
+    const users = [...(this.users.get(path) ?? [])];
+    const [cluster] = users.flatMap(([name, user]) => (user.protected ? [name] : [])).sort();
+    // A Secret that another installation guards may serve a protected Cluster of that one.
+    const mayLift = this.informed && this.secrets.holds(secret);
+    if (cluster || mayLift) await this.secrets.protect(secret, cluster);
   }
 
   private servesOnlyLiving(path: string): boolean {
@@ -102,10 +112,12 @@ export class SecretController {
     if (!secret) return Math.min(poll, 5 * MIN_POLL_MS);
 
     if (!isDeleting(secret)) {
-      if (isGuarded(secret) && this.settled.get(path) === secret.metadata.uid) return poll;
-      await this.secrets.guard(ref, secret);
-      await this.secrets.removeCopy(ref);
-      this.settled.set(path, secret.metadata.uid);
+      if (!isGuarded(secret) || this.settled.get(path) !== secret.metadata.uid) {
+        await this.secrets.guard(ref, secret);
+        await this.secrets.removeCopy(ref);
+        this.settled.set(path, secret.metadata.uid);
+      }
+      await this.protect(path, secret);
     } else if (isGuarded(secret) && this.servesOnlyLiving(path)) {
       // The timestamp is rounded down to a whole second.
       const deletedBy = Date.parse(secret.metadata.deletionTimestamp ?? '') + 1000;

@@ -14,7 +14,7 @@ import {
 import { isGuarded } from '../../model/kube/guard.js';
 import { identityKey, type Identity } from '../../model/kube/identity.js';
 import { clusterNameOf } from '../../model/kube/membership.js';
-import { JANITOR, PREFIX } from '../../model/kube/names.js';
+import { JANITOR, PREFIX, PROTECTED_FOR_ANNOTATION } from '../../model/kube/names.js';
 import { isDeleting, namespaceOf, type KubeObject, type Secret } from '../../model/kube/objects.js';
 import { identitiesNeededBy } from '../../model/teardown/progress.js';
 import { compact, uniqueBy } from '../../model/util/collections.js';
@@ -62,6 +62,10 @@ export class SecretGuards {
     }
   }
 
+  holds(secret: KubeObject): boolean {
+    return this.guards.holds(secret);
+  }
+
   look({ namespace, name }: SecretRef): Promise<KubeObject | undefined> {
     return this.kube.getMetadata(KINDS.secret, namespace, name);
   }
@@ -69,6 +73,12 @@ export class SecretGuards {
   async guard(ref: SecretRef, secret: KubeObject): Promise<void> {
     await this.list.set(ref, true);
     await this.guards.add(secret);
+  }
+
+  /** Tells the admission policy which protected Cluster uses the Secret, if any does. */
+  async protect(secret: KubeObject, cluster: string | undefined): Promise<void> {
+    if (secret.metadata.annotations?.[PROTECTED_FOR_ANNOTATION] !== cluster)
+      await this.kube.annotate(secret, { [PROTECTED_FOR_ANNOTATION]: cluster ?? null });
   }
 
   /** Copies a deleted Secret for a later teardown, then removes the guard so that its name is free. */

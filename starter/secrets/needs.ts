@@ -5,6 +5,7 @@ import { isDeleting, type ClusterObjects } from '../../model/kube/objects.js';
 import { inScope } from '../../model/settings/policy.js';
 import { identitiesInUse } from '../../model/teardown/inventory.js';
 import { identitiesNeededBy, isPastCredentials } from '../../model/teardown/progress.js';
+import { isProtected } from '../../model/teardown/protection.js';
 import { isForCluster } from '../../model/teardown/scope.js';
 import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
 import { compact } from '../../model/util/collections.js';
@@ -48,6 +49,7 @@ export async function declareNeeds(
   context.secretController.require(refOf(ref), {
     refs,
     deleting: !cluster || isDeleting(cluster) || recorded.length > 0,
+    protected: cluster !== undefined && isProtected(cluster, context.settings),
   });
   return { identities, refs };
 }

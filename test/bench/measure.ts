@@ -26,7 +26,7 @@ const twoPlaces = (_: string, value: unknown) =>
   typeof value === 'number' ? Number(value.toFixed(2)) : value;
 
 /**
- * Workflows each measurement several times, and gives the median of each number in it.
+ * Runs each measurement several times, and gives the median of each number in it.
  * They take turns, so that a drift in the machine's speed weighs on all alike.
  */
 export async function medians<T extends Numbers>(

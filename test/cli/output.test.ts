@@ -1,16 +1,19 @@
 // Every format of one record that has all there is to show, and names that mean harm.
 import { execFileSync } from 'node:child_process';
 import { jest } from '@jest/globals';
+import stringWidth from 'string-width';
 import { parse } from 'yaml';
 import { unproven } from '../../activities/deletion/resource-waits.js';
 import type { Format } from '../../cli/flags.js';
+import { wrap } from '../../cli/output/layout.js';
 import { printMany, printOne } from '../../cli/output/print.js';
-import { blockerLines } from '../../cli/output/text.js';
+import { blockerLines, textReport } from '../../cli/output/text.js';
 import { createProgram } from '../../cli/program.js';
 import { toBlocker } from '../../model/teardown/blockers.js';
 import { documentOf } from '../../model/teardown/document.js';
 import { finish, newRecord, setStep } from '../../model/teardown/progress.js';
 import type { Finding } from '../../model/teardown/record.js';
+import { ourCommand, plain } from '../../model/util/text.js';
 import { expectGolden } from '../support/golden.js';
 import { spawnBin } from '../support/product.js';
 
@@ -63,7 +66,7 @@ function printed(print: () => void) {
 
 const document = documentOf(blockedRecord());
 
-test.each<Format>(['text', 'markdown', 'json', 'yaml'])('a status as %s', (format) => {
+test.each<Format>(['text', 'wide', 'markdown', 'json', 'yaml'])('a status as %s', (format) => {
   const text = printed(() => printOne(format, document));
 
   expectGolden(`status-${format}`, text);
@@ -75,18 +78,57 @@ test('a list', () => {
   const over = newRecord({ namespace: 'team-b', name: 'blog', uid: 'uid-2' }, AT);
   finish(over, 'clean', '2026-03-01T02:01:00.000Z');
 
-  expectGolden(
-    'list',
-    printed(() => printMany('text', [document, documentOf(over)])),
+  const now = jest.spyOn(Date, 'now').mockReturnValue(Date.parse(AT) + 3 * 3_600_000);
+  const lists = (['text', 'wide'] as const).map((format) =>
+    printed(() => printMany(format, [document, documentOf(over)])),
   );
+  now.mockRestore();
+
+  expectGolden('list', lists.join('\n'));
+});
+
+test.each([60, 80, 100])('a big cluster is summed up, and fits in %d columns', (width) => {
+  const record = blockedRecord();
+  const name = 'クラスター-'.repeat(12);
+  for (let n = 0; n < 100; n++)
+    record.resources.push(finding('server', name, 'owned', { id: `s${n}` }));
+  record.resources.push(
+    finding('volume', name, 'unproven', { reason: 'a long reason, '.repeat(20) }),
+  );
+  const screen = { paint: (_, text) => plain(text), width };
+
+  const lines = textReport(documentOf(record), screen).flatMap((line) => wrap(line, width));
+
+  expect(lines.filter((line) => stringWidth(line) > width)).toEqual([]);
+  expect(lines).toContain('  server   100');
+  expect(lines.at(-1)).toContain('team-a/shop: blocked');
+});
+
+test('a command that is broken over lines can still be pasted', () => {
+  const words = [
+    'resolve',
+    'a/b',
+    '--reason',
+    "it's a  long reason --really",
+    '--leave',
+    'x'.repeat(20),
+  ];
+  const lines = wrap(`Continue with ${ourCommand(...words)}.`, 50);
+  const [, command] = lines.join('\n').split('`');
+
+  const pasted = execFileSync('sh', ['-c', `printf '%s\\n' ${command}`]).toString();
+
+  expect(lines.length).toBeGreaterThan(2);
+  expect(pasted.trim().split('\n')).toEqual(['capo-teardown', ...words]);
 });
 
 test('a shell takes a hostile ID in a remedy for one word', () => {
   const id = "x'; echo run; '$(echo run) *";
   const wait = unproven({ ...finding('port', '', 'unproven'), id }, '');
-  const line = blockerLines([toBlocker(wait, 'network', 'a/b c')], (_, text) => text).find((it) =>
-    it.includes('--delete'),
-  );
+  const line = blockerLines([toBlocker(wait, 'network', 'a/b c')], {
+    paint: (_, text) => text,
+    width: Infinity,
+  }).find((it) => it.includes('--delete'));
 
   const words = execFileSync('sh', ['-c', `printf '%s\\n' ${line}`]).toString();
 

@@ -1,8 +1,10 @@
 // `start` with no installation: what it refuses, what it asks, and how it is interrupted.
+import { execFileSync } from 'node:child_process';
+import { stripVTControlCharacters } from 'node:util';
 import { allBut, expectGone, remember } from '../support/assertions.js';
 import { atTerminal, CTRL_C, documentFrom, exits, giveClouds } from '../support/operator.js';
 import { entryFor } from '../support/product.js';
-import { useScene } from '../support/scene.js';
+import { useScene, type Stage } from '../support/scene.js';
 import { addStrayPort, holdControlPlane } from '../support/world/index.js';
 
 const scenario = useScene({ daemon: false, settings: { blockedAfter: '10m' } });
@@ -91,7 +93,9 @@ scenario(
     await release();
 
     const second = await exits(3, product, 'start', cluster.path, '--yes');
-    expect(second.stdout).toContain(`capo-teardown start ${cluster.path} --leave ${stray.id}\n`);
+    expect(second.stdout).toContain(
+      `start ${cluster.path} --config ${product.configFile} --leave ${stray.id}\n`,
+    );
 
     const last = await documentFrom(
       4,
@@ -104,5 +108,98 @@ scenario(
     );
     expect(entryFor(last, cluster.network)?.left).toContain('stays and holds it');
     await expectGone(allBut(cluster, ...held));
+  },
+);
+
+/** A cluster that two finalizers and somebody's server block, and whose Secret is gone. */
+async function threeBlockers(stage: Stage) {
+  const laptop = stage.install({ settings: { blockedAfter: '10m' } });
+  giveClouds(laptop, { prod: stage.clouds.demo });
+  const cluster = await stage.cluster('a-rather-long-name-for-a-cluster', {
+    isolated: true,
+    controlPlane: { finalizers: ['bgp.example.com/peering'] },
+    finalizers: ['dns.example.com/records'],
+  });
+  const port = await addStrayPort(cluster);
+  const held = [cluster.network, cluster.subnet];
+  await stage.mustSurvive(port, await stage.project.server('database', port), held);
+  await stage.kube.delete(cluster.secret);
+  await cluster.delete();
+  return { laptop, cluster, expectRescued: () => expectGone(allBut(cluster, ...held)) };
+}
+
+const NARROW = { WIDTH: '100', NO_COLOR: '1' };
+const widest = (screen: string) =>
+  Math.max(
+    ...stripVTControlCharacters(screen)
+      .split(/[\r\n]/)
+      .map((line) => line.length),
+  );
+
+scenario(
+  '`plan` prints one command that answers three blockers, and keeps the flags',
+  async (stage) => {
+    const { laptop, cluster, expectRescued } = await threeBlockers(stage);
+
+    const { screen } = await atTerminal(
+      laptop,
+      ['plan', cluster.path, '--os-cloud', 'prod'],
+      [],
+      NARROW,
+    );
+
+    expect(widest(screen)).toBeLessThanOrEqual(100);
+    expect(screen.trim().split('\n').at(-1)).toMatch(/: planned .* 3 blockers/);
+    const [, folded] = /at once.*\n([^]*?)\n\n/.exec(screen.replaceAll('\r', ''))!;
+    const pasted = execFileSync('sh', ['-c', `printf '%s\\n' ${folded}`], { encoding: 'utf8' });
+    await exits(4, laptop, ...pasted.trim().split('\n').slice(1), '--yes');
+    await expectRescued();
+  },
+);
+
+scenario('on a terminal, `start` asks about each blocker and goes on', async (stage) => {
+  const { laptop, cluster, expectRescued } = await threeBlockers(stage);
+
+  const { code, screen } = await atTerminal(
+    laptop,
+    ['start', cluster.path, '--os-cloud', 'prod'],
+    [
+      [QUESTION, `${cluster.name}\r`],
+      ['1) Go on without bgp.example.com/peering', '1\r'],
+      ['1) Leave in place', '1\r'],
+      ['1) Go on without dns.example.com/records', '1\r'],
+    ],
+    NARROW,
+  );
+
+  expect({ code, screen }).toMatchObject({ code: 4 });
+  expect(widest(screen)).toBeLessThanOrEqual(100);
+  await expectRescued();
+});
+
+scenario.simulated(
+  'an installation finishes what `start` began on their shared Temporal',
+  {},
+  async (stage) => {
+    const finalizer = 'bgp.example.com/peering';
+    const product = stage.install({ settings: { blockedAfter: '10m' } });
+    const { taskQueue } = product.settings;
+    // Its records are elsewhere, so it would refuse every task of ours that it took.
+    const stranger = await stage.install({ settings: { taskQueue } }).start('worker');
+    const cluster = await stage.cluster('handed', {
+      isolated: true,
+      labels: product.labels,
+      finalizers: [finalizer],
+    });
+    await cluster.delete();
+
+    await exits(3, product, 'start', cluster.path, '--yes');
+
+    expect(stranger.stderr).not.toContain(cluster.name);
+    await stranger.stop();
+    await product.start();
+    await product.resolve(cluster, '--release', finalizer);
+    await product.ended(cluster, 'clean');
+    await expectGone(cluster);
   },
 );

@@ -13,6 +13,7 @@ test.each(Object.entries<string[]>(commands))('%s keeps its flags', async (usage
     const found = help.flags.find(({ flag }) => flag === wanted || flag.endsWith(`, ${wanted}`));
     return found && missing(rest.match(/\S+/g) ?? [], found.words).length === 0;
   };
-  expect(help.usage).toBe(usage);
+  // An argument may become optional.
+  expect([usage, usage.replace('<>', '[]')]).toContain(help.usage);
   expect([...global, ...own].filter((line) => !isOffered(line))).toEqual([]);
 });

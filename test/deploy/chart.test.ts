@@ -1,7 +1,7 @@
 // What the chart renders and refuses. install.test.ts runs what it renders.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse, stringify } from 'yaml';
+import { parse, stringify, parseAllDocuments } from 'yaml';
 import { loadSettings } from '../../cli/settings.js';
 import { SETTING_NAMES } from '../../model/settings/settings.js';
 import { CHART, helm, render } from '../support/chart.js';
@@ -15,7 +15,12 @@ const temporal = { address: 'temporal:7233' };
 const on = { enabled: true };
 
 const EVERYTHING = {
-  settings: { namespaces: ['default'], taskQueue: 'east' },
+  settings: {
+    namespaces: ['default'],
+    taskQueue: 'east',
+    protectSelector: 'a=b,c notin (d, e),!f',
+  },
+  worker: { replicas: 2 },
   temporal: {
     ...temporal,
     apiKeySecret: 'key',
@@ -56,6 +61,7 @@ test.each([
   ['image.repository', { settings, image: { repository: '' } }],
   ['blokedAfter', { settings: { ...settings, blokedAfter: '1m' } }],
   ['grace', { settings: { ...settings, grace: 30 } }],
+  ['must be a label selector', { settings: { ...settings, protectSelector: 'env="prod"' } }],
   ['worker.keda needs temporal.address', { settings, worker: { keda: on } }],
   ['need temporal.address', { settings, temporal: { apiKeySecret: 'key' } }],
   ['KEDA speaks TLS', { settings, temporal: { ...temporal, tls: on }, worker: { keda: on } }],
@@ -115,7 +121,35 @@ test("KEDA watches the workers' own queue, with their credentials", async () => 
 
 test.each(readdirSync(EXAMPLES))('the product and the chart both take %s', async (file) => {
   expect(loadSettings({ config: join(EXAMPLES, file) }, {}).allNamespaces).toBe(true);
-  const example = read(EXAMPLES, file);
-  const [{ data }] = await render('example', { settings: example }, '-s=templates/settings.yaml');
-  expect(parse(data['settings.yaml'])).toMatchObject(example);
+  const flags = ['--values', join(EXAMPLES, file), '-s=templates/settings.yaml'];
+  const [{ data }] = await render('example', {}, ...flags);
+  expect(parse(data['settings.yaml'])).toMatchObject(read(EXAMPLES, file).settings);
+});
+
+test("the chart takes the Flux example's values, and has its version", async () => {
+  const text = readFileSync(join(CHART, '../../flux/release.yaml'), 'utf8');
+  const [, source, release] = parseAllDocuments(text).map((it) => it.toJS());
+
+  const names = (await render('flux', release.spec.values)).map(({ metadata }) => metadata.name);
+
+  expect(names).toContain('capo-teardown-worker');
+  expect(source.spec.ref.tag).toBe(read(CHART, 'Chart.yaml').version);
+});
+
+test('only what has several replicas gets a disruption budget', async () => {
+  const objects = await render('budget', { settings, temporal, worker: { replicas: 2 } });
+
+  expect(objects.filter(({ kind }) => kind === 'PodDisruptionBudget')).toMatchObject([
+    { spec: { selector: { matchLabels: { 'app.kubernetes.io/component': 'worker' } } } },
+  ]);
+});
+
+test.each([
+  [true, '--kube-version=1.30.0'],
+  [false, '--kube-version=1.29.9'],
+  [false, '--set=admissionPolicies.enabled=false'],
+])('it has admission policies (%s) with %s', async (wanted, flag) => {
+  const kinds = (await render('policies', { settings }, flag)).map(({ kind }) => kind);
+
+  expect(kinds.includes('ValidatingAdmissionPolicy')).toBe(wanted);
 });

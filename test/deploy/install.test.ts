@@ -33,7 +33,8 @@ scenario(
   async (stage) => {
     const { product, release } = newRelease(stage);
     await stage.kube.ensureNamespace(stage.namespace);
-    await release.apply({ settings: { namespaces: [stage.namespace] } });
+    const notes = await release.apply({ settings: { namespaces: [stage.namespace] } });
+    expect(notes).toContain('not for production');
     expect(await release.list('deployments')).toHaveLength(1);
     const pod = await release.start('capo-teardown');
     expect(existsSync(join(pod.root, 'var/lib/capo-teardown/temporal.db'))).toBe(true);
@@ -42,6 +43,8 @@ scenario(
       stage.cluster('living', { guardedBy: product, isolated: true }),
     ]);
     await stage.mustSurvive(living);
+    const { stdout } = await product.run('doctor', '-n', stage.namespace);
+    expect(stdout).toContain('not for production');
     const hold = await holdControlPlane(deleted);
     await deleted.delete();
     await product.recordWhere(deleted, 'under way', () => true);
@@ -85,6 +88,8 @@ scenario(
     }
     const values = (tls: object) => ({
       settings: { selector: product.settings.selector },
+      // They would apply to the clusters of every test on this API server.
+      admissionPolicies: { enabled: false },
       temporal: { address: gateway.address, apiKeySecret: 'key', tls },
     });
 

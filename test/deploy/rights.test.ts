@@ -32,7 +32,7 @@ scenario(
     const wide = await rightsUnder(stage, { settings: { allNamespaces: true } });
     expect(await wide('secrets', namespace)).toBe('get,patch');
     expect(await wide('clusters', namespace, capi)).toBe('get,list,watch,patch');
-    expect(await wide('configmaps', namespace)).toBe('');
+    expect(await wide('configmaps', namespace)).toBe('create');
 
     const settings = { namespaces: [namespace] };
     const rbac = { deleteSecrets: true, readAllClusters: true };

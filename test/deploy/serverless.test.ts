@@ -74,7 +74,7 @@ scenario('workers come and go, also while the run is blocked, and it ends clean'
   const decision = ['resolve', cluster.path, '--release', FINALIZER];
   expect(await product.runAs('viewer', ...decision)).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining('403'),
+    stderr: expect.stringContaining('may not patch configmaps in the namespace'),
   });
   expect(await product.runAs('operator', ...decision)).toMatchObject({ code: 0 });
 

@@ -13,6 +13,7 @@ import {
   addStrayPort,
   holdControlPlane,
   Project,
+  stripObjects,
   type TestCluster,
 } from '../support/world/index.js';
 
@@ -382,5 +383,71 @@ scenario.simulated(
     await first.stop();
     await product.start();
     await expectHealthyOneToFinish(stage, product);
+  },
+);
+
+scenario.simulated(
+  'of two clusters that share a Secret and go together, the last revokes it',
+  {},
+  async (stage) => {
+    const { product, kube } = stage;
+    const { entry, credential } = await stage.project.applicationCredential('shared', {
+      unrestricted: true,
+    });
+    const annotations = { 'capo-teardown.io/credentials': 'delete' };
+    const options = {
+      isolated: true,
+      credentials: entry,
+      secretName: 'shared',
+      annotations,
+      finalizers: ['example.com/last'],
+    };
+    const clusters = [await stage.cluster('one', options), await stage.cluster('two', options)];
+    await Promise.all(clusters.map((it) => it.delete()));
+    for (const cluster of clusters)
+      await product.blocked(cluster, 'credentials', 'example.com/last');
+
+    await exits(
+      0,
+      product,
+      'resolve',
+      ...clusters.map(({ path }) => path),
+      '--release',
+      'example.com/last',
+      '-y',
+    );
+
+    for (const cluster of clusters) await product.ended(cluster, 'clean');
+    await expectGone(clusters, credential);
+    await expectObjectsGone(kube, clusters[0].secret);
+  },
+);
+
+scenario.simulated(
+  'leftovers for lack of credentials become clean with good ones',
+  {},
+  async (stage) => {
+    const { product, kube } = stage;
+    const cluster = await stage.cluster('bare', { isolated: true, guardedBy: false });
+    await stripObjects({ ...cluster, objects: cluster.objects.slice(1) });
+    for (const resource of [cluster.controlPlane.server, cluster.controlPlane.port])
+      await resource.remove();
+    await cluster.delete();
+    await kube.patch(cluster.cluster, { metadata: { labels: product.labels } });
+    await product.ended(cluster, 'leftovers');
+    await expectHealthyOneToFinish(stage);
+
+    const secret = `${cluster.namespace}/${cluster.secret.metadata.name}`;
+    await product.resolve(
+      cluster,
+      '--credentials',
+      secret,
+      '--confirm-project',
+      stage.project.api.projectId,
+      '--retry',
+    );
+
+    await product.ended(cluster, 'clean');
+    await expectGone(cluster);
   },
 );

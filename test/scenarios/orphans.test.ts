@@ -1,15 +1,18 @@
 // What vanished clusters left goes only after review, and what may be alive never does.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { allBut, expectGone } from '../support/assertions.js';
+import { allBut, expectGone, remember } from '../support/assertions.js';
+import { connect } from '../support/cloud-api.js';
 import { startControlPlane } from '../support/control-plane.js';
 import { atTerminal, documentFrom, exits, giveClouds } from '../support/operator.js';
 import { entryFor, type Installation } from '../support/product.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
+import { buildClusterCloud } from '../support/world/cluster-cloud.js';
 import {
   addCsiVolume,
   addServiceLoadBalancer,
   buildCluster,
+  Project,
   stripObjects,
   type TestCluster,
 } from '../support/world/index.js';
@@ -131,3 +134,151 @@ scenario.simulated('a plan is checked again, and when in doubt nothing goes', {}
   const late = await atTerminal(laptop, from, [['to go ahead:', 'prod\r', boot]]);
   expect(late).toMatchObject({ code: 4, screen: expect.stringContaining('the server any-name') });
 });
+
+scenario('a cluster whose servers still run goes when a person declares it dead', async (stage) => {
+  const laptop = laptopOf(stage);
+  const dead = await stage.cluster('stripped', { workers: 1, controlPlane: { volumes: true } });
+  const service = await addServiceLoadBalancer(dead);
+  await stripObjects(dead);
+  const expectIntact = await remember(dead.owned);
+
+  const doubtful = itemOf(await documentFrom(0, laptop, ...SEARCH), dead.network);
+  expect(verdictsOf(doubtful)).toEqual(['kept']);
+  expect(doubtful.evidence.alive[0]).toContain('still exists');
+  await exits(1, laptop, ...SEARCH, '--dead', stage.neighbour.path);
+
+  const plan = await documentFrom(0, laptop, ...SEARCH, '--dead', dead.path);
+  const from = [
+    'start',
+    '--from',
+    save(laptop, { ...plan, items: [itemOf(plan, dead.network)] }),
+    '--yes',
+  ];
+  expect((await exits(2, laptop, ...from)).stderr).toContain(`Add --dead ${dead.path}`);
+  await expectIntact();
+  const { code, screen } = await atTerminal(laptop, from, [['to go ahead:', `${dead.path}\r`]]);
+
+  expect({ code, screen }).toMatchObject({ code: 0 });
+  expect(screen).toMatch(/It may be dead: there is no such Cluster[^]*It may be alive: the server/);
+  await expectGone(dead, service.all);
+});
+
+scenario.simulated(
+  "a dead cluster's teardown spares a server that CAPO made for another",
+  {},
+  async (stage) => {
+    const laptop = laptopOf(stage);
+    const dead = await stage.cluster('lender', { isolated: true });
+    const borrowedNetwork = { network: dead.network, subnet: dead.subnet };
+    // It has the same name, and is managed from somewhere that we do not see.
+    const options = { namespace: unique('west'), name: dead.name, isolated: true, borrowedNetwork };
+    const remote = await buildClusterCloud(stage.project, options);
+    await stage.mustSurvive(remote.owned, dead.network, dead.subnet);
+    await stripObjects(dead);
+
+    const plan = await documentFrom(0, laptop, ...SEARCH, '--dead', dead.path);
+    const items = plan.items.filter(({ cluster }: any) => cluster === dead.path);
+    await exits(
+      3,
+      laptop,
+      'start',
+      '--from',
+      save(laptop, { ...plan, items }),
+      '-y',
+      '--dead',
+      dead.path,
+    );
+
+    await expectGone(dead.controlPlane.server);
+  },
+);
+
+scenario.simulated(
+  "several clouds, and an admin's projects, are searched in one run",
+  {},
+  async (stage) => {
+    const laptop = laptopOf(stage);
+    const { demo, neighbour, admin } = stage.clouds;
+    giveClouds(laptop, { prod: demo, again: demo, other: neighbour, admin });
+    const project = await Project.open(neighbour);
+    const clusters = [
+      await stage.cluster('here', { isolated: true }),
+      await stage.cluster('there', { isolated: true, project }),
+    ];
+    for (const cluster of clusters) await abandon(cluster);
+    const itemsFor = (plan: any) =>
+      plan.items.filter((it: any) => clusters.some(({ path }) => path === it.cluster));
+
+    const both = await documentFrom(0, laptop, ...SEARCH, '--os-cloud=again', '--os-cloud=other');
+    expect(itemsFor(both).map((it: any) => it.cloud)).toEqual(['prod', 'other']);
+    await exits(2, laptop, 'plan', clusters[0].path, '--os-cloud=prod', '--os-cloud=other');
+
+    const asAdmin = ['orphans', '--os-cloud=admin', '--older-than=0'];
+    const { stderr } = await exits(0, laptop, ...asAdmin);
+    expect(stderr).toMatch(
+      new RegExp(
+        `${project.api.projectId} has resources of .*${clusters[1].name}.* --all-projects`,
+      ),
+    );
+    const api = await connect(admin);
+    for (const { projectId } of [stage.project.api, project.api])
+      await api.put('identity', `/projects/${projectId}/users/${api.userId}/roles/admin`);
+    const all = await documentFrom(0, laptop, ...asAdmin, '--all-projects');
+    await exits(
+      0,
+      laptop,
+      'start',
+      '--from',
+      save(laptop, { ...all, items: itemsFor(all) }),
+      '--yes',
+    );
+
+    await expectGone(clusters);
+  },
+);
+
+scenario.simulated(
+  'what a policy once kept goes by ID, and nothing else does',
+  {},
+  async (stage) => {
+    const product = stage.install({ settings: { blockedAfter: '10m' } });
+    giveClouds(product, { prod: stage.clouds.demo });
+    await product.start();
+    const cluster = await stage.cluster('thrifty', { isolated: true, guardedBy: product });
+    const [first, second, third] = await Promise.all([1, 2, 3].map(() => addCsiVolume(cluster)));
+    await cluster.delete();
+    await product.ended(cluster, 'clean');
+    // A cluster of this name has since been made from somewhere else.
+    const { namespace, name } = cluster;
+    const later = await stage.project.network(`k8s-clusterapi-cluster-${namespace}-${name}`, {
+      isolated: true,
+    });
+    const expectLaterIntact = await remember(later.network, later.subnet);
+    await stage.mustSurvive(third);
+
+    await exits(1, product, 'resolve', cluster.path, '--retry');
+    await product.resolve(cluster, '--delete', first.id);
+    await product.ended(cluster, 'clean');
+    await expectGone(first);
+    await expectLaterIntact();
+
+    for (const resource of [later.subnet, later.network]) await resource.remove();
+    const plan = await documentFrom(0, product, ...SEARCH);
+    const item = itemOf(plan, second);
+    expect(item).toMatchObject({
+      cluster: cluster.path,
+      evidence: { dead: { 1: expect.stringContaining('ended clean') } },
+    });
+    await exits(
+      0,
+      product,
+      'start',
+      '--from',
+      save(product, { ...plan, items: [item] }),
+      '-y',
+      '--delete',
+      second.id,
+    );
+    await expectGone(second);
+  },
+);

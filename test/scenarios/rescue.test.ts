@@ -104,7 +104,14 @@ scenario("a dead controller's finalizer holds the machines", async (stage) => {
 
   const [{ remedy }] = (await documentFrom(0, product, 'plan', cluster.path)).blockers;
   const [, ...suggested] = remedy.split('`')[1].split(' ');
-  expect(suggested).toEqual(['start', cluster.path, '--release', finalizer]);
+  expect(suggested).toEqual([
+    'start',
+    cluster.path,
+    '--config',
+    product.configFile,
+    '--release',
+    finalizer,
+  ]);
   await exits(0, product, ...suggested, '--yes');
 
   await expectGone(cluster);

@@ -1,4 +1,5 @@
 // A teardown as Temporal's own UI and command line show and start it.
+import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { chromium } from 'playwright-core';
 import which from 'which';
@@ -52,7 +53,7 @@ scenario(
       const ids = [];
       for await (const run of new Client({ connection }).workflow.list({ query }))
         ids.push(run.workflowId);
-      return ids;
+      return ids.filter((id) => !id.startsWith('blocked/'));
     };
     await product.wait(
       'two followers and one run',
@@ -76,7 +77,7 @@ const IN_A_BROWSER = "the UI finds a blocked run, and shows its steps and the bl
 if (!BROWSER && !process.env.CI) {
   console.warn(`NOT RUN, since there is no chromium on PATH or in CHROMIUM: ${IN_A_BROWSER}`);
 } else {
-  // SCREENSHOT=docs/images/temporal-ui.png renews the picture in the docs.
+  // SCREENSHOTS=docs/images renews the pictures in the docs.
   scenario.simulated(IN_A_BROWSER, {}, async (stage) => {
     if (!BROWSER) throw new Error('Install chromium, or point CHROMIUM at it.');
     // The embedded server has the search attributes.
@@ -115,10 +116,23 @@ if (!BROWSER && !process.env.CI) {
     );
     const run = `${temporalUi}/namespaces/default/workflows/${encodeURIComponent(workflowId)}/${runId}`;
 
+    const { SCREENSHOTS } = process.env;
+    const picture = (name: string) =>
+      SCREENSHOTS && page.screenshot({ path: join(SCREENSHOTS, `${name}.png`) });
+
+    await page.goto(`${temporalUi}/namespaces/default/workflows`);
+    await page.getByText(`blocked/finalizer/${cluster.path}`).first().waitFor();
+    await picture('temporal-list');
+
     await page.goto(`${run}/timeline`);
-    for (const step of ['Record what the cluster has', 'Remove the control plane machines']) {
-      await page.getByText(step).first().waitFor();
+    for (const row of [
+      'Record what the cluster has',
+      'Remove the control plane machines',
+      `blocked: OpenStackMachine`,
+    ]) {
+      await page.getByText(row).first().waitFor();
     }
+    await picture('temporal-ui');
 
     await page.getByText('User Metadata').first().click();
     // Markdown is shown in frames.
@@ -133,7 +147,5 @@ if (!BROWSER && !process.env.CI) {
     });
     expect(details).toContain(`${cluster.path}: blocked`);
     expect(details).toContain(`capo-teardown resolve ${cluster.path} --release ${FINALIZER}`);
-    const { SCREENSHOT: path } = process.env;
-    if (path) await page.screenshot({ path, clip: { x: 210, y: 110, width: 1390, height: 890 } });
   });
 }

@@ -84,7 +84,9 @@ export class KubeTap {
       OBJECT_PATH.exec(url) ?? [];
     const actor = headers.authorization?.replace('Bearer ', '') ?? '';
     const call: KubeCall = { seq: nextSeq(), actor, method, namespace, plural, name, body };
-    const follower = this.followers.get(plural === 'configmaps' ? name : namespace);
+    const follower = this.followers.get(
+      this.ownNamespaces.has(namespace) && plural === 'configmaps' ? name : namespace,
+    );
 
     if (!sent) {
       follower?.read(call);

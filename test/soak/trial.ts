@@ -73,7 +73,7 @@ export class Trial implements Follower {
       const { labels, finalizers } = call.body.metadata ?? {};
       this.recordIsClean ||= labels?.[STATE_LABEL] === 'clean';
       if (['leftovers', 'stopped'].includes(labels?.[STATE_LABEL])) this.giveUp();
-      const stepsOver = call.body.data?.['record.json'].match(/"finishedAt":"/g)?.length;
+      const stepsOver = call.body.data?.['record.json']?.match(/"finishedAt":"/g)?.length;
       const achievement = [call.method, call.plural, call.name, finalizers, stepsOver].join();
       if (!this.achieved.has(achievement)) this.renewPatience();
       this.achieved.add(achievement);

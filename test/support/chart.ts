@@ -79,6 +79,44 @@ export async function untilInForce(kube: Kube, objects: KubeObject[]) {
   }
 }
 
+const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
+
+/** Creates the chart's admission policies. The function that it returns deletes them. */
+export async function createPolicies(kube: Kube, namespace: string, values: Values) {
+  const objects = await render(namespace, values, '--show-only=templates/policies.yaml');
+  const collection = ({ kind }: KubeObject) =>
+    `${ADMISSION}/${kind.toLowerCase().replace(/y$/, 'ie')}s`;
+  for (const object of objects) await kube.request('POST', collection(object), object);
+  return () =>
+    Promise.all(
+      objects.map((it) => kube.request('DELETE', `${collection(it)}/${it.metadata.name}`)),
+    );
+}
+
+/** Why the API server would refuse to delete the object now; undefined if it would not. */
+export async function refusalToDelete(kube: Kube, object: KubeObject) {
+  try {
+    await kube.request('DELETE', kube.path(object), { dryRun: ['All'] });
+    return undefined;
+  } catch (error: any) {
+    if (!error.message.includes('ValidatingAdmissionPolicy')) throw error;
+    return error.message as string;
+  }
+}
+
+/** A policy, and the objects that it looks at, reach the API server's cache after a moment. */
+export const untilRefused = (kube: Kube, object: KubeObject, mention = '') =>
+  eventually(`the deletion of ${object.kind} ${object.metadata.name} to be refused`, async () => {
+    const refusal = await refusalToDelete(kube, object);
+    return refusal?.includes(mention) && refusal;
+  });
+
+export const untilAllowed = (kube: Kube, object: KubeObject) =>
+  eventually(
+    `the deletion of ${object.kind} ${object.metadata.name} to be allowed`,
+    async () => !(await refusalToDelete(kube, object)),
+  );
+
 /** Creates the chart's ServiceAccount and roles, and a ServiceAccount for each of its roles for people. */
 export async function grantChartRights(kube: Kube, namespace: string, values: Values) {
   const [viewers, operators] = ['viewer', 'operator'].map((name) => [

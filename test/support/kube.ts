@@ -142,7 +142,7 @@ export class Kube {
     return `/${group ? 'apis' : 'api'}/${this.apiVersion(kind)}${scope}/${plural}`;
   }
 
-  private path({ kind, metadata }: KubeObject) {
+  path({ kind, metadata }: KubeObject) {
     return `${this.collection(kind, metadata.namespace)}/${metadata.name}`;
   }
 }

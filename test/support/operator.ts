@@ -15,10 +15,11 @@ export function giveClouds(product: Installation, clouds: Record<string, CloudEn
 
 /** Runs a command on a pseudo-terminal. On SIGUSR1 it types the next of the given strings. */
 const TERMINAL = `
-import json, os, pty, signal, sys
+import fcntl, json, os, pty, signal, struct, sys, termios
 keys = json.loads(sys.argv[1])
 pid, terminal = pty.fork()
 if pid == 0:
+    fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack('4H', 50, int(os.environ.pop('WIDTH', 0)), 0, 0))
     os.execv(sys.argv[2], sys.argv[2:])
 signal.signal(signal.SIGUSR1, lambda *_: os.write(terminal, keys.pop(0).encode()))
 try:
@@ -34,7 +35,7 @@ export const CTRL_C = '\x03';
 /** Waits for this to be on the screen, does what must be done meanwhile, and types. */
 type Turn = [shown: string, keys: string, meanwhile?: () => Promise<unknown>];
 
-/** Returns the exit status, and all that the terminal showed. */
+/** Returns the exit status, and all that the terminal showed. It has a width only with WIDTH in `env`. */
 export async function atTerminal(
   product: Installation,
   args: string[],

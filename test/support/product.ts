@@ -1,6 +1,6 @@
 // The product as its users meet it: the built bin, its log and its records.
 import { randomUUID } from 'node:crypto';
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
@@ -137,7 +137,7 @@ export class Installation {
     return this.spawn(args, undefined, { KUBECONFIG: await this.kubeconfigOf(role) }).finished();
   }
 
-  private kubeconfigOf(account: string) {
+  kubeconfigOf(account: string) {
     const { kube, settings, chart, folder } = this;
     this.granted ??= grantChartRights(kube, settings.recordNamespace, {
       ...USUAL_VALUES,
@@ -244,7 +244,19 @@ export class Installation {
       if (crashed) throw new Error(`The product exited:\n${crashed.tail()}`);
       return check();
     };
-    return eventually(what, whileAlive, { explain, everyMs: 300 });
+    return eventually(what, whileAlive, { explain, everyMs: 300 }).catch((error) => {
+      this.saveLogs();
+      throw error;
+    });
+  }
+
+  /** CI prints the end of each when it fails. */
+  saveLogs() {
+    const { DAEMON_LOGS: folder } = process.env;
+    if (!folder) return;
+    mkdirSync(folder, { recursive: true });
+    for (const [index, { stderr }] of this.daemons.entries())
+      writeFileSync(join(folder, `${this.settings.recordNamespace}-${index}.log`), stderr);
   }
 }
 

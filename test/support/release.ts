@@ -20,14 +20,15 @@ export class Release {
     return helm([...args, ...this.flags], values);
   }
 
-  /** Installs or upgrades it. */
+  /** Installs or upgrades it. Returns what Helm says. */
   async apply(values: Values) {
     const { taskQueue, grace, blockedAfter } = this.product.settings;
     const settings = { taskQueue, grace, blockedAfter, ...values.settings };
     const command = ['upgrade', '--install', 'capo-teardown', CHART, '--create-namespace'];
-    await this.helm(command, { ...values, settings });
+    const said = await this.helm(command, { ...values, settings });
     const manifest = parseAllDocuments(await this.helm(['get', 'manifest', 'capo-teardown']));
     await untilInForce(this.product.kube, manifest.map((it) => it.toJS()).filter(Boolean));
+    return said;
   }
 
   async list(kind: 'deployments' | 'jobs'): Promise<any[]> {

@@ -84,6 +84,7 @@ export class Stage {
   /** Absent on a real cloud. */
   readonly simulator?: Simulator;
   private readonly checks: (() => Promise<void>)[];
+  private readonly installed: Product[] = [];
   private readonly endings: (() => unknown)[] = [];
 
   constructor(
@@ -121,6 +122,7 @@ export class Stage {
   /** An installation for this scenario alone, not yet started. */
   install = (options?: Partial<InstallationOptions>) => {
     const product = install(options);
+    this.installed.push(product);
     this.atEnd(() => product.stop());
     return product;
   };
@@ -135,6 +137,9 @@ export class Stage {
       await body(this);
       await Promise.all(this.checks.map((check) => check()));
       expect(await this.product.record(this.neighbour)).toBeUndefined();
+    } catch (error) {
+      for (const product of [this.product, ...this.installed]) product.saveLogs();
+      throw error;
     } finally {
       for (const ending of this.endings) await ending();
     }

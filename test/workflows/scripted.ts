@@ -116,6 +116,7 @@ export async function scripted(script = {}) {
     inputsOf: (name) => calls.filter((call) => call.name === name).map(({ input }) => input),
     start: async ({ type = CLUSTER_WORKFLOW, workflowId = ownId, args = [target] } = {}) =>
       watch(await workflow.start(type, { taskQueue, workflowId, args })),
+    workflowWithId: (id) => workflow.getHandle(id),
     /** The workflow with the cluster's own ID; by default its latest run. */
     own: (runId = undefined) => watch(workflow.getHandle(ownId, runId)),
   };

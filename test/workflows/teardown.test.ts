@@ -126,6 +126,26 @@ describe('a step that has not finished', () => {
     expect(inputsOf('hooks')).toHaveLength(2);
   });
 
+  test('stays one activity and one row in the list while the same thing blocks it', async () => {
+    const problems = [{ cause: 'hook', id: 'team/web-0', reason: 'a backup', remedy: '' }];
+    const still = () =>
+      Promise.reject(ApplicationFailure.create({ type: 'Blocked', nextRetryDelay: 1 }));
+    const waitsLong = () =>
+      Promise.reject(ApplicationFailure.create({ type: 'Blocked', nextRetryDelay: '1d' }));
+    const hooks = [{ state: 'blocked', problems, retryInMs: 1 }, still, still, still, waitsLong];
+    const { start, inputsOf, workflowWithId } = await scripted({ hooks });
+    const workflow = await start();
+    await eventually('five attempts', () => inputsOf('hooks').length === 5);
+
+    expect((await workflow.timeline()).filter((it) => it === 'start hooks')).toHaveLength(2);
+    const [{ workflowId }] = (await workflow.describe()).raw.pendingChildren;
+    expect(workflowId).toMatch(/^blocked\/hook\/team\/web\//);
+
+    await workflow.signal(WAKE_SIGNAL);
+    expect(await workflow.result()).toEqual(RESULT);
+    await workflowWithId(workflowId).result();
+  });
+
   test('continues as new at `again`, from the first step', async () => {
     const { start, own, inputsOf, target } = await scripted({ verify: [{ state: 'again' }] });
     const workflow = await start();

@@ -4,10 +4,15 @@ settings: {}
 
 logLevel: info
 
+# ValidatingAdmissionPolicies, on Kubernetes 1.30 or later. They refuse the deletion of protected
+# Clusters, and keep our Role in a deleted namespace. Helm needs cluster-wide rights for them.
+admissionPolicies:
+  enabled: true
+
 image:
   # A released chart already names its image. If you install from a checkout, name your own build.
   repository: ''
-  # The default is the chart's appVersion. `0.2.0@sha256:...` pins a digest.
+  # The default is the chart's appVersion. `0.3.0@sha256:...` pins a digest.
   tag: ''
   pullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -15,7 +20,7 @@ imagePullSecrets: []
 temporal:
   # HOST:PORT of your Temporal server. The starter and the workers then run in separate pods.
   # If it is empty, one pod does everything, with an embedded Temporal server that only this pod
-  # can reach. That is enough for small sites.
+  # can reach. That is Temporal's development server, which is not for production.
   address: ''
   namespace: default
   # A Secret with the key `apiKey`. It turns TLS on.
@@ -52,7 +57,7 @@ worker:
   resources:
     requests: { cpu: 100m, memory: 320Mi }
     limits: { memory: 1Gi }
-  # Scale to zero. KEDA 2.19 or later starts workers as Jobs, and there is no worker Deployment.
+  # Scale to zero. KEDA 2.20 or later starts workers as Jobs, and there is no worker Deployment.
   keda:
     enabled: false
     maxReplicas: 3
@@ -61,7 +66,13 @@ worker:
     targetQueueSize: 20
     exitWhenIdle: 60s
 
+# For the starter and for the workers, if there is more than one replica.
+podDisruptionBudget:
+  enabled: true
+
 rbac:
+  # Allows leaving a ConfigMap with the result in the cluster's namespace, for its owner to read.
+  tenantReports: true
   # The policy `credentials: delete` needs this to delete a cluster's Secret.
   deleteSecrets: false
   # Only used with settings.namespaces. Allows reading Cluster API's and CAPO's objects, but no
@@ -73,7 +84,7 @@ rbac:
   # More RBAC rules for the guarded namespaces, for example for a control plane in another API group.
   extraRules: []
   # RBAC subjects, such as {kind: Group, name: platform}. Viewers may run `status` and `list`.
-  # Operators may also run `resolve` and `cancel`.
+  # Operators may also run `resolve`, `cancel`, `resume` and `start`, and patch Clusters.
   viewers: []
   operators: []
 
@@ -93,6 +104,8 @@ monitoring:
   # serviceMonitor and prometheusRule need the Prometheus Operator.
   serviceMonitor: { enabled: false, labels: {} }
   prometheusRule: { enabled: false, labels: {} }
+  # The alert CapoTeardownMassDeletion fires at this many deletions in ten minutes.
+  massDeletion: 5
   # A ConfigMap for Grafana's dashboard sidecar.
   dashboard: { enabled: false, labels: { grafana_dashboard: '1' } }
 

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createProgram } from '../../../cli/program.js';
 import { SETTING_NAMES } from '../../../model/settings/settings.js';
 import { CLUSTER_STEPS, STEPS } from '../../../model/teardown/steps.js';
+import { CAUSES } from '../../../model/teardown/waits.js';
 import { kebabCase } from '../../../model/util/text.js';
 
 const read = (path: string) => readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8');
@@ -18,11 +19,9 @@ const sectionsOf = (page: string) =>
   );
 
 test('the runbook has a section for each cause of a blocker, and for no other', () => {
-  const union = /type Cause =([^;]+);/.exec(read('model/teardown/waits.ts'))![1];
-  const causes = [...union.matchAll(/'(.+?)'/g)].map(([, cause]) => cause);
   const headings = [...sectionsOf('runbook').keys()].filter((it) => /^[a-z]/.test(it));
 
-  expect(headings).toEqual(causes.sort());
+  expect(headings).toEqual(CAUSES.toSorted());
 });
 
 test('commands.md has a section for each command, which names its flags', () => {

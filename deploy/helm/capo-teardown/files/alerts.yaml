@@ -2,6 +2,13 @@
 groups:
   - name: capo-teardown
     rules:
+      - alert: CapoTeardownMassDeletion
+        expr: sum(increase(capo_teardown_opened_total{scope="cluster"}[10m])) >= 5
+        labels: { severity: critical }
+        annotations:
+          summary: About {{ $value | humanize }} clusters were deleted in ten minutes
+          description: If that is a mistake, run `capo-teardown cancel -A --pause` now.
+
       - alert: CapoTeardownBlocked
         expr: max by (cluster_namespace, cluster_name, cause) (capo_teardown_blocked{cause!="paused"}) > 0
         for: 15m

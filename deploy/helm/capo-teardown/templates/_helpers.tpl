@@ -37,6 +37,11 @@ metadata:
 {{- toYaml (merge (dict "recordNamespace" .Release.Namespace "httpAddress" ":8080") $settings) }}
 {{- end }}
 
+{{/* New settings get a new ConfigMap, which also restarts the pods. */}}
+{{- define "capo-teardown.settingsName" -}}
+capo-teardown-settings-{{ include "capo-teardown.settings" . | sha256sum | trunc 10 }}
+{{- end }}
+
 {{- define "capo-teardown.usesTls" -}}
 {{- with .Values.temporal }}
 {{- if or .tls.enabled .tls.caSecret .tls.clientCertificateSecret .apiKeySecret }}true{{ end }}

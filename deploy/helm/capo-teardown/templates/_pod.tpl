@@ -12,10 +12,9 @@ metadata:
     {{- include "capo-teardown.labels" .root | nindent 4 }}
     app.kubernetes.io/component: {{ .component }}
     {{- with $values.podLabels }}{{ toYaml . | nindent 4 }}{{ end }}
-  annotations:
-    # The starter reads its settings once.
-    checksum/settings: {{ include "capo-teardown.settings" .root | sha256sum | quote }}
-    {{- with $values.podAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
+  {{- with $values.podAnnotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 spec:
   serviceAccountName: {{ .hook | default "capo-teardown" }}
   # A Service named temporal would otherwise put TEMPORAL_* variables into the pod.
@@ -109,7 +108,7 @@ spec:
   volumes:
     - { name: tmp, emptyDir: {} }
     {{- if not .hook }}
-    - { name: settings, configMap: { name: capo-teardown-settings } }
+    - { name: settings, configMap: { name: {{ include "capo-teardown.settingsName" .root }} } }
     {{- end }}
     {{- if and $embedded $values.embedded.persistence.enabled }}
     - { name: state, persistentVolumeClaim: { claimName: capo-teardown } }
@@ -140,4 +139,17 @@ spec:
       {{- include "capo-teardown.selector" .root | nindent 6 }}
       app.kubernetes.io/component: {{ .component }}
   template: {{- include "capo-teardown.pod" . | nindent 4 }}
+{{- /* With one replica, a budget would either do nothing or stop every drain. */}}
+{{- if and .root.Values.podDisruptionBudget.enabled (gt (int .replicas) 1) }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "capo-teardown.metadata" . }}
+spec:
+  minAvailable: 1
+  selector:
+    matchLabels:
+      {{- include "capo-teardown.selector" .root | nindent 6 }}
+      app.kubernetes.io/component: {{ .component }}
+{{- end }}
 {{- end }}

@@ -7,6 +7,7 @@ Takes root, purpose, rules (as YAML), subjects and namespaces, and perhaps annot
 {{- range $namespace := .namespaces | default (list "") | uniq }}
 {{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
 {{- $metadata := dict "root" $.root "name" $name "namespace" $namespace "clusterScoped" (empty $namespace) "annotations" $.annotations }}
+{{- if not (include "capo-teardown.isDeleted" $metadata) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
@@ -20,6 +21,18 @@ kind: {{ $kind }}Binding
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name | quote }} }
 subjects: {{- toYaml . | nindent 2 }}
 {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/*
+Whether an upgrade finds that the namespace of this Role was deleted, and the Role with it.
+Takes root, name and namespace. Without the policies, Helm's user may have no right to look.
+*/}}
+{{- define "capo-teardown.isDeleted" }}
+{{- if and .namespace .root.Release.IsUpgrade .root.Values.admissionPolicies.enabled (lookup "v1" "Namespace" "" .root.Release.Namespace) }}
+{{- $phase := dig "status" "phase" "" (lookup "v1" "Namespace" "" .namespace) }}
+{{- if and (ne $phase "Active") (not (lookup "rbac.authorization.k8s.io/v1" "Role" .namespace .name)) }}true{{ end }}
 {{- end }}
 {{- end }}
 
@@ -96,6 +109,11 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
   resources: [heatstacks]
   verbs: [patch, delete]
 {{- include "capo-teardown.rules.events" . }}
+{{- if .Values.rbac.tenantReports }}
+- apiGroups: ['']
+  resources: [configmaps]
+  verbs: [create]
+{{- end }}
 {{- end }}
 {{- with .Values.rbac.extraRules }}
 {{ toYaml . }}
@@ -129,6 +147,48 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
   resources: [leases]
   verbs: [get, create, patch]
 {{- end }}
+{{- end }}
+
+{{- define "capo-teardown.rules.viewerClusters" }}
+- apiGroups: [cluster.x-k8s.io]
+  resources: [clusters]
+  verbs: [get, list]
+{{- end }}
+
+{{- /* `start` reads the objects, and `cancel --pause` patches Clusters. */}}
+{{- define "capo-teardown.rules.operatorClusters" }}
+{{- include "capo-teardown.rules.readClusters" . }}
+- apiGroups: [cluster.x-k8s.io]
+  resources: [clusters]
+  verbs: [patch]
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [openstackclusters]
+  verbs: [patch]
+{{- end }}
+
+{{- define "capo-teardown.rules.viewer" }}
+- apiGroups: ['']
+  resources: [configmaps]
+  verbs: [get, list]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get]
+{{- end }}
+
+{{- /* A decision is a write to a record. The settings are safe from this, since they are immutable. */}}
+{{- define "capo-teardown.rules.operator" }}
+{{- include "capo-teardown.rules.viewer" . }}
+- apiGroups: ['']
+  resources: [configmaps]
+  verbs: [patch]
+# For other credentials. They cannot be read back.
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [create]
+- apiGroups: ['']
+  resources: [secrets]
+  resourceNames: [rescue]
+  verbs: [delete]
 {{- end }}
 
 {{- define "capo-teardown.rules.unguardClusters" }}

@@ -18,7 +18,7 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 {{ include "capo-teardown.metadata" (dict "root" . "name" "capo-teardown" "labels" $monitoring.prometheusRule.labels) }}
-spec: {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+spec: {{- .Files.Get "files/alerts.yaml" | replace "[10m])) >= 5" (print "[10m])) >= " $monitoring.massDeletion) | nindent 2 }}
 {{- end }}
 
 {{- if $monitoring.dashboard.enabled }}

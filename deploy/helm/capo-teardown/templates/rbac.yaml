@@ -18,11 +18,9 @@ kind: ServiceAccount
 {{- include "capo-teardown.grant" (merge (dict "purpose" "events" "namespaces" (list "default") "rules" (include "capo-teardown.rules.events" .)) $us) }}
 {{- end }}
 
-{{- /* People. A decision is a write to a record, so that verb is what makes an operator. */}}
-{{- $clusters := "- { apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get, list] }" }}
-{{- range $role, $verbs := dict "viewer" "get, list" "operator" "get, list, patch" }}
+{{- range $role := list "operator" "viewer" }}
 {{- $people := dict "root" $ "subjects" (get $.Values.rbac (print $role "s")) }}
-{{- $records := printf "- { apiGroups: [''], resources: [configmaps], verbs: [%s] }\n- { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get] }" $verbs }}
-{{- include "capo-teardown.grant" (merge (dict "purpose" $role "namespaces" $own "rules" $records) $people) }}
-{{- include "capo-teardown.grant" (merge (dict "purpose" (print $role "-clusters") "namespaces" $namespaces "rules" $clusters) $people) }}
+{{- $rules := print "capo-teardown.rules." $role }}
+{{- include "capo-teardown.grant" (merge (dict "purpose" $role "namespaces" $own "rules" (include $rules $)) $people) }}
+{{- include "capo-teardown.grant" (merge (dict "purpose" (print $role "-clusters") "namespaces" $namespaces "rules" (include (print $rules "Clusters") $)) $people) }}
 {{- end }}

@@ -1,0 +1,196 @@
+{{/* Kubernetes 1.30 was the first to serve ValidatingAdmissionPolicy v1. */}}
+{{- define "capo-teardown.hasPolicies" -}}
+{{- if and .Values.admissionPolicies.enabled (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}true{{ end }}
+{{- end }}
+
+{{/* The version that Cluster API stores. Any other needs its webhook, which may be down. */}}
+{{- define "capo-teardown.clusterKind" -}}
+{{- $versions := .Capabilities.APIVersions }}
+{{- $old := and ($versions.Has "cluster.x-k8s.io/v1beta1") (not ($versions.Has "cluster.x-k8s.io/v1beta2")) -}}
+{ apiVersion: cluster.x-k8s.io/{{ ternary "v1beta1" "v1beta2" $old }}, kind: Cluster }
+{{- end }}
+
+{{/* A selector in the syntax of `kubectl -l`, as a CEL test of `variables.labels`. */}}
+{{- define "capo-teardown.selectorAsCel" -}}
+{{- $tests := list }}
+{{- range $term := regexFindAll `[^,(]+(\([^)]*\))?` . -1 }}
+{{- $term = trim $term }}
+{{- $key := regexFind `[\w./-]+` $term | quote }}
+{{- $test := printf "%s in variables.labels" $key }}
+{{- $comparison := `^[\w./-]+(\s*(==?|!=)\s*([\w.-]*)|\s+(in|notin)\s*\(([\w\s.,-]+)\))$` }}
+{{- if regexMatch $comparison $term }}
+{{- $values := regexReplaceAll $comparison $term "${3}${5}" | nospace | splitList "," }}
+{{- $test = printf "%s && variables.labels[%s] in %s" $test $key (toJson $values) }}
+{{- else if not (regexMatch `^!?\s*[\w./-]+$` $term) }}
+{{- fail (printf "settings.protectSelector must be a label selector, such as \"env=prod,tier in (a,b)\". It has %q." $term) }}
+{{- end }}
+{{- $negated := regexMatch `!|\snotin\s*\(` $term }}
+{{- $tests = append $tests (printf "%s(%s)" (ternary "!" "" $negated) $test) }}
+{{- end }}
+{{- join " && " $tests | default "false" }}
+{{- end }}
+
+{{/*
+The variables that say whether a Cluster may be deleted. Takes root, and `cluster`: its name in CEL.
+model/teardown/protection.ts has the same rule for `protected`.
+*/}}
+{{- define "capo-teardown.protectionVariables" }}
+- name: labels
+  expression: '{{ .cluster }}.metadata.?labels.orValue({})'
+- name: annotations
+  expression: '{{ .cluster }}.metadata.?annotations.orValue({})'
+- name: annotated
+  expression: "'capo-teardown.io/protect' in variables.annotations"
+- name: protected
+  expression: >-
+    variables.annotated
+    ? !variables.annotations['capo-teardown.io/protect'].matches({{ include "capo-teardown.falsePattern" . }})
+    : {{ include "capo-teardown.selectorAsCel" (.root.Values.settings.protectSelector | default "") }}
+- name: shares
+  expression: >-
+    !variables.annotated && 'guard.capo-teardown.io/shares-resources-with' in variables.annotations
+- name: refused
+  expression: >-
+    (variables.protected || variables.shares)
+    && !('clusterctl.cluster.x-k8s.io/delete-for-move' in variables.annotations)
+- name: message
+  expression: >-
+    'The Cluster ' + {{ .cluster }}.metadata.namespace + '/' + {{ .cluster }}.metadata.name
+    + (variables.protected ? ' is protected from deletion.' : ' shares resources with the living Cluster '
+    + variables.annotations['guard.capo-teardown.io/shares-resources-with'] + ', and CAPO would delete them.')
+    + ' To allow its deletion, run: kubectl annotate --overwrite cluster.cluster.x-k8s.io '
+    + {{ .cluster }}.metadata.name + ' -n ' + {{ .cluster }}.metadata.namespace + ' capo-teardown.io/protect=false'
+{{- end }}
+
+{{- define "capo-teardown.falsePattern" }}'(?i)^ *(false|no|off|0) *$'{{ end }}
+
+{{/* `clusterctl move` marks each object before it deletes it, and a person can exempt one object. */}}
+{{- define "capo-teardown.notExempt" }}
+- name: not-moved
+  expression: "!oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue()"
+- name: not-exempt
+  expression: "!oldObject.metadata.?annotations[?'capo-teardown.io/protect'].orValue('').matches({{ include "capo-teardown.falsePattern" . }})"
+{{- end }}
+
+{{/*
+A policy on deletions, and its binding. Takes root, purpose, resources (by API group) and spec (as YAML).
+With `paramKind`, it is evaluated against each object of that kind in the namespace. With
+`everywhere`, it applies outside settings.namespaces too.
+*/}}
+{{- define "capo-teardown.policy" }}
+{{- $name := printf "%s.%s.capo-teardown.io" .purpose .root.Release.Namespace }}
+{{- $metadata := dict "root" .root "name" $name "clusterScoped" true }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+{{ include "capo-teardown.metadata" $metadata }}
+spec:
+  {{- with .paramKind }}
+  paramKind: {{ . }}
+  # With Fail, nobody could delete a Secret or a namespace while Cluster API's CRDs are missing.
+  failurePolicy: Ignore
+  {{- end }}
+  matchConstraints:
+    resourceRules:
+      {{- range $group, $resources := .resources }}
+      - apiGroups: [{{ quote $group }}]
+        apiVersions: ['*']
+        resources: {{ toJson $resources }}
+        operations: [DELETE]
+      {{- end }}
+  {{- .spec | trim | nindent 2 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+{{ include "capo-teardown.metadata" $metadata }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+  {{- if .paramKind }}
+  paramRef: { selector: {}, parameterNotFoundAction: Allow }
+  {{- end }}
+  {{- if and .root.Values.settings.namespaces (not .everywhere) }}
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+        - { key: kubernetes.io/metadata.name, operator: In, values: {{ toJson .root.Values.settings.namespaces }} }
+  {{- end }}
+{{- end }}
+
+{{- define "capo-teardown.policy.cluster" }}
+variables: {{- include "capo-teardown.protectionVariables" (dict "root" . "cluster" "oldObject") | nindent 2 }}
+validations:
+  - expression: '!variables.refused || has(oldObject.metadata.deletionTimestamp)'
+    messageExpression: variables.message
+    reason: Forbidden
+{{- end }}
+
+{{- define "capo-teardown.policy.namespace" }}
+variables: {{- include "capo-teardown.protectionVariables" (dict "root" . "cluster" "params") | nindent 2 }}
+validations:
+  - expression: '!variables.refused'
+    messageExpression: variables.message
+    reason: Forbidden
+{{- end }}
+
+{{- define "capo-teardown.policy.parts" }}
+matchConditions: {{- include "capo-teardown.notExempt" . | nindent 2 }}
+variables:
+  {{- include "capo-teardown.protectionVariables" (dict "root" . "cluster" "params") | nindent 2 }}
+  - name: isReferenced
+    expression: >-
+      [params.?spec.?infrastructureRef.orValue({}), params.?spec.?controlPlaneRef.orValue({})].exists(it,
+      it.?kind.orValue('') == request.kind.kind && it.?name.orValue('') == oldObject.metadata.name)
+  # When a MachineDeployment is taken out of the topology, Cluster API deletes it.
+  - name: leftTopology
+    expression: >-
+      oldObject.metadata.?labels[?'topology.cluster.x-k8s.io/deployment-name'].hasValue()
+      && !params.?spec.?topology.?workers.?machineDeployments.orValue([]).exists(it,
+      it.name == oldObject.metadata.labels['topology.cluster.x-k8s.io/deployment-name'])
+  - name: isDeployment
+    expression: >-
+      request.kind.kind == 'MachineDeployment' && oldObject.spec.clusterName == params.metadata.name
+      && !variables.leftTopology
+  - name: isCertificate
+    expression: >-
+      request.kind.kind == 'Secret' && ['ca', 'etcd', 'sa', 'proxy', 'apiserver-etcd-client'].exists(it,
+      oldObject.metadata.name == params.metadata.name + '-' + it)
+  # Only the starter can tell which Secrets a Cluster uses. Until it has, any may be one of them.
+  - name: mayBeCredentials
+    expression: >-
+      request.kind.kind == 'Secret' && oldObject.?data[?'clouds.yaml'].hasValue() && variables.protected
+      && !('guard.capo-teardown.io/secrets-protected' in variables.annotations)
+validations:
+  - expression: >-
+      !variables.refused
+      || !(variables.isReferenced || variables.isDeployment || variables.isCertificate || variables.mayBeCredentials)
+    messageExpression: >-
+      variables.message + ' . To delete only this ' + request.kind.kind + ', give it that annotation instead.'
+    reason: Forbidden
+{{- end }}
+
+{{- define "capo-teardown.policy.credentials" }}
+matchConditions:
+  - name: protected
+    expression: oldObject.metadata.?annotations[?'guard.capo-teardown.io/protected-for'].hasValue()
+  {{- include "capo-teardown.notExempt" . | nindent 2 }}
+validations:
+  - expression: 'false'
+    messageExpression: >-
+      'The Cluster ' + oldObject.metadata.annotations['guard.capo-teardown.io/protected-for']
+      + ' uses this Secret, and is protected from deletion. To allow this, annotate the Cluster or the Secret'
+      + ' with capo-teardown.io/protect=false'
+    reason: Forbidden
+{{- end }}
+
+{{- define "capo-teardown.policy.role" }}
+matchConditions:
+  - name: ours
+    expression: oldObject.metadata.name == 'capo-teardown:{{ .Release.Namespace }}:clusters'
+validations:
+  - expression: >-
+      !has(namespaceObject.metadata.deletionTimestamp)
+      || !('capo-teardown.io/guard' in params.metadata.?finalizers.orValue([]))
+    message: capo-teardown keeps its Role in a deleted namespace until the teardowns there have ended.
+    reason: Forbidden
+{{- end }}

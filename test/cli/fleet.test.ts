@@ -1,0 +1,135 @@
+// One command for many clusters: a decision, an emergency stop, and a first install.
+import { expectGone, remember } from '../support/assertions.js';
+import { atTerminal, exits } from '../support/operator.js';
+import { useScene, type Product, type Stage } from '../support/scene.js';
+import { holdControlPlane } from '../support/world/index.js';
+
+const scenario = useScene({ daemon: false });
+const FINALIZER = 'bgp.example.com/peering';
+
+const many = (stage: Stage, amount: number, options: Parameters<Stage['cluster']>[1]) =>
+  Promise.all(
+    Array.from({ length: amount }, () => stage.cluster('c', { isolated: true, ...options })),
+  );
+
+async function asOperator(product: Product, ...args: string[]) {
+  const { code, stdout, stderr } = await product.runAs('operator', ...args);
+  expect({ code, stderr }).toMatchObject({ code: 0 });
+  return stdout + stderr;
+}
+
+scenario.simulated(
+  'twenty clusters that one finalizer blocks are freed by one command',
+  {},
+  async (stage) => {
+    const product = stage.install({ settings: { blockedAfter: '10m' } });
+    await product.start();
+    const clusters = await many(stage, 20, { guardedBy: product, finalizers: [FINALIZER] });
+    const [other] = await many(stage, 1, {
+      guardedBy: product,
+      finalizers: ['dns.example.com/records'],
+    });
+    await Promise.all([...clusters, other].map((it) => it.delete()));
+    for (const cluster of clusters) await product.blocked(cluster, FINALIZER);
+    await product.blocked(other, 'dns.example.com');
+
+    const grouped = await asOperator(product, 'list', '--group');
+    expect(grouped).toMatch(
+      /^20 +\d+[sm] +finalizer: bgp.example.com\/peering .*\n1 .* finalizer: dns/m,
+    );
+    expect(await asOperator(product, 'list', '--cause=finalizer')).toMatch(
+      new RegExp(`^${other.path} +blocked +\\d+[sm] .* finalizer: dns.example.com/records$`, 'm'),
+    );
+    const command = ['resolve', '-A', '--cause', 'finalizer', '--release'];
+    expect((await exits(1, product, ...command, 'bgp.example.com/peerign', '-y')).stderr).toContain(
+      'nothing was changed',
+    );
+    const unasked = await exits(2, product, ...command, FINALIZER);
+    expect(unasked.stderr).toMatch(new RegExp(`${other.path} +skipped: It does not wait`));
+    expect((await product.record(clusters[0]))!.decisions).toEqual([]);
+
+    const { code, screen } = await atTerminal(
+      product,
+      [...command, FINALIZER],
+      [['20, to go ahead:', '20\r']],
+    );
+
+    expect([code, screen.match(/Recorded for/g)?.length]).toEqual([0, 20]);
+    for (const cluster of clusters) await product.ended(cluster, 'clean');
+    await expectGone(clusters);
+    expect(await product.record(other)).toMatchObject({ state: 'blocked', decisions: [] });
+  },
+);
+
+scenario.simulated(
+  'an operator stops everything, and undoes that in two steps',
+  {},
+  async (stage) => {
+    const { kube } = stage;
+    const product = stage.install();
+    await product.start();
+    const [first, second, earlier, living, resting] = await many(stage, 5, { guardedBy: product });
+    const holds = await Promise.all([first, second, earlier].map(holdControlPlane));
+    const expectIntact = await remember(first.owned, second.owned);
+    await stage.mustSurvive(earlier.owned, living.owned, resting.owned);
+    await kube.patch(resting.cluster, { spec: { paused: true } });
+    for (const cluster of [first, second, earlier]) await cluster.delete();
+    for (const cluster of [first, second, earlier]) await product.blocked(cluster, 'hook');
+    await asOperator(product, 'cancel', earlier.path);
+    const fleet = ['-A', '-n', stage.namespace];
+    const paused = () =>
+      Promise.all(
+        [first, living, resting].map(async (it) => (await kube.get(it.cluster))!.spec.paused),
+      );
+
+    await asOperator(product, 'cancel', ...fleet, '--pause', '--reason', 'a bad prune');
+
+    await Promise.all(holds.map(({ release }) => release()));
+    expect(await paused()).toEqual([true, true, true]);
+    for (const cluster of [first, second]) await product.ended(cluster, 'stopped');
+    await product.wait('the Cluster to say so', first.name, async () =>
+      /^stopped: .*a bad prune/.test(
+        (await kube.get(first.cluster))!.metadata.annotations['capo-teardown.io/status'],
+      ),
+    );
+
+    await asOperator(product, 'resume', ...fleet, '--only-living');
+    expect(await paused()).toEqual([true, false, true]);
+    await exits(2, product, 'resume', ...fleet);
+    await expectIntact();
+
+    await asOperator(product, 'resume', ...fleet, '--yes');
+    for (const cluster of [first, second]) await product.ended(cluster, 'clean');
+    await expectGone(first, second);
+    expect(await product.record(earlier)).toMatchObject({ state: 'stopped' });
+    expect((await kube.get(resting.cluster))!.spec.paused).toBe(true);
+  },
+);
+
+scenario.simulated(
+  'a Cluster that was deleted before the install is shown, and can be left to `start`',
+  {},
+  async (stage) => {
+    const product = stage.install({ settings: { skipAlreadyDeleting: true } });
+    const [old] = await many(stage, 1, { labels: product.labels });
+    await old.delete();
+    const since = (await stage.kube.get(old.cluster))!.metadata.deletionTimestamp;
+    const expectIntact = await remember(old);
+
+    const plan = await exits(0, product, 'plan', '-A');
+    expect(plan.stdout).toMatch(new RegExp(`DELETING[^]*${old.path} +\\d+[sm] `));
+    expect(plan.stderr).toContain(`already deleting, the oldest since ${since}`);
+    expect((await product.run('doctor')).stdout).toContain(`deleting since ${since}`);
+
+    await product.start();
+    const [fresh] = await many(stage, 1, { guardedBy: product });
+    await fresh.delete();
+    await product.ended(fresh, 'clean');
+    await product.ended(old, 'stopped');
+    await expectIntact();
+
+    await asOperator(product, 'start', old.path, '--yes', '--detach');
+    await product.ended(old, 'clean');
+    await expectGone(old);
+  },
+);
