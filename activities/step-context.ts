@@ -25,8 +25,14 @@ export interface StepContext extends Readonly<Environment> {
   readonly cloud: Cloud;
   /** What earlier rounds of this activity returned as `cleared`, and so need not list again. */
   readonly cleared: ReadonlySet<string>;
-  /** The other clusters. With `fresh`, from a listing that began in this round. */
-  readonly neighbours: (query?: { fresh?: boolean; withMachines?: boolean }) => Promise<Neighbours>;
+  /** The other clusters, as they were at most a few seconds ago. */
+  readonly neighbours: (query?: {
+    /** As they are in this round. Every delete in the cloud rests on this. */
+    fresh?: boolean;
+    /** As far as a watch knows, which costs no request. */
+    mayBeStale?: boolean;
+    withMachines?: boolean;
+  }) => Promise<Neighbours>;
 }
 
 /** The OpenStack projects that the cluster's credentials lead to. */

@@ -5,9 +5,11 @@ import { Interrupted } from './exit-codes.js';
 import { wrap } from './output/layout.js';
 import { say, screenOf, write } from './output/terminal.js';
 
-/** Undefined after Ctrl-C or Ctrl-D. */
-export async function ask(question: string): Promise<string | undefined> {
-  const lines = wrap(plain(question), screenOf(process.stderr).width - 1);
+/** Undefined after Ctrl-C or Ctrl-D. `room` is for the answer. */
+export async function ask(question: string, room = 2): Promise<string | undefined> {
+  const { width } = screenOf(process.stderr);
+  const fitted = wrap(plain(question), width);
+  const lines = (fitted.at(-1)?.length ?? 0) + room < width - 1 ? fitted : [...fitted, '>'];
   write(process.stderr, lines.slice(0, -1));
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new Promise<undefined>((resolve) =>
@@ -26,7 +28,7 @@ export async function confirm(what: string, word: string, flag = '--yes'): Promi
       `There is no terminal to ask on, so nothing was changed. Add ${flag} to go ahead.`,
     );
   say('This cannot be undone.');
-  const answer = await ask(`Type ${what}, ${word}, to go ahead:`);
+  const answer = await ask(`Type ${what}, ${word}, to go ahead:`, word.length);
   if (answer === undefined) throw new Interrupted('Nothing was changed.');
   if (answer !== word) throw new UserError(`That is not ${word}, so nothing was changed.`);
 }

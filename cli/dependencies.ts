@@ -16,7 +16,7 @@ import { liveSettings } from './settings.js';
 export function dependenciesOf(
   { flags, kube, settings }: Management,
   { osCloud, logLevel = 'error' }: { osCloud?: string; logLevel?: string } = {},
-): Dependencies {
+): Dependencies & { fleet: FleetReader } {
   const log = createLogger(flags.logLevel ?? logLevel);
   return {
     kube,

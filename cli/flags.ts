@@ -98,6 +98,7 @@ const TOGGLES: SettingName[] = [
   'observe',
   'skipAlreadyDeleting',
   'includeShares',
+  'watchSecrets',
 ];
 const LISTS: SettingName[] = ['namespaces', 'releaseFinalizers', 'allowedEndpoints'];
 

@@ -94,19 +94,15 @@ export class Management {
       refOf(record.inventory) === refOf(ref) || record.cluster === argument;
     if (uid) return compact([await this.records.get(uid)]).filter(isNamed);
 
-    const [cluster, named] = await Promise.all([
-      this.cluster(ref).catch(unlessHidden),
-      this.records.list({ name: ref.name }),
-    ]);
-    const own = named.filter(isNamed);
+    const cluster = await this.cluster(ref).catch(unlessHidden);
+    // A search by label makes the API server read every record.
+    const direct = cluster && (await this.records.get(cluster.metadata.uid));
+    if (direct) return [direct];
+    const own = (await this.records.list({ name: ref.name })).filter(isNamed);
     if (!cluster) return own.filter(({ record }) => !record.machine).slice(-1);
-    const whole = own.filter(({ record }) => record.uid === cluster.metadata.uid);
-    return whole.length > 0
-      ? whole
-      : own.filter(
-          ({ record }) =>
-            record.machine?.clusterUid === cluster.metadata.uid && !isFinal(record.state),
-        );
+    return own.filter(
+      ({ record }) => record.machine?.clusterUid === cluster.metadata.uid && !isFinal(record.state),
+    );
   }
 
   async requireRecordsOf(argument: string | undefined): Promise<[StoredRecord, ...StoredRecord[]]> {

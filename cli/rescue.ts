@@ -21,17 +21,25 @@ import type { Management } from './management.js';
 import { say } from './output/terminal.js';
 import { checkDecisions } from './overrides.js';
 
+const HOLD_MS = 60_000;
+
+const inFuture = (milliseconds: number): string =>
+  new Date(Date.now() + milliseconds).toISOString();
+
 /** Opens the record unless there is one, and adds the decision `start`. The decisions were checked against a plan. */
 export async function recordStart(
   management: Management,
   draft: TeardownRecord,
   decisions: Decision[],
+  { takeOver = false } = {},
 ): Promise<TeardownRecord> {
   const start = await management.decision('start');
   const { records } = management;
   // An operator may patch records, and may not create them.
   const stored = (await records.get(draft.uid)) ?? (await records.open(draft));
   const started = await records.update(stored, (record) => {
+    // In the same write, or the installation's worker would block it again before ours has started.
+    if (takeOver) record.heldByStartUntil = inFuture(HOLD_MS);
     record.reviewed = draft.reviewed;
     record.workload ??= draft.workload;
     record.ignoreOverridden = isIgnored(draft.inventory.annotations);
@@ -80,8 +88,6 @@ export async function startOwnWorker(
   }
 }
 
-const HOLD_MS = 60_000;
-
 /** Keeps an installation away from this teardown until the command ends, or for a minute if it is killed. */
 export async function holdRecord(
   { records }: Management,
@@ -90,7 +96,7 @@ export async function holdRecord(
 ): Promise<void> {
   async function holdFor(milliseconds: number): Promise<void> {
     const stored = await records.get(uid);
-    const until = new Date(Date.now() + milliseconds).toISOString();
+    const until = inFuture(milliseconds);
     if (stored) await records.update(stored, (draft) => void (draft.heldByStartUntil = until));
   }
   await holdFor(HOLD_MS);

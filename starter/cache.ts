@@ -10,7 +10,7 @@ import { namespaceOf, type Cluster, type KubeObject } from '../model/kube/object
 import { refOf, type ClusterRef } from '../model/teardown/workflow.js';
 import { uniqueBy } from '../model/util/collections.js';
 import { messageOf } from '../model/util/errors.js';
-import { slim } from './slim.js';
+import { slim } from '../clients/kubernetes/slim.js';
 
 const WATCHED = [
   KINDS.cluster,

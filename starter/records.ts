@@ -1,12 +1,23 @@
+import { createHash } from 'node:crypto';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { Informer } from '../clients/kubernetes/informer.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import { decodeRecord, NOT_CLEAN, Records } from '../clients/kubernetes/records.js';
 import type { Logger } from '../clients/telemetry/log.js';
 import { teardownsOpened } from '../clients/telemetry/metrics.js';
-import type { KubeObject } from '../model/kube/objects.js';
+import { otherHooksOn } from '../model/kube/finalizers.js';
+import { MANAGED_BY_ANNOTATION, OK_TO_DELETE_ANNOTATION } from '../model/kube/names.js';
+import {
+  finalizersOf,
+  isAnnotated,
+  membersOf,
+  type ClusterObjects,
+  type KubeObject,
+} from '../model/kube/objects.js';
+import { policyAnnotations } from '../model/settings/policy.js';
 import { isHeldByStart, isLeftover, type TeardownRecord } from '../model/teardown/record.js';
 import { isFinal, type ClusterRef } from '../model/teardown/workflow.js';
+import { compact } from '../model/util/collections.js';
 import { messageOf } from '../model/util/errors.js';
 import { timestamp } from '../model/util/time.js';
 import { WorkQueue } from './queue.js';
@@ -18,6 +29,20 @@ const RECHECK_MS = 20_000;
 const MANY_TEARDOWNS = 50;
 
 type Cached = KubeObject & { record?: TeardownRecord };
+
+/** A digest of all that a blocker can wait for in these objects, without what we write ourselves. */
+function holdsOn(objects: ClusterObjects): string {
+  const all = [...compact([objects.cluster]), ...membersOf(objects), ...objects.heatStacks];
+  const holds = all.map((object) => [
+    object.metadata.uid,
+    finalizersOf(object),
+    otherHooksOn(object).map(({ name }) => name),
+    policyAnnotations(object),
+    isAnnotated(object, MANAGED_BY_ANNOTATION),
+    isAnnotated(object, OK_TO_DELETE_ANNOTATION),
+  ]);
+  return createHash('sha256').update(JSON.stringify(holds.sort())).digest('base64');
+}
 
 /** Watches the records. Keeps a workflow running for each open one, and wakes it for each decision. */
 export class RecordController {
@@ -31,6 +56,9 @@ export class RecordController {
   private readonly queue: WorkQueue;
   /** By UID, how many decisions the workflow has been woken for. */
   private readonly heard = new Map<string, number>();
+
+  /** By UID, what a blocked teardown's objects looked like when it was last woken. */
+  private readonly wokenFor = new Map<string, string>();
 
   constructor(
     kube: Kube,
@@ -96,6 +124,15 @@ export class RecordController {
     await this.workflows.wake(stored.record);
   }
 
+  /** Wakes a blocked teardown when its objects have changed, since that may have removed the cause. */
+  async wakeOnChange(record: TeardownRecord, objects: ClusterObjects): Promise<void> {
+    if (record.state !== 'blocked') return;
+    const now = holdsOn(objects);
+    if (this.wokenFor.get(record.uid) === now) return;
+    await this.workflows.wake(record);
+    if (this.known.has(record.uid)) this.wokenFor.set(record.uid, now);
+  }
+
   stop(): void {
     this.informer.stop();
     this.queue.stop();
@@ -130,14 +167,14 @@ export class RecordController {
   private left(record: TeardownRecord): void {
     this.known.delete(record.uid);
     this.heard.delete(record.uid);
+    this.wokenFor.delete(record.uid);
     this.onChange?.(record.inventory);
   }
 
   /** This is also what brings a run back after Temporal has lost its database. */
   private async reconcile(uid: string): Promise<number | undefined> {
-    const stored = await this.records.get(uid);
-    if (!stored) return;
-    const { record } = stored;
+    const record = this.known.get(uid);
+    if (!record) return;
     const open = !isFinal(record.state);
     if (open && isHeldByStart(record)) return RECHECK_MS;
     if (open) await this.workflows.ensure(record);
@@ -148,7 +185,8 @@ export class RecordController {
     if (!open) return;
 
     // A command that has written a decision waits for this answer.
-    if (decided) await this.records.update(stored, (draft) => void (draft.watchedAt = timestamp()));
+    const stored = decided && (await this.records.get(uid));
+    if (stored) await this.records.update(stored, (draft) => void (draft.watchedAt = timestamp()));
     return this.known.size > MANY_TEARDOWNS ? 2 * RECHECK_MS : RECHECK_MS;
   }
 }

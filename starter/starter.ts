@@ -20,6 +20,7 @@ import { expireRecords } from './retention.js';
 import { SecretController } from './secrets/controller.js';
 import { SecretGuards } from './secrets/guards.js';
 import { declareNeeds } from './secrets/needs.js';
+import { watchSecrets } from './secrets/watch.js';
 import { warnOfDeletedSecret } from './warnings.js';
 import type { Workflows } from './workflows.js';
 
@@ -111,11 +112,21 @@ export async function startStarter(
   tasks.add('renew the Lease');
   tasks.add('expire records');
   tasks.add('release Secrets');
+  const secretWatch = watchSecrets(context);
+  void secretController.poll(secretWatch.covers);
   registerGauges(context);
 
   return {
     stop() {
-      for (const part of [cache, teardowns, clusters, sharing, tasks, secretController])
+      for (const part of [
+        cache,
+        teardowns,
+        clusters,
+        sharing,
+        tasks,
+        secretWatch,
+        secretController,
+      ])
         part.stop();
     },
   };

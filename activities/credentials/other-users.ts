@@ -1,7 +1,7 @@
 import { partition } from 'es-toolkit/array';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { hasStatus, KubeError } from '../../clients/kubernetes/errors.js';
-import { Records } from '../../clients/kubernetes/records.js';
+import { Records, type StoredRecord } from '../../clients/kubernetes/records.js';
 import {
   listIdentityUsers,
   readSecret,
@@ -52,6 +52,24 @@ function giveWayTo(others: TeardownRecord[], { uid }: TeardownRecord): void {
   throw new WaitError({ ...about, cause: 'in-use', ends: 'maybe' });
 }
 
+/**
+ * Undefined if a record in our namespace is damaged, since that teardown may use our Secret. A damaged
+ * record elsewhere must not stop every revocation: its cluster's objects still show what it uses.
+ */
+async function openRecords({
+  kube,
+  settings,
+  store,
+}: StepContext): Promise<StoredRecord[] | undefined> {
+  const records = new Records(kube, settings.recordNamespace);
+  const [damaged, nearby]: [unknown[], unknown[]] = [[], []];
+  const open = await records.list({ resumable: true }, (error) => damaged.push(error));
+  const { namespace } = store.inventory;
+  if (damaged.length > 0)
+    await records.list({ resumable: true, namespace }, (error) => nearby.push(error));
+  return nearby.length > 0 ? undefined : open;
+}
+
 /** Every Secret that something other than this cluster relies on; undefined if we cannot see them all. */
 async function otherUses(context: StepContext, secret: Secret): Promise<SecretUse[] | undefined> {
   const { kube, settings, store } = context;
@@ -63,12 +81,8 @@ async function otherUses(context: StepContext, secret: Secret): Promise<SecretUs
   ]);
   if (!complete) return undefined;
 
-  const unreadable: unknown[] = [];
-  const open = await new Records(kube, settings.recordNamespace).list(
-    { resumable: true },
-    (error) => unreadable.push(error),
-  );
-  if (unreadable.length > 0) return undefined;
+  const open = await openRecords(context);
+  if (!open) return undefined;
   const others = open
     .map(({ record }) => record)
     .filter(

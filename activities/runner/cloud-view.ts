@@ -56,7 +56,7 @@ export class CloudView implements Cloud {
     const withMachines = kinds.some((kind) => USED_BY_MACHINES.includes(kind));
     const [logins, neighbours] = await Promise.all([
       this.logIn(),
-      this.context.neighbours({ withMachines }),
+      this.context.neighbours({ mayBeStale: true, withMachines }),
     ]);
     await this.stopIfRestored(neighbours);
     const sessions = await this.sessions();
@@ -92,10 +92,14 @@ export class CloudView implements Cloud {
     const open = findings.filter((finding) => isToDelete(finding) || isLeftover(finding));
     const deletable = open.some((finding) => isToDelete(finding) && ready.has(finding.id));
     const inherited = open.some((finding) => mayBeInherited(finding, known.inventory));
-    if (!deletable && !inherited) return findings;
+    // Its operator deletes a stack when we delete its HeatStack, whatever state the stack is in.
+    const goesWithObject = open.some((finding) => isToDelete(finding) && finding.kind === 'stack');
+    if (!deletable && !goesWithObject && !inherited) return findings;
 
     const [neighbours, pastTeardowns] = await Promise.all([
-      deletable ? context.neighbours({ fresh: true, withMachines }) : known.neighbours,
+      deletable || goesWithObject
+        ? context.neighbours({ fresh: deletable, withMachines })
+        : known.neighbours,
       inherited ? context.pastTeardowns.besides(context.store.record.uid) : undefined,
     ]);
     await this.stopIfRestored(neighbours);

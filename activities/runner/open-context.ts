@@ -5,6 +5,7 @@ import { ownMachines } from '../../model/kube/membership.js';
 import { NO_MEMBERS, type ClusterObjects } from '../../model/kube/objects.js';
 import { judgeHeatStacks, type JudgedHeatStack } from '../../model/ownership/heat-stack-objects.js';
 import { policyOf } from '../../model/settings/policy.js';
+import { isPaused } from '../../model/teardown/intent.js';
 import {
   adoptHeatStacks,
   annotationsOf,
@@ -20,7 +21,7 @@ import {
   updateInventory,
 } from '../../model/teardown/progress.js';
 import { asDeleted, overridesOf, type TeardownRecord } from '../../model/teardown/record.js';
-import { clusterUidOf, isForOrphans } from '../../model/teardown/scope.js';
+import { clusterUidOf, isForCluster, isForOrphans } from '../../model/teardown/scope.js';
 import type { StepDefinition } from '../../model/teardown/steps.js';
 import type { Target } from '../../model/teardown/workflow.js';
 import type { Environment } from '../dependencies.js';
@@ -63,12 +64,15 @@ export async function readObjects({ env, store, needs }: Round): Promise<Cluster
 function neighboursIn(round: Round, objects: ClusterObjects): StepContext['neighbours'] {
   const { env, store, startedAt, firstStartedAt } = round;
   const target = clusterOf(store.record);
-  return ({ fresh = false, withMachines = false } = {}) =>
+  return ({ fresh = false, mayBeStale, withMachines = false } = {}) =>
     env.fleet.neighboursOf({
       target,
       settings: env.settings,
       notBefore: fresh ? startedAt : Math.max(firstStartedAt, startedAt - FLEET_AGE_MS),
+      mayBeStale,
       withMachines,
+      // Nothing is written to a Cluster that lives, as a stuck machine's does, or that is paused.
+      own: isForCluster(store.record) && !isPaused(objects) ? objects : NO_MEMBERS,
       isOurs: ownMachines(target, objects, knownUids(store.inventory)),
     });
 }

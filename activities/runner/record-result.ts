@@ -32,6 +32,21 @@ export interface Conclusion {
   checkSoon?: boolean;
 }
 
+const WATCHED_BACKOFF_MS = 30 * 60_000;
+const WATCHED_KINDS = [
+  'Cluster',
+  'OpenStackCluster',
+  'Machine',
+  'OpenStackMachine',
+  'OpenStackServer',
+  'HeatStack',
+];
+
+/** The starter sees when such a cause goes, and wakes the workflow. */
+const isWatched = ({ cause, kind }: Wait): boolean =>
+  WATCHED_KINDS.includes(kind) &&
+  (cause === 'finalizer' || cause === 'protected' || (cause === 'hook' && kind === 'Machine'));
+
 /** The longer a blocker has lasted, the less often it is checked. */
 const backoff = (idleMs: number): number =>
   Math.round(Math.min(Math.max(idleMs / 4, MIN_BACKOFF_MS), MAX_BACKOFF_MS));
@@ -78,6 +93,8 @@ export async function recordResult(
   round: Round,
   name: StepName,
   result: StepResult,
+  /** The starter watches a teardown's objects only while its Cluster exists. */
+  hasCluster: boolean,
 ): Promise<Conclusion> {
   const { env, store } = round;
   const before = store.record;
@@ -116,7 +133,10 @@ export async function recordResult(
     return { outcome, checkSoon: lapsed || changed.some(Boolean) };
   }
   if (stepOf(before, name)?.state !== 'blocked') env.log.warn({ blockers }, 'blocked');
-  const retryInMs = backoff(first || changed.includes('kubernetes') ? 0 : idleMs);
+  const restingMs = first || changed.includes('kubernetes') ? 0 : idleMs;
+  const willBeWoken = hasCluster && before.watchedAt !== undefined && blocking.every(isWatched);
+  const retryInMs =
+    willBeWoken && restingMs > MAX_BACKOFF_MS ? WATCHED_BACKOFF_MS : backoff(restingMs);
   const problems = blockers.slice(0, 5);
   return { outcome: { state: paused ? 'paused' : 'blocked', problems, retryInMs } };
 }

@@ -107,7 +107,9 @@ async function runRound(
       : { state: 'waiting', waits: [waitFromError(error, env.log)] };
   }
   const outcome = outcomeOnRecord(store.record, name);
-  const conclusion = outcome ? { outcome } : await recordResult(round, name, result);
+  const conclusion = outcome
+    ? { outcome }
+    : await recordResult(round, name, result, objects?.cluster !== undefined);
   // The teardown can do without the Event and the annotation.
   if (objects) await showProgress(round, objects, name, conclusion.outcome).catch(ignoreKubeError);
   return { ...conclusion, cleared: result.state === 'waiting' ? result.cleared : [] };

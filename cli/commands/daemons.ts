@@ -56,6 +56,7 @@ async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promis
     if (role !== 'starter') {
       // The worker's libraries are large, and a starter needs none of them.
       const { startWorker } = await import('../../worker/worker.js');
+      lifetime.own(dependencies.fleet.watch());
       lifetime.own(await startWorker(dependencies, temporal, flags.exitWhenIdle));
     }
     if (role !== 'worker') {

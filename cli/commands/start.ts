@@ -195,7 +195,7 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
     workload,
     startedAt: timestamp(),
   };
-  const started = await recordStart(management, draft, decisions);
+  const started = await recordStart(management, draft, decisions, { takeOver: takesOver });
   // A busy starter must not be taken for a dead one.
   const timeoutMs = (await management.hasRunningStarter(started)) ? LEASE_RENEWAL_MS : undefined;
   const followed =

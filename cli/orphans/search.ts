@@ -120,7 +120,12 @@ export class OrphanSearch {
       ...record,
       decisions: [...record.decisions, this.credentials],
     });
-    const plan = { ...planned, project: this.session.projectId, decisions: record.decisions };
+    const plan = {
+      ...planned,
+      project: this.session.projectId,
+      decisions: record.decisions,
+      resources: planned.resources.filter(({ deleted }) => !deleted),
+    };
     // What could not be listed might show that the cluster is alive.
     const unseen = plan.blockers.find(({ step }) => step === 'inventory' || step === 'verify');
     if (unseen) throw new UserError(`Cannot tell whether ${plan.cluster} lives: ${unseen.reason}`);

@@ -1,4 +1,11 @@
-import type { Cluster, Instance, OpenStackCluster } from '../../model/kube/objects.js';
+import {
+  isDeleting,
+  type Cluster,
+  type ClusterObjects,
+  type Instance,
+  type KubeObject,
+  type OpenStackCluster,
+} from '../../model/kube/objects.js';
 import {
   describeFleet,
   Neighbours,
@@ -9,10 +16,12 @@ import {
 import type { Settings } from '../../model/settings/settings.js';
 import type { Target } from '../../model/teardown/workflow.js';
 import type { Batch } from '../../model/util/batch.js';
-import { KINDS } from './discovery.js';
+import { KINDS, type GroupKind } from './discovery.js';
 import type { Kube } from './kube.js';
 import { listWidely, mapWidely, type Listing } from './listings.js';
 import { RequestCoalescer } from './request-coalescer.js';
+import { slim } from './slim.js';
+import { WatchedKind } from './watched-kind.js';
 
 export async function readFleet(
   kube: Kube,
@@ -29,81 +38,135 @@ export async function readFleet(
   };
 }
 
-async function readMachines(kube: Kube, readable: string[]): Promise<FleetMachine[]> {
-  const listings = await Promise.all(
-    [KINDS.machine, KINDS.openStackMachine, KINDS.server].map((kind) =>
-      mapWidely(kube, kind, readable, (object) => toFleetMachine(object as Instance)),
-    ),
-  );
-  return listings.flatMap(({ items }) => items);
-}
-
-interface ListRequest {
-  settings: Settings;
-  namespace: string;
+interface Request {
+  /** Where to look if we may not list every namespace. */
+  namespaces: string[];
+  /** The answer must show every change that was made before this time. */
+  notBefore: number;
+  /** Whatever a watch has delivered so far is good enough. */
+  mayBeStale?: boolean;
+  /** An object of this kind that the teardown may write to. */
+  own?: KubeObject;
 }
 
 /** A teardown runs up to three steps at once; more readers mean that several teardowns run. */
 const MANY_READERS = 4;
 
-/** One listing of the management cluster, shared by the teardowns that run side by side. */
-class SharedListing<T> {
-  private latest?: { result: Promise<T>; startedAt: number };
-  private readonly list = new RequestCoalescer(MANY_READERS).share((requests: Batch<ListRequest>) =>
-    this.listNow(requests),
+/** All objects of one kind, from a watch or a listing. Teardowns that run side by side share each read. */
+class KindReader<T> {
+  readonly watched: WatchedKind<T>;
+  private latest?: { result: Promise<Listing<T>>; startedAt: number };
+  private readonly readShared = new RequestCoalescer(MANY_READERS).share(
+    (requests: Batch<Request>) => {
+      const startedAt = Date.now();
+      const result = this.readNow(requests);
+      this.latest = { result, startedAt };
+      result.catch(() => delete this.latest);
+      return result;
+    },
   );
 
-  constructor(private readonly read: (settings: Settings, namespaces: string[]) => Promise<T>) {}
-
-  since(notBefore: number, request: ListRequest): Promise<T> {
-    return this.latest && this.latest.startedAt >= notBefore
-      ? this.latest.result
-      : this.list(request);
+  constructor(
+    private readonly kube: Kube,
+    private readonly kind: GroupKind,
+    private readonly reduce: (object: KubeObject) => T,
+  ) {
+    this.watched = new WatchedKind(kube, kind, reduce);
   }
 
-  private listNow(requests: Batch<ListRequest>): Promise<T> {
-    const startedAt = Date.now();
-    const [{ settings }] = requests;
-    const namespaces = requests.map(({ namespace }) => namespace);
-    const result = this.read(settings, [...settings.namespaces, ...namespaces]);
-    this.latest = { result, startedAt };
-    result.catch(() => delete this.latest);
-    return result;
+  async read(request: Request): Promise<Listing<T>> {
+    if (this.latest && this.latest.startedAt >= request.notBefore) return this.latest.result;
+    return (request.mayBeStale ? this.watched.cached() : undefined) ?? this.readShared(request);
+  }
+
+  private async readNow(requests: Request[]): Promise<Listing<T>> {
+    const own = requests.find((request) => request.own)?.own;
+    const namespaces = requests.flatMap((request) => request.namespaces);
+    return (
+      (own && (await this.watched.fresh(own))) ??
+      mapWidely(this.kube, this.kind, namespaces, this.reduce)
+    );
   }
 }
 
-export interface NeighboursQuery {
+/** Calls `compute` again only when one of its arguments is not the same as last time. */
+function rememberLast<A extends unknown[], R>(compute: (...args: A) => R): (...args: A) => R {
+  let last: { args: A; result: R } | undefined;
+  return (...args) => {
+    if (!last || args.some((arg, n) => arg !== last?.args[n]))
+      last = { args, result: compute(...args) };
+    return last.result;
+  };
+}
+
+export interface NeighboursQuery extends Pick<Request, 'notBefore' | 'mayBeStale'> {
   target: Target;
   settings: Settings;
-  /** The listing must not have begun before this. */
-  notBefore: number;
   /** Read the fleet's machines too. They are read anyway if a living Cluster has our name. */
   withMachines: boolean;
   isOurs: (machine: FleetMachine) => boolean;
+  /** The objects of the deleted cluster. With them, a watch can be shown to be up to date. */
+  own: ClusterObjects;
 }
 
+/** Answers "who else uses this?". It lists the management cluster, unless `watch` was called. */
 export class FleetReader {
-  private readonly clusters: SharedListing<Listing<Neighbour>>;
-  private readonly machines: SharedListing<FleetMachine[]>;
+  private readonly clusters: KindReader<KubeObject>;
+  private readonly infrastructures: KindReader<KubeObject>;
+  private readonly machines: KindReader<FleetMachine>[];
+  private readonly describe = rememberLast(describeFleet);
+  private readonly join = rememberLast((...lists: FleetMachine[][]) => lists.flat());
 
   constructor(kube: Kube) {
-    this.clusters = new SharedListing((...args) => readFleet(kube, ...args));
-    this.machines = new SharedListing((_, readable) => readMachines(kube, readable));
+    this.clusters = new KindReader(kube, KINDS.cluster, slim);
+    this.infrastructures = new KindReader(kube, KINDS.infrastructure, slim);
+    this.machines = [KINDS.machine, KINDS.openStackMachine, KINDS.server].map(
+      (kind) => new KindReader(kube, kind, (object) => toFleetMachine(object as Instance)),
+    );
+  }
+
+  /** For a worker that serves many teardowns. It can answer at once, by listing until `synced`. */
+  watch(): { synced: Promise<unknown>; stop(): void } {
+    const all = [this.clusters, this.infrastructures, ...this.machines].map((it) => it.watched);
+    return {
+      synced: Promise.all(all.map((each) => each.start())),
+      stop: () => all.forEach((each) => each.stop()),
+    };
   }
 
   async neighboursOf(query: NeighboursQuery): Promise<Neighbours> {
-    const { target, settings, notBefore, withMachines, isOurs } = query;
-    const request = { settings, namespace: target.namespace };
-    const [{ items, complete }, wanted] = await Promise.all([
-      this.clusters.since(notBefore, request),
-      withMachines ? this.machines.since(notBefore, request) : undefined,
+    const { target, settings, notBefore, mayBeStale, withMachines, isOurs, own } = query;
+    const namespaces = [...settings.namespaces, target.namespace];
+    const request = { namespaces, notBefore, mayBeStale };
+    const [clusters, infrastructures, wanted] = await Promise.all([
+      this.clusters.read({ ...request, own: own.cluster }),
+      this.infrastructures.read({ ...request, own: own.infrastructure }),
+      withMachines ? this.readMachines(request, own) : undefined,
     ]);
-    const others = items.filter(({ uid }) => uid !== target.uid);
-    const mayBeCopied = others.some(
-      ({ living, inventory }) => living && inventory.name === target.name,
+    const fleet = this.describe(
+      clusters.items as Cluster[],
+      infrastructures.items as OpenStackCluster[],
+      settings,
     );
-    const machines = wanted ?? (mayBeCopied ? await this.machines.since(notBefore, request) : []);
-    const ofOthers = machines.filter((machine) => !isOurs(machine));
-    return new Neighbours(others, complete, ofOthers);
+    const mayBeCopied = fleet.some(
+      ({ uid, living, inventory }) =>
+        living && inventory.name === target.name && uid !== target.uid,
+    );
+    // No server is deleted without `withMachines`, and a copy's other resources show in its OpenStackCluster.
+    const machines =
+      wanted ?? (mayBeCopied ? await this.readMachines({ ...request, mayBeStale: true }, own) : []);
+    const complete = clusters.complete && infrastructures.complete;
+    return new Neighbours(fleet, complete, machines, { uid: target.uid, isOurs });
+  }
+
+  private async readMachines(request: Request, own: ClusterObjects): Promise<FleetMachine[]> {
+    // A write to an object that is being deleted only hurries its controller.
+    const objects = [own.machines, own.openStackMachines, own.servers].map(
+      (its): KubeObject | undefined => its.find(isDeleting) ?? its[0],
+    );
+    const listings = await Promise.all(
+      this.machines.map((reader, n) => reader.read({ ...request, own: objects[n] })),
+    );
+    return this.join(...listings.map(({ items }) => items));
   }
 }

@@ -29,6 +29,8 @@ export interface InformerOptions<T> {
 export class Informer<T extends KubeObject> {
   /** When the API server was last known to be talking to us. */
   heardAt = Date.now();
+  /** False before the first listing, and from a failure until the watch is back. */
+  isWatching = false;
   private listWatch?: ListWatch<KubernetesObject>;
   private timer?: NodeJS.Timeout;
   private stopped = false;
@@ -97,6 +99,7 @@ export class Informer<T extends KubeObject> {
     let failure: unknown;
     const finish = (error: unknown): void => {
       failure = error;
+      if (error) this.isWatching = false;
       clearTimeout(this.timer);
       // A version that is no longer served needs a fresh discovery, and then a fresh listing.
       if ((error as { statusCode?: number } | null)?.statusCode === 404)
@@ -116,6 +119,7 @@ export class Informer<T extends KubeObject> {
         { ...query, labelSelector, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS },
         (phase: string, object: T) => {
           this.heardAt = Date.now();
+          this.isWatching = phase !== 'ERROR';
           if (phase === 'ERROR') deliver(phase, { code: 410 });
           else deliver(phase, phase === 'BOOKMARK' ? object : slim(object));
         },
@@ -123,6 +127,7 @@ export class Informer<T extends KubeObject> {
       );
       if (this.stopped) request.abort();
       if (failure === undefined) {
+        this.isWatching = true;
         this.heardAt = Date.now();
         this.after(SILENCE_MS, () => request.abort());
       }

@@ -55,7 +55,8 @@ export function decodeRecord({ data, binaryData, ...object }: ConfigMap): Stored
   let stored: { formatVersion?: unknown; subject?: unknown };
   try {
     const packed = Buffer.from(binaryData?.[PACKED_KEY] ?? '', 'base64');
-    stored = JSON.parse(data?.[PLAIN_KEY] ?? gunzipSync(packed).toString()) as typeof stored;
+    const limit = { maxOutputLength: LIMITS.unpackedRecordBytes };
+    stored = JSON.parse(data?.[PLAIN_KEY] ?? gunzipSync(packed, limit).toString()) as typeof stored;
     if (typeof stored.formatVersion !== 'number') throw new Error('no format version');
   } catch {
     throw damaged('it is not a record');

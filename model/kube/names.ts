@@ -13,6 +13,9 @@ export const STATUS_ANNOTATION = `${PREFIX}status`;
 export const PROGRESS_ANNOTATION = `guard.${PREFIX}progress`;
 export const NUDGE_ANNOTATION = `${PREFIX}nudged-at`;
 
+/** A worker writes this to a deleted cluster's object, and waits until its own watch shows it. */
+export const WATCH_CHECK_ANNOTATION = `guard.${PREFIX}watch-check`;
+
 // The chart's admission policies read these four.
 export const PROTECT_ANNOTATION = `${PREFIX}protect`;
 /** On a credentials Secret: a protected Cluster that uses it. */

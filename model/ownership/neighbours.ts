@@ -143,20 +143,37 @@ function keysOf({ kind = '', id, name, address = '', networkId = '' }: Referable
   return ['network', 'subnet', 'router'].includes(kind) ? [id, `name:${name}`] : [id];
 }
 
+/** Teardowns that run side by side get the same lists, and so share their indexes. */
+function sharedIndex<T>(keysOfItem: (item: T) => string[]): (items: T[]) => Map<string, T[]> {
+  const indexes = new WeakMap<T[], Map<string, T[]>>();
+  return (items) => {
+    const index = indexes.get(items) ?? indexBy(items, keysOfItem);
+    indexes.set(items, index);
+    return index;
+  };
+}
+
+const byReference = sharedIndex(referencesOf);
+const machinesById = sharedIndex<FleetMachine>(({ ids, sharedIds }) => [...ids, ...sharedIds]);
+
 /** The clusters other than the one being judged. */
 export class Neighbours {
-  private readonly byReference: Map<string, Neighbour[]>;
-  private readonly machinesById: Map<string, FleetMachine[]>;
+  readonly all: Neighbour[];
 
   constructor(
-    readonly all: Neighbour[],
+    private readonly fleet: Neighbour[],
     /** False when some namespaces could not be read: then no name is known to be unique. */
     readonly complete: boolean,
-    /** The machines that are not ours, of any cluster or of none. Read only where a verdict needs them. */
-    readonly machines: FleetMachine[] = [],
+    /** The machines of any cluster or of none. Read only where a verdict needs them. */
+    private readonly fleetMachines: FleetMachine[] = [],
+    /** The cluster that is being judged, if it is in those lists. */
+    private readonly judged?: { uid: string; isOurs: (machine: FleetMachine) => boolean },
   ) {
-    this.machinesById = indexBy(machines, ({ ids, sharedIds }) => [...ids, ...sharedIds]);
-    this.byReference = indexBy(all, referencesOf);
+    this.all = fleet.filter(({ uid }) => uid !== judged?.uid);
+  }
+
+  get machines(): FleetMachine[] {
+    return this.withoutOurs(this.fleetMachines);
   }
 
   /** A living cluster that refers to the resource. */
@@ -173,7 +190,7 @@ export class Neighbours {
 
   /** Those that have this server, port, server group or key pair. */
   machinesWith(id: string): FleetMachine[] {
-    return this.machinesById.get(id) ?? [];
+    return this.withoutOurs(machinesById(this.fleetMachines).get(id) ?? []);
   }
 
   hasServers({ inventory }: Neighbour): boolean {
@@ -217,7 +234,11 @@ export class Neighbours {
   }
 
   private referringTo(id: string): Neighbour[] {
-    return this.byReference.get(id) ?? [];
+    return (byReference(this.fleet).get(id) ?? []).filter(({ uid }) => uid !== this.judged?.uid);
+  }
+
+  private withoutOurs(machines: FleetMachine[]): FleetMachine[] {
+    return machines.filter((machine) => !this.judged?.isOurs(machine));
   }
 
   /** True only if it is certain that no neighbour passes the test. */

@@ -184,7 +184,7 @@ export class SignsOfLife {
     const isNamed = (node: Node): boolean =>
       names.some((name) => node.name.startsWith(`${name}-`) || node.describedFor.includes(name));
     const server =
-      resources.find(({ kind }) => kind === 'server') ??
+      resources.find(({ kind, deleted }) => kind === 'server' && !deleted) ??
       this.nodes.find(({ qualifiedNames }) => qualifiedNames.includes(inventory.qualifiedName)) ??
       this.nodes.find((node) => isNamed(node) && !this.isAccountedFor(node));
     return server && `the server ${server.name} (${server.id}) still exists`;

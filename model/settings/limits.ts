@@ -17,4 +17,5 @@ export const LIMITS = {
   workloadMs: 7000,
   /** Kubernetes stores at most 1 MiB in a ConfigMap. */
   recordBytes: MIB - 16 * 1024,
+  unpackedRecordBytes: 64 * MIB,
 } as const;

@@ -90,6 +90,9 @@ export const settingsSchema = z.strictObject({
   stuckMachineAfter: z
     .preprocess(off, duration.optional())
     .describe('free a machine of a living cluster that has been deleting this long (off)'),
+  watchSecrets: toggle
+    .default(false)
+    .describe('watch Secrets, and do not poll them; needs the right to list and watch them'),
   recordNamespace: namespace.default('capo-teardown').describe('where records live'),
   recordRetention: duration.prefault('400d').describe('how long final records stay (400d)'),
   taskQueue: text.default('capo-teardown').describe('Temporal task queue (capo-teardown)'),

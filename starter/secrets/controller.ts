@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { clamp } from 'es-toolkit/math';
 import { isEqual } from 'es-toolkit/predicate';
 import { secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
 import type { Logger } from '../../clients/telemetry/log.js';
@@ -7,8 +9,8 @@ import { parseRef } from '../../model/teardown/workflow.js';
 import { WorkQueue } from '../queue.js';
 import type { SecretGuards } from './guards.js';
 
-/** We may not watch Secrets, so they are polled: each every `grace`, and at most 20 a second. */
-const MS_A_SECRET = 50;
+/** Without a watch, the Secrets are polled in turn: this many in each `grace`, however many there are. */
+const POLLS_A_GRACE = 20;
 const MIN_POLL_MS = 1000;
 const MAX_POLL_MS = 30_000;
 
@@ -26,6 +28,7 @@ export class SecretController {
   /** By Secret, the UID of the one that is known to be listed and guarded, with no copy beside it. */
   private readonly settled = new Map<string, string>();
   private readonly queue: WorkQueue;
+  private readonly stopping = new AbortController();
   private informed = false;
 
   constructor(
@@ -69,7 +72,29 @@ export class SecretController {
     }
   }
 
+  changed(ref: SecretRef): void {
+    if (this.users.has(secretPath(ref))) this.queue.add(secretPath(ref));
+  }
+
+  /** Looks at the Secrets that no watch covers, one after the other, until `stop`. */
+  async poll(isWatched: (ref: SecretRef) => boolean): Promise<void> {
+    const { signal } = this.stopping;
+    const roundMs = clamp(this.graceMs, MIN_POLL_MS, MAX_POLL_MS);
+    const rest = (milliseconds: number): Promise<void> =>
+      sleep(milliseconds, undefined, { signal, ref: false }).catch(() => undefined);
+    while (!signal.aborted) {
+      const paths = [...this.users.keys()].filter((path) => !isWatched(parseRef(path)));
+      if (paths.length === 0) await rest(MIN_POLL_MS);
+      for (const path of paths) {
+        await rest(roundMs / Math.min(paths.length, POLLS_A_GRACE));
+        // While a cluster is being deleted, its Secret is held whatever happens to it.
+        if (!this.isHeldForTeardown(path)) this.changed(parseRef(path));
+      }
+    }
+  }
+
   stop(): void {
+    this.stopping.abort();
     this.queue.stop();
   }
 
@@ -89,12 +114,6 @@ export class SecretController {
     return this.informed && Boolean(this.users.get(path)?.size) && !this.isHeldForTeardown(path);
   }
 
-  private pollInterval(path: string): number {
-    // While a cluster is being deleted, its Secret is held whatever happens to it.
-    const wanted = this.isHeldForTeardown(path) ? MAX_POLL_MS : Math.min(this.graceMs, MAX_POLL_MS);
-    return Math.max(MIN_POLL_MS, wanted, this.users.size * MS_A_SECRET);
-  }
-
   private async reconcile(path: string): Promise<number | undefined> {
     const ref = parseRef(path);
     if (!this.users.get(path)?.size) {
@@ -107,9 +126,9 @@ export class SecretController {
     }
 
     const secret = await this.secrets.look(ref);
-    const poll = this.pollInterval(path);
+
     // If it is created again, it should soon get the guard.
-    if (!secret) return Math.min(poll, 5 * MIN_POLL_MS);
+    if (!secret) return clamp(this.graceMs, MIN_POLL_MS, 5 * MIN_POLL_MS);
 
     if (!isDeleting(secret)) {
       if (!isGuarded(secret) || this.settled.get(path) !== secret.metadata.uid) {
@@ -130,6 +149,6 @@ export class SecretController {
         'copied and released, since its clusters are not being deleted',
       );
     }
-    return isDeleting(secret) && !this.isHeldForTeardown(path) ? MIN_POLL_MS : poll;
+    return isDeleting(secret) && !this.isHeldForTeardown(path) ? MIN_POLL_MS : undefined;
   }
 }

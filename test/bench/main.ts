@@ -5,6 +5,7 @@ import { commands } from './commands.js';
 import { floor } from './floor.js';
 import { lab } from './lab.js';
 import type { Benchmark, Figure } from './measure.js';
+import { refusals } from './refusals.js';
 import { fleet, machines, ports } from './scale.js';
 import { starter } from './starter.js';
 
@@ -16,6 +17,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   ports,
   starter,
   commands,
+  refusals,
 };
 
 const rounded = (value: number) =>

@@ -4,6 +4,7 @@ import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { FleetReader } from '../../clients/kubernetes/fleet.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
 import { SharedLists } from '../../clients/kubernetes/shared-lists.js';
+import { NO_MEMBERS } from '../../model/kube/objects.js';
 import { settingsSchema } from '../../model/settings/settings.js';
 import { unique } from '../support/scene.js';
 import { sharedServers } from '../support/shared-servers.js';
@@ -64,6 +65,7 @@ const query = (name: string, more = {}) => ({
   settings: SETTINGS,
   notBefore: 0,
   withMachines: false,
+  own: NO_MEMBERS,
   isOurs: () => false,
   ...more,
 });

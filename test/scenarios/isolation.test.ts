@@ -162,6 +162,12 @@ scenario.simulated(
     await product.start();
 
     await expectHealthyOneToFinish(stage, product);
+    const { entry, credential } = await stage.project.applicationCredential('own', {
+      unrestricted: true,
+    });
+    const annotations = { 'capo-teardown.io/credentials': 'delete' };
+    await expectHealthyOneToFinish(stage, product, { credentials: entry, annotations });
+    await expectGone(credential);
 
     for (const [status, ...command] of [
       [0, 'list'],
@@ -427,15 +433,19 @@ scenario.simulated(
   'leftovers for lack of credentials become clean with good ones',
   {},
   async (stage) => {
-    const { product, kube } = stage;
-    const cluster = await stage.cluster('bare', { isolated: true, guardedBy: false });
+    const product = stage.install();
+    const cluster = await stage.cluster('bare', {
+      isolated: true,
+      guardedBy: false,
+      labels: product.labels,
+    });
     await stripObjects({ ...cluster, objects: cluster.objects.slice(1) });
     for (const resource of [cluster.controlPlane.server, cluster.controlPlane.port])
       await resource.remove();
     await cluster.delete();
-    await kube.patch(cluster.cluster, { metadata: { labels: product.labels } });
+    await product.start();
     await product.ended(cluster, 'leftovers');
-    await expectHealthyOneToFinish(stage);
+    await expectHealthyOneToFinish(stage, product);
 
     const secret = `${cluster.namespace}/${cluster.secret.metadata.name}`;
     await product.resolve(

@@ -24,7 +24,7 @@ const recordsOf = ({ kube, settings }: Installation) =>
 const ago = (milliseconds: number) => new Date(Date.now() - milliseconds).toISOString();
 
 scenario.simulated(
-  `a run blocked for ${ROUNDS} rounds keeps a short history, and hears resolve`,
+  `a run blocked for ${ROUNDS} rounds keeps a short history, and wakes when its cause goes`,
   {},
   async (stage) => {
     const { product } = stage;
@@ -32,7 +32,7 @@ scenario.simulated(
     await cluster.delete();
     await product.blocked(cluster, 'credentials', ADD_ON);
 
-    // After a day of this it rests for five minutes a round, so from here on only a signal brings one.
+    // After a day of this it rests for half an hour a round, so from here on only a signal brings one.
     const records = recordsOf(product);
     await records.update((await records.get(cluster.uid))!, (draft) => {
       for (const step of draft.steps) step.startedAt &&= ago(DAY);
@@ -47,14 +47,15 @@ scenario.simulated(
         maximumPageSize: 1,
       });
       const timer = history?.events?.[0]?.timerStartedEventAttributes;
-      return Number(timer?.startToFireTimeout?.seconds) === 300;
+      return Number(timer?.startToFireTimeout?.seconds) === 1800;
     };
     for (let round = 0; round < ROUNDS; round++) {
       await eventually('the run to rest', resting, { everyMs: 25 });
       await handle.signal('wake');
     }
     await eventually('the run to rest', resting);
-    await product.resolve(cluster, '--release', ADD_ON);
+    // No decision and no timer: only the starter's watch can wake it.
+    await stage.kube.removeFinalizers(cluster.openStackCluster, ADD_ON);
 
     await product.ended(cluster, 'clean');
     await expectGone(cluster);

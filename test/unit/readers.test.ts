@@ -1,5 +1,9 @@
 // Whatever a reader of outside input is given, it returns a value or a message for the user.
+import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
+import { deletableIn, readPlan } from '../../cli/orphans/plan-file.js';
 import { textReport } from '../../cli/output/text.js';
 import { decodeRecord } from '../../clients/kubernetes/records.js';
 import { accessInSecret } from '../../clients/openstack/clouds-yaml.js';
@@ -9,6 +13,7 @@ import { documentOf } from '../../model/teardown/document.js';
 import { isEndedOrBlocked, newRecord } from '../../model/teardown/progress.js';
 import { UserError } from '../../model/util/errors.js';
 import { escapeControls } from '../../model/util/text.js';
+import { scratchFolder } from '../support/processes.js';
 
 const RUNS = {
   numRuns: Number(process.env.PROPERTY_RUNS ?? 300),
@@ -105,7 +110,28 @@ test('a record, which can then be shown', () => {
       data: { 'record.json': json },
     } as any);
     isEndedOrBlocked(record);
-    textReport(documentOf(record), (_, text) => text);
+    textReport(documentOf(record), { paint: (_, text) => text, width: 80 });
+  });
+});
+
+test('a plan of orphans', () => {
+  const file = join(scratchFolder('plan'), 'plan.json');
+  const item = {
+    scope: 'orphans',
+    cluster: 'a/b',
+    uid: randomUUID(),
+    resources: [{ id: 'p', verdict: 'owned' }],
+  };
+  const valid = {
+    cloud: 'c',
+    project: 'p',
+    contexts: ['k'],
+    madeBefore: '2026-03-01T00:00:00Z',
+    items: [item],
+  };
+  readsOrRefuses(fc.oneof(spoilt(valid), yamlSoup), (text) => {
+    writeFileSync(file, text);
+    readPlan(file).items.map((it) => deletableIn(it));
   });
 });
 

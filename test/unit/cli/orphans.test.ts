@@ -44,7 +44,7 @@ function signOf(cluster: string, others: CloudResource[], existing: Neighbour[] 
   const own = { ...network('team-a-shop'), createdAt: new Date(madeAt).toISOString() };
   const scan = [own, group, ...others];
   const plan = newRecord({ ...parseRef(cluster), uid: 'uid' }, '', 'orphans');
-  return new SignsOfLife(scan, existing, 1000).of(plan);
+  return new SignsOfLife(scan, existing, 1000).of(plan)[0];
 }
 
 describe.each(['team-a/shop', 'team-a-shop'])('known as %s', (cluster) => {

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { painter } from '../../../cli/output/terminal.js';
+import { screenOf } from '../../../cli/output/terminal.js';
 import { blockerLines } from '../../../cli/output/text.js';
 import {
   blockersMarkdown,
   remediesToShow,
   toBlocker,
-  withStartCommands,
+  withCommands,
 } from '../../../model/teardown/blockers.js';
 import { byCommand, byDecision } from '../../../model/teardown/waits.js';
 
@@ -20,7 +20,7 @@ const blockerWith = (remedies, reason = 'why') =>
   );
 
 const commandsOf = ({ remedies }) => remedies.map(({ command }) => command);
-const linesOf = (blocker) => blockerLines([blocker], painter({ isTTY: false }));
+const linesOf = (blocker) => blockerLines([blocker], screenOf({ isTTY: false }));
 
 describe.each([
   'x`echo injected`',
@@ -100,7 +100,7 @@ describe.each([
   });
 
   test('becomes a `start` command where there is no installation', () => {
-    const started = withStartCommands(blocker, ['team/web']);
+    const started = withCommands(blocker, [['start'], ['team/web']]);
 
     expect(commandsOf(started)).toEqual([[...START, ...startFlags]]);
     expect(started.remedy).toContain([...START, ...startFlags].join(' '));
@@ -112,7 +112,7 @@ describe('with no installation', () => {
   test("a call for other credentials also offers the operator's clouds.yaml", () => {
     const blocker = blockerWith([byDecision('', 'credentials', 'NAMESPACE/SECRET')]);
 
-    expect(commandsOf(withStartCommands(blocker, ['team/web']))).toEqual([
+    expect(commandsOf(withCommands(blocker, [['start'], ['team/web']]))).toEqual([
       [...START, '--credentials', 'NAMESPACE/SECRET'],
       [...START, '--os-cloud', 'NAME'],
     ]);
@@ -124,13 +124,13 @@ describe('with no installation', () => {
       byCommand('', 'kubectl', 'get'),
     ]);
 
-    expect(withStartCommands(blocker, ['team/web'])).toEqual(blocker);
+    expect(withCommands(blocker, [['start'], ['team/web']])).toEqual(blocker);
   });
 
   test('a blocker that release 0.1.0 stored keeps its text', () => {
     const stored = { ...blockerWith([{ text: 'Fix it.' }]), remedies: undefined };
 
-    expect(remediesToShow([withStartCommands(stored, ['team/web'])], 0)).toEqual([
+    expect(remediesToShow([withCommands(stored, [['start'], ['team/web']])], 0)).toEqual([
       { text: 'Fix it.' },
     ]);
   });

@@ -81,10 +81,9 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
 
 {{- define "capo-teardown.rules.clusters" }}
 {{- include "capo-teardown.rules.readClusters" . }}
-# Secrets are read by name, and never listed or watched.
 - apiGroups: ['']
   resources: [secrets]
-  verbs: [get]
+  verbs: [get{{ if .Values.settings.watchSecrets }}, list, watch{{ end }}]
 {{- if not .Values.settings.observe }}
 - apiGroups: ['']
   resources: [secrets]

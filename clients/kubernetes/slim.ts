@@ -1,4 +1,4 @@
-import type { KubeObject } from '../model/kube/objects.js';
+import type { KubeObject } from '../../model/kube/objects.js';
 
 const INSTANCE = {
   spec: [

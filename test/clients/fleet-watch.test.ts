@@ -1,0 +1,143 @@
+// "Who else uses this?" from a watch must be as safe as from a listing, whatever the watch does.
+import { FleetReader } from '../../clients/kubernetes/fleet.js';
+import { MIN_OBJECTS } from '../../clients/kubernetes/watched-kind.js';
+import { NO_MEMBERS } from '../../model/kube/objects.js';
+import { settingsSchema } from '../../model/settings/settings.js';
+import { startControlPlane, type ControlPlane } from '../support/control-plane.js';
+import { eventually } from '../support/eventually.js';
+import { Kube } from '../../clients/kubernetes/kube.js';
+import { startSimulator, type Simulator } from '../support/simulator/index.js';
+import { WatchProxy } from '../support/watch-proxy.js';
+import { addCrowd } from '../support/world/crowd.js';
+import { buildCluster, Project, stripObjects, type TestCluster } from '../support/world/index.js';
+
+let plane: ControlPlane;
+let simulator: Simulator;
+let project: Project;
+let proxy: WatchProxy;
+let reader: FleetReader;
+let watch: ReturnType<FleetReader['watch']>;
+let ours: TestCluster;
+
+const build = (name: string) =>
+  buildCluster(plane.kube, project, { namespace: name, name, isolated: true });
+
+beforeAll(async () => {
+  [plane, simulator] = await Promise.all([startControlPlane(), startSimulator()]);
+  project = await Project.open(simulator.clouds.demo);
+  await addCrowd(plane.kube, project, MIN_OBJECTS);
+  ours = await build('ours');
+});
+afterAll(() => Promise.all([plane.stop(), simulator.close()]));
+
+beforeEach(async () => {
+  proxy = await WatchProxy.open(plane.kube.access);
+  reader = new FleetReader(Kube.connect({ kubeconfig: proxy.kubeconfig() }));
+  watch = reader.watch();
+  await watch.synced;
+  // A first look may still be a listing.
+  await eventually('the watches to serve', async () => {
+    proxy.reset();
+    await ask({ notBefore: Date.now() + 1 });
+    return proxy.fleetListings.length === 0;
+  });
+});
+afterEach(() => {
+  watch.stop();
+  return proxy.close();
+});
+
+function ask(query: object) {
+  const ofKind = (kind: string) => ours.objects.filter((it) => it.kind === kind);
+  return reader.neighboursOf({
+    target: ours,
+    settings: settingsSchema.parse({}),
+    withMachines: true,
+    isOurs: ({ namespace }) => namespace === ours.namespace,
+    own: {
+      cluster: ours.cluster,
+      infrastructure: ours.openStackCluster,
+      machines: ofKind('Machine'),
+      openStackMachines: ofKind('OpenStackMachine'),
+      servers: ofKind('OpenStackServer'),
+    },
+    notBefore: Date.now() + 1,
+    ...query,
+  } as any);
+}
+
+/** How much of a cluster the answer shows: its network, and the objects that have its server. */
+async function seen({ network, controlPlane }: TestCluster, query = {}) {
+  const neighbours = await ask(query);
+  return [
+    neighbours.userOf({ id: network.id, name: network.name })?.inventory.name,
+    neighbours.machinesWith(controlPlane.server.id).length,
+  ];
+}
+
+test('a healthy watch shows a cluster that was made a moment ago, with no listing', async () => {
+  const other = await build('healthy');
+
+  expect(await seen(other)).toEqual(['healthy', 3]);
+  expect(await seen(ours)).toEqual([undefined, 0]);
+  expect(proxy.fleetListings).toEqual([]);
+});
+
+test('a watch that lags is waited for', async () => {
+  proxy.lag();
+  const other = await build('lagging');
+  expect(await seen(other, { mayBeStale: true })).toEqual([undefined, 0]);
+
+  proxy.reset();
+  const answer = seen(other);
+  await eventually(
+    'our writes',
+    () => proxy.requests.filter((it) => it.startsWith('PATCH')).length === 5,
+    { everyMs: 10 },
+  );
+  proxy.catchUp();
+
+  expect(await answer).toEqual(['lagging', 3]);
+});
+
+test('a watch that never catches up is replaced by a listing', async () => {
+  proxy.lag();
+  const other = await build('stalled');
+
+  expect(await seen(other)).toEqual(['stalled', 3]);
+  expect(proxy.fleetListings).toHaveLength(5);
+});
+
+test.each(['drop', 'expire'] as const)(
+  'what was missed before a watch had to %s is seen',
+  async (end) => {
+    const gone = await build(`gone-${end}`);
+    expect(await seen(gone)).toEqual([gone.name, 3]);
+    proxy.lag();
+    const other = await build(end);
+    await stripObjects(gone);
+    proxy[end]();
+    proxy.catchUp();
+
+    // Every answer is right, from the listings at first to the watches that have come back.
+    await eventually('the watches to serve again', async () => {
+      proxy.reset();
+      expect([await seen(other), await seen(gone)]).toEqual([
+        [end, 3],
+        [undefined, 0],
+      ]);
+      return proxy.fleetListings.length === 0;
+    });
+  },
+);
+
+test('with no object of our own to write to, it lists', async () => {
+  proxy.lag();
+  const other = await build('unwritable');
+  const vanished = { ...ours.cluster, metadata: { ...ours.cluster.metadata, name: 'vanished' } };
+
+  expect(await seen(other, { own: { ...NO_MEMBERS, cluster: vanished } })).toEqual([
+    'unwritable',
+    3,
+  ]);
+});
