@@ -38,7 +38,7 @@ export interface StepContext extends Readonly<Environment> {
 /** The OpenStack projects that the cluster's credentials lead to. */
 export interface Cloud {
   /** None of the cluster's objects names credentials or an ID, so there is nowhere to look. */
-  readonly isUnknown: boolean;
+  readonly hasNothingToList: boolean;
   sessions(): Promise<Session[]>;
   /** Lists these kinds and judges each resource. The verdicts are in the record when it returns. */
   list(kinds: Kind[]): Promise<CloudResource[]>;

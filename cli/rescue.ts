@@ -9,6 +9,7 @@ import { isIgnored } from '../model/settings/policy.js';
 import type { Settings } from '../model/settings/settings.js';
 import { decide, isEndedOrBlocked, isPastCredentials } from '../model/teardown/progress.js';
 import type { Decision, TeardownRecord } from '../model/teardown/record.js';
+import { isForOrphans } from '../model/teardown/scope.js';
 import { isFinal } from '../model/teardown/workflow.js';
 import { SecretGuards } from '../starter/secrets/guards.js';
 import { Workflows } from '../starter/workflows.js';
@@ -40,7 +41,7 @@ export async function recordStart(
   const started = await records.update(stored, (record) => {
     // In the same write, or the installation's worker would block it again before ours has started.
     if (takeOver) record.heldByStartUntil = inFuture(HOLD_MS);
-    record.reviewed = draft.reviewed;
+    if (isForOrphans(record)) record.reviewed = draft.reviewed;
     record.workload ??= draft.workload;
     record.ignoreOverridden = isIgnored(draft.inventory.annotations);
     // They were made when the operator said yes.

@@ -19,12 +19,14 @@ import {
   type OpenStackCluster,
 } from '../model/kube/objects.js';
 import { inScope } from '../model/settings/policy.js';
+import { BY_ANNOTATION, isCancelled } from '../model/teardown/cancellation.js';
 import { intentOf, isPaused, optsOut, VANISHED_WHILE_PAUSED } from '../model/teardown/intent.js';
 import { wasPaused } from '../model/teardown/paused-objects.js';
-import { stopForGood } from '../model/teardown/progress.js';
+import { decide, stopForGood } from '../model/teardown/progress.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import { isFinal, refOf, type ClusterRef } from '../model/teardown/workflow.js';
 import { ourCommand } from '../model/util/text.js';
+import { timestamp } from '../model/util/time.js';
 import type { StarterContext } from './context.js';
 import { clusterRecord, currentObjects, deletingMachines } from './new-records.js';
 import { protectSecrets } from './protection.js';
@@ -115,14 +117,24 @@ async function reconcileLiving(
   return next?.wait;
 }
 
+/** Only `start` undoes a cancellation. */
+const isUnanswered = ({ state, decisions }: TeardownRecord): boolean =>
+  !isFinal(state) && !decisions.some(({ action }) => action === 'start');
+
 /** Somebody may delete the record. The teardown must then not begin again. */
 async function rememberCancellation(
-  { kube }: StarterContext,
+  { kube, teardowns }: StarterContext,
   cluster: Cluster,
   record: TeardownRecord,
 ): Promise<void> {
-  const cancelled = record.state === 'stopped' && !record.handsOff;
-  if (cancelled !== wasCancelled(cluster))
+  const cancelled = isCancelled(record);
+  if (wasCancelled(cluster) && isUnanswered(record))
+    await teardowns.amend(record.uid, (draft) => {
+      // `cancel` annotated the Cluster just before we opened the record from an older copy of it.
+      if (isUnanswered(draft))
+        decide(draft, { action: 'cancel', by: BY_ANNOTATION, at: timestamp() });
+    });
+  else if (cancelled !== wasCancelled(cluster))
     await kube.annotate(cluster, { [CANCELLED_ANNOTATION]: cancelled ? record.uid : null });
 }
 

@@ -6,6 +6,7 @@ import {
   GUARD,
   GUARDED_BY_ANNOTATION,
   PROTECTED_FOR_ANNOTATION,
+  PROTECTED_SECRET_ANNOTATION,
   SECRETS_PROTECTED_ANNOTATION,
   SHARES_WITH_ANNOTATION,
 } from '../model/kube/names.js';
@@ -51,6 +52,7 @@ export class Guards {
           [GUARDED_BY_ANNOTATION]: installation,
           ...(!installation && {
             [PROTECTED_FOR_ANNOTATION]: null,
+            [PROTECTED_SECRET_ANNOTATION]: null,
             [SECRETS_PROTECTED_ANNOTATION]: null,
             [SHARES_WITH_ANNOTATION]: null,
           }),

@@ -5,6 +5,7 @@ import { SECRETS_PROTECTED_ANNOTATION, SHARES_WITH_ANNOTATION } from '../model/k
 import {
   isAnnotated,
   isDeleting,
+  namespaceOf,
   pathOf,
   type Cluster,
   type OpenStackCluster,
@@ -12,6 +13,7 @@ import {
 import { describeFleet } from '../model/ownership/neighbours.js';
 import { harmedByDeletion } from '../model/ownership/shared-resources.js';
 import { isProtected } from '../model/teardown/protection.js';
+import { nameForTenant } from '../model/teardown/tenant-document.js';
 import { refOf } from '../model/teardown/workflow.js';
 import type { StarterContext } from './context.js';
 import { declareNeeds } from './secrets/needs.js';
@@ -36,11 +38,12 @@ export async function annotateSharing(context: StarterContext): Promise<void> {
   let failure: Error | undefined;
   for (const cluster of clusters.filter((each) => guards.holds(each))) {
     const other = harmed.get(cluster.metadata.uid);
-    const wanted = other && refOf(other.inventory);
+    const wanted = other && nameForTenant(other.inventory, namespaceOf(cluster));
     if (wanted === cluster.metadata.annotations?.[SHARES_WITH_ANNOTATION]) continue;
     // It is too late to refuse the deletion. Its teardown sees to the neighbour.
     if (wanted && isDeleting(cluster)) continue;
-    if (wanted) log.warn({ cluster: pathOf(cluster), other: wanted }, 'shares resources');
+    if (other)
+      log.warn({ cluster: pathOf(cluster), other: refOf(other.inventory) }, 'shares resources');
     await kube
       .annotate(cluster, { [SHARES_WITH_ANNOTATION]: wanted ?? null })
       .catch((error: unknown) => (failure = error as Error));

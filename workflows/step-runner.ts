@@ -23,7 +23,7 @@ import { Display, summaryLine } from './display.js';
 export const wake = defineSignal(WAKE_SIGNAL);
 
 /** Stops all steps. With a result the teardown has ended; without one it continues as new. */
-export class StopSteps extends Error {
+export class RunEnded extends Error {
   constructor(readonly result?: TeardownResult) {
     super();
   }
@@ -84,13 +84,13 @@ export class StepRunner {
       await blockedRow.show(blocked?.problems[0]);
 
       // The whole teardown has ended.
-      if (outcome.state === 'over') throw new StopSteps(outcome.result);
+      if (outcome.state === 'over') throw new RunEnded(outcome.result);
       // An earlier step must run again.
-      if (outcome.state === 'again') throw new StopSteps();
+      if (outcome.state === 'again') throw new RunEnded();
       if (!isWaiting(outcome)) return;
       if (outcome.retryInMs > 0)
         await condition(woken, outcome.retryInMs, { summary: summaryLine(outcome) });
-      if (historyIsLong()) throw new StopSteps();
+      if (historyIsLong()) throw new RunEnded();
       stillBlocked = woken() ? undefined : blocked;
     }
   }

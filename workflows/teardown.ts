@@ -9,7 +9,7 @@ import { CLUSTER_STEPS, type StepName } from '../model/teardown/steps.js';
 import type { Target, TeardownInput, TeardownResult } from '../model/teardown/workflow.js';
 import { activities } from './activities.js';
 import { hasExpectedWorkflowId, startAndFollow } from './follow.js';
-import { StepRunner, StopSteps } from './step-runner.js';
+import { StepRunner, RunEnded } from './step-runner.js';
 
 /**
  * Finishes the deletion of one cluster. The step table, model/teardown/steps.ts, gives the order.
@@ -29,11 +29,11 @@ export async function teardownMachine(target: Target): Promise<TeardownResult> {
 
 async function runSteps(target: Target, steps: StepName[]): Promise<TeardownResult> {
   try {
-    // When the last step has finished, this throws StopSteps with the result.
+    // When the last step has finished, this throws RunEnded with the result.
     await new StepRunner(target).runAll(steps);
   } catch (error) {
     if (isCancellation(error)) await recordCancellation(target);
-    if (!(error instanceof StopSteps)) throw error;
+    if (!(error instanceof RunEnded)) throw error;
     if (error.result) return error.result;
   }
   // The history has grown long, or an earlier step must run again. The record has the finished steps.

@@ -64,7 +64,7 @@ function waitForOperator(context: StepContext, stack: Finding, begun: boolean): 
  * Deletes HeatStack objects, so that their operator deletes the stacks. We call Heat ourselves only
  * for a stack that the operator has not begun to delete within its grace period.
  */
-export async function removeHeatStacks(
+export async function deleteHeatStacks(
   context: StepContext,
   isWanted: (machine: string | undefined) => boolean = () => true,
 ): Promise<Wait[]> {

@@ -13,7 +13,7 @@ import { compact } from '../../model/util/collections.js';
 import type { StepContext } from '../step-context.js';
 import { askWorkloadAgain } from '../workload.js';
 import { awaitOrRemove, deleteAndWait } from './finalizers.js';
-import { recreationsOf, removeHeatStacks } from './heat-stacks.js';
+import { recreationsOf, deleteHeatStacks } from './heat-stacks.js';
 import { deleteObjects, stillThere } from './objects.js';
 import { unproven } from './resource-waits.js';
 import { deleteResources } from './resources.js';
@@ -109,7 +109,7 @@ export const removeFirstHeatStacks: Stage['run'] = async (context, machines) => 
       (it) => it.openStackMachine && recreated.some(({ machine }) => machine === it.name),
     ),
   );
-  const waits = await removeHeatStacks(context, isOneOf(machines));
+  const waits = await deleteHeatStacks(context, isOneOf(machines));
   return waits.map((wait) => ({ ...wait, optional: mayGoOn(wait.machine) }));
 };
 
@@ -147,7 +147,7 @@ export const CLOUD_STAGES: Stage[] = [
 /** After these, its Kubernetes objects are gone too. */
 export const OBJECT_STAGES: Stage[] = [
   { run: awaitCapoObjects },
-  { run: (context, machines) => removeHeatStacks(context, isOneOf(machines)) },
+  { run: (context, machines) => deleteHeatStacks(context, isOneOf(machines)) },
   { run: awaitMachines },
 ];
 

@@ -126,7 +126,7 @@ async function planCloud(context: StepContext): Promise<ExpectedWait[]> {
     if (failure) expected.push(['verify', asBlocker(failure)]);
     expected.push(...(await planResources(context, listed)));
     await planCapoDeletions(context, listed);
-    const notes = cloud.isUnknown
+    const notes = cloud.hasNothingToList
       ? ["None of the cluster's objects names its credentials, so no cloud was searched."]
       : await nameCollisionWarnings(context);
     await store.note(...notes);

@@ -30,7 +30,7 @@ export class CloudView implements Cloud {
 
   constructor(private readonly context: Omit<StepContext, 'cloud'>) {}
 
-  get isUnknown(): boolean {
+  get hasNothingToList(): boolean {
     const { record } = this.context.store;
     const { identities, recorded, machines } = record.inventory;
     const knowsIds = recorded.length > 0 || machines.some(({ serverIds }) => serverIds.length > 0);
@@ -49,7 +49,7 @@ export class CloudView implements Cloud {
   }
 
   async list(wanted: Kind[]): Promise<CloudResource[]> {
-    if (this.isUnknown) return [];
+    if (this.hasNothingToList) return [];
     const { store, log } = this.context;
     const left = skippedServicesOf(store.record);
     const kinds = unique(wanted).filter((kind) => !left.has(adapterFor(kind).service));

@@ -4,7 +4,7 @@ import type { Step } from '../step-context.js';
 import { settleCredentials } from './credentials.js';
 import { awaitDeleteHooks } from './hooks.js';
 import {
-  removeClusterHeatStacks,
+  removeHeatStacks,
   removeLoadBalancers,
   removeNetwork,
   removeSecurityGroups,
@@ -27,7 +27,7 @@ export const STEP_FUNCTIONS: Record<StepName, Step> = {
   'load-balancers': alsoRemovingMachineObjects(removeLoadBalancers),
   volumes: removeVolumes,
   'tls-and-dns': removeTlsAndDns,
-  'heat-stacks': removeClusterHeatStacks,
+  'heat-stacks': removeHeatStacks,
   'security-groups': removeSecurityGroups,
   network: alsoRemovingMachineObjects(removeNetwork),
   verify: verifyNothingIsLeft,

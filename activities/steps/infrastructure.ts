@@ -8,7 +8,7 @@ import {
   MAX_RECREATIONS,
   recreatedWait,
   recreationsOf,
-  removeHeatStacks,
+  deleteHeatStacks,
 } from '../deletion/heat-stacks.js';
 import { deleteResources } from '../deletion/resources.js';
 import {
@@ -33,8 +33,8 @@ async function removeMarked(
     listed = (await cloud.list([...kinds, 'port'])).filter(({ kind }) => kind !== 'port');
 
   const waits = await deleteResources(context, listed);
-  const offered = cloud.isUnknown || (await cloud.sessions()).some((it) => it.has(service));
-  return offered || waits.length > 0
+  const mayExist = cloud.hasNothingToList || (await cloud.sessions()).some((it) => it.has(service));
+  return mayExist || waits.length > 0
     ? doneUnless(waits)
     : skipped(`the catalog has no ${service} service`);
 }
@@ -57,18 +57,18 @@ export const removeTlsAndDns: Step = async (context) => {
   const kinds = kindsRemovedBy('tls-and-dns');
   // The floating IPs show whether somebody has been given one of our addresses since.
   const listed = await context.cloud.list([...kinds, 'floating-ip']);
-  const due = listed.filter(({ kind }) => kinds.includes(kind));
-  return doneUnless(await deleteResources(context, due));
+  const candidates = listed.filter(({ kind }) => kinds.includes(kind));
+  return doneUnless(await deleteResources(context, candidates));
 };
 
-export const removeClusterHeatStacks: Step = async (context) => {
+export const removeHeatStacks: Step = async (context) => {
   const { inventory } = context.store;
   const recreated = context.heatStacks
     .filter(({ finding }) => isToDelete(finding))
     .filter(({ object }) => recreationsOf(inventory, object) >= MAX_RECREATIONS)
     .map(({ object }) => recreatedWait(object));
   // Every machine is gone by now, so this also removes a machine's HeatStack that appeared late.
-  const waits = [...recreated, ...(await removeHeatStacks(context))];
+  const waits = [...recreated, ...(await deleteHeatStacks(context))];
   return inventory.heatStacks.length > 0 ? doneUnless(waits) : skipped('the cluster has none');
 };
 
@@ -82,14 +82,17 @@ async function removeWithDependents(context: StepContext, kinds: Kind[]): Promis
   const hasAny = (kind: Kind): boolean =>
     store.record.resources.some((each) => each.kind === kind && !each.deleted && mayGo(each));
   const hasBalancer = ofKind(listed, 'port').some(balancerIdOf);
-  const more: Kind[] = [
+  const dependentKinds: Kind[] = [
     ...(hasAny('port') || hasAny('server') ? (['server', 'trunk'] as const) : []),
     ...(hasBalancer || hasAny('floating-ip') ? kindsRemovedBy('load-balancers') : []),
   ];
-  const all = more.length > 0 ? await cloud.list([...kinds, 'port', ...more]) : listed;
+  const all =
+    dependentKinds.length > 0 ? await cloud.list([...kinds, 'port', ...dependentKinds]) : listed;
   // A health monitor port goes with the network, and holds no security group.
-  const due = all.filter((resource) => kinds.includes('network') || !isMonitorPort(resource));
-  return doneUnless(await deleteResources(context, due));
+  const candidates = all.filter(
+    (resource) => kinds.includes('network') || !isMonitorPort(resource),
+  );
+  return doneUnless(await deleteResources(context, candidates));
 }
 
 export const removeSecurityGroups: Step = (context) =>

@@ -56,7 +56,7 @@ export const takeInventory: Step = async ({ store, cloud }) => {
     !infrastructure &&
       'The OpenStackCluster was gone when the teardown began, so its spec is unknown.',
     found.length === 0 &&
-      !cloud.isUnknown &&
+      !cloud.hasNothingToList &&
       `Nothing of the cluster was found in project ${store.record.project ?? ''}.`,
   ]);
   if (isForCluster(store.record)) await store.note(...notes);

@@ -1,7 +1,7 @@
 import { describe } from '../../model/cloud/resources.js';
 import { otherFinalizersOn, stockController } from '../../model/kube/finalizers.js';
 import { awaitOrRemove } from '../deletion/finalizers.js';
-import { removeHeatStacks } from '../deletion/heat-stacks.js';
+import { deleteHeatStacks } from '../deletion/heat-stacks.js';
 import { machinesOf, removeFirstHeatStacks } from '../deletion/machines.js';
 import { stillThere } from '../deletion/objects.js';
 import { doneUnless, mustWait, type Step } from '../step-context.js';
@@ -16,7 +16,7 @@ export const freeStuckMachine: Step = async (context) => {
   const running = (await cloud.list(['server'])).find(
     ({ id, status }) => status !== 'SOFT_DELETED' && store.finding(id)?.claim?.machine,
   );
-  if (!innermost) return doneUnless(await removeHeatStacks(context));
+  if (!innermost) return doneUnless(await deleteHeatStacks(context));
   if (running) {
     const reason = `${describe(running)} has not been deleted by CAPO`;
     return { state: 'waiting', waits: [{ ...stillThere(innermost), reason }] };

@@ -7,7 +7,7 @@ import { addFindings, addNotes, repeatSteps, summaryOf } from '../../model/teard
 import { isToDelete, type Finding } from '../../model/teardown/record.js';
 import type { Kind } from '../../model/teardown/steps.js';
 import { byDecision, type Wait } from '../../model/teardown/waits.js';
-import { MAX_RECREATIONS, recreatedWait, removeHeatStacks } from '../deletion/heat-stacks.js';
+import { MAX_RECREATIONS, recreatedWait, deleteHeatStacks } from '../deletion/heat-stacks.js';
 import { removeMachineObjects } from '../deletion/machine-objects.js';
 import { deleteResources } from '../deletion/resources.js';
 import { mustWait, type Step, type StepContext } from '../step-context.js';
@@ -29,7 +29,7 @@ function uncheckedService(id: string, whyLeft: string): Finding {
 
 /** A teardown is `clean` only if we listed every OpenStack service. Otherwise it has leftovers. */
 function uncheckedServices({ cloud, store: { record } }: StepContext): Finding[] {
-  if (cloud.isUnknown)
+  if (cloud.hasNothingToList)
     return [uncheckedService('openstack', "none of the cluster's objects named its credentials")];
   return [...skippedServicesOf(record)].flatMap(([service, { by }]) => {
     const whyLeft = `${by} chose to finish without the ${service} service`;
@@ -85,7 +85,7 @@ export const verifyNothingIsLeft: Step = async (context) => {
     // Stay blocked, but delete them once more. If they stay away, the next round finishes the step.
     // We do this only when no Kubernetes object is left, or CAPO would rebuild them.
     const tried = [
-      ...(await removeHeatStacks(context)),
+      ...(await deleteHeatStacks(context)),
       ...(await deleteResources(context, listed, ({ kind }) => kind !== 'stack')),
     ];
     waits.push(...tried.map((wait) => ({ ...wait, optional: true })));

@@ -71,7 +71,7 @@ async function checkGuard({ settings, records }: Management, cluster: Cluster): 
       `has been deleting since ${cluster.metadata.deletionTimestamp ?? ''}, with no teardown. An installation would tear it down at once, unless skipAlreadyDeleting is set. To do it yourself: ${ourCommand('start', name)}`,
     );
   const other = cluster.metadata.annotations?.[SHARES_WITH_ANNOTATION];
-  if (other) return warning(`if it is deleted, CAPO also deletes what ${other} uses`);
+  if (other) return warning(`if it is deleted, CAPO also deletes what the Cluster ${other} uses`);
   if (isGuarded(cluster)) return check(name, 'ok', 'guarded');
   if (isIgnored(cluster.metadata.annotations, settings.ignore)) return check(name, 'ok', 'ignored');
   if (isDeleting(cluster)) return warning('was deleted before it was guarded');

@@ -12,6 +12,7 @@ import {
   PAUSED_BY_CANCEL_ANNOTATION,
 } from '../../model/kube/names.js';
 import { isDeleting, pathOf, type Cluster } from '../../model/kube/objects.js';
+import { FLEET, isCancelledWithFleet } from '../../model/teardown/cancellation.js';
 import { observe } from '../../model/teardown/inventory.js';
 import { decide, newClusterRecord } from '../../model/teardown/progress.js';
 import type { TeardownRecord } from '../../model/teardown/record.js';
@@ -34,9 +35,6 @@ import {
 
 type CancelFlags = SelectionFlags & { pause?: boolean };
 
-/** The target of a decision that was made for many teardowns. `resume -A` undoes only those. */
-export const FLEET = 'fleet';
-
 export async function releaseControlPlane(
   { kube }: Management,
   { namespace, name }: ClusterRef,
@@ -54,7 +52,9 @@ export async function cancelTeardown(
 ): Promise<StoredRecord> {
   const decision = await management.decision('cancel', { target });
   const cancelled = await management.records.update(stored, (draft) => {
-    if (!isFinal(draft.state)) decide(draft, decision);
+    // Cancelling it by name takes it out of a later `resume -A`.
+    const singledOut = target !== FLEET && isCancelledWithFleet(draft);
+    if (!isFinal(draft.state) || singledOut) decide(draft, decision);
     // If objects are removed during the pause, their servers are kept when the teardown goes on.
     if (paused && draft.state === 'stopped') draft.clusterPaused = true;
   });

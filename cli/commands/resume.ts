@@ -1,13 +1,17 @@
+import { partition } from 'es-toolkit/array';
+import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { PAUSED_BY_CANCEL_ANNOTATION } from '../../model/kube/names.js';
 import { isAnnotated, isDeleting, pathOf, type Cluster } from '../../model/kube/objects.js';
-import type { TeardownRecord } from '../../model/teardown/record.js';
+import { isCancelled, isCancelledWithFleet } from '../../model/teardown/cancellation.js';
+import { overridesIgnore } from '../../model/teardown/intent.js';
+import { decide } from '../../model/teardown/progress.js';
 import { isForOrphans } from '../../model/teardown/scope.js';
 import { unique } from '../../model/util/collections.js';
 import { confirm } from '../confirm.js';
 import { EXIT } from '../exit-codes.js';
 import { Management, unlessHidden } from '../management.js';
 import { say } from '../output/terminal.js';
-import { recordStart } from '../rescue.js';
+import { checkDecisions } from '../overrides.js';
 import {
   fleetRecords,
   forEach,
@@ -17,26 +21,26 @@ import {
   warnIfUnattended,
   type SelectionFlags,
 } from '../selection.js';
-import { FLEET } from './cancel.js';
 
 type ResumeFlags = SelectionFlags & { onlyLiving?: boolean };
 
-/** A teardown that was cancelled on its own had its own reason, which may still hold. */
-const wasCancelledWithFleet = ({ decisions }: TeardownRecord): boolean =>
-  decisions.findLast(({ action }) => action === 'cancel')?.target === FLEET;
-
-async function cancelledRecords(
-  management: Management,
-  names: string[],
-): Promise<TeardownRecord[]> {
+async function cancelledRecords(management: Management, names: string[]): Promise<StoredRecord[]> {
   const found =
     names.length > 0
       ? (await inParallel.map(names, (name) => management.recordsOf(name))).flat()
       : await fleetRecords(management, ['stopped']);
-  return found
-    .map(({ record }) => record)
-    .filter((record) => record.state === 'stopped' && !record.handsOff && !isForOrphans(record))
-    .filter((record) => names.length > 0 || wasCancelledWithFleet(record));
+  return found.filter(({ record }) => isCancelled(record) && !isForOrphans(record));
+}
+
+async function resumeTeardown(management: Management, stored: StoredRecord): Promise<void> {
+  const start = await management.decision('start');
+  await management.records.update(stored, (draft) => {
+    // Unlike the command `start`, this shows no plan, so it must not override `ignore`.
+    draft.ignoreOverridden = overridesIgnore(draft);
+    checkDecisions(draft, [start]);
+    decide(draft, start);
+  });
+  say(`The teardown of ${stored.record.cluster} continues.`);
 }
 
 async function unpause({ kube }: Management, cluster: Cluster): Promise<void> {
@@ -48,11 +52,19 @@ async function unpause({ kube }: Management, cluster: Cluster): Promise<void> {
 /** Undoes `cancel`. */
 export async function resume(flags: ResumeFlags, ...names: string[]): Promise<number> {
   const management = new Management(flags);
-  isForFleet(flags, names);
-  const paused = ((await selectedClusters(management, names).catch(unlessHidden)) ?? []).filter(
-    (it) => isAnnotated(it, PAUSED_BY_CANCEL_ANNOTATION) && !(flags.onlyLiving && isDeleting(it)),
+  const fleet = isForFleet(flags, names);
+  // A teardown that was cancelled on its own had its own reason, which may still hold.
+  const [resumed, kept] = partition(
+    flags.onlyLiving ? [] : await cancelledRecords(management, names),
+    ({ record }) => !fleet || isCancelledWithFleet(record),
   );
-  const records = flags.onlyLiving ? [] : await cancelledRecords(management, names);
+  for (const { record } of kept)
+    say(`${record.cluster} was cancelled on its own, so it stays as it is. To resume it, name it.`);
+  const keptUids = new Set(kept.map(({ record }) => record.uid));
+  const paused = ((await selectedClusters(management, names).catch(unlessHidden)) ?? [])
+    .filter((it) => isAnnotated(it, PAUSED_BY_CANCEL_ANNOTATION) && !keptUids.has(it.metadata.uid))
+    .filter((it) => !(flags.onlyLiving && isDeleting(it)));
+  const records = resumed.map(({ record }) => record);
   if (paused.length + records.length === 0) {
     say('`cancel` has stopped no such teardown, and paused no such Cluster.');
     return EXIT.success;
@@ -70,12 +82,9 @@ export async function resume(flags: ResumeFlags, ...names: string[]): Promise<nu
   const statuses = [
     await forEach(paused, pathOf, (cluster) => unpause(management, cluster)),
     await forEach(
-      records,
-      ({ cluster }) => cluster,
-      async (record) => {
-        await recordStart(management, record, []);
-        say(`The teardown of ${record.cluster} continues.`);
-      },
+      resumed,
+      ({ record }) => record.cluster,
+      (stored) => resumeTeardown(management, stored),
     ),
   ];
   await warnIfUnattended(management, records);

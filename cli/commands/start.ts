@@ -84,6 +84,8 @@ async function conclude(
         ? 'If you fix the cause yourself, the installation continues.'
         : 'If you fix the cause yourself, run the same command again.',
     );
+  if (followed && isPowerless(record))
+    say('To run it here, with your own rights and settings, add --take-over.');
   if (record.state === 'leftovers')
     say('To retry the leftovers, run this again. To delete an unproven one, add --delete ID.');
   return EXIT_OF_STATE[record.state];
@@ -161,7 +163,8 @@ export async function start(flags: StartFlags, argument: string | undefined): Pr
   const dependencies = dependenciesOf(management, flags);
   const located = await locate(management, argument);
   const { record } = located;
-  const takesOver = flags.takeOver ?? (isPowerless(record) && !flags.detach);
+  // Our settings may keep less than the installation's, so a person must ask for it or see the plan.
+  const takesOver = flags.takeOver ?? (isPowerless(record) && !flags.detach && !flags.yes);
   const hasStarter = !takesOver && (await management.hasRunningStarter(record));
   checkStartable(located, flags, hasStarter);
   if (record.state === 'clean' && !flags.delete) return conclude(management, record, false);

@@ -1,3 +1,4 @@
+import { pick } from 'es-toolkit/object';
 import type { Dependencies } from '../../activities/dependencies.js';
 import { planTeardown } from '../../activities/plan/plan.js';
 import { inProject, localAccess } from '../../clients/openstack/local-clouds.js';
@@ -7,6 +8,7 @@ import type { CloudResource } from '../../model/cloud/resources.js';
 import { mergeMachines } from '../../model/kube/machines.js';
 import { qualifiedNameOn, SignsOfLife, vanishedClusters } from '../../model/ownership/orphans.js';
 import { LOCAL_CLOUD } from '../../model/teardown/blockers.js';
+import { isCancelled } from '../../model/teardown/cancellation.js';
 import { newRecord } from '../../model/teardown/progress.js';
 import type { Decision, TeardownRecord } from '../../model/teardown/record.js';
 import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
@@ -104,7 +106,7 @@ export class OrphanSearch {
     if (earlier) {
       // Its Secrets and HeatStacks may be another cluster's by now.
       record.inventory = { ...earlier.inventory, identities: [], heatStacks: [] };
-      record.workload = earlier.workload;
+      Object.assign(record, pick(earlier, ['workload', 'vanishedWhilePaused']));
     }
     const { inventory } = record;
     if (declaredDead)
@@ -131,7 +133,7 @@ export class OrphanSearch {
     if (unseen) throw new UserError(`Cannot tell whether ${plan.cluster} lives: ${unseen.reason}`);
 
     const claim = this.claimOn(record);
-    const signs = compact([claim, ...this.signsOfLife.of(plan)]);
+    const signs = compact([claim, this.cancellationOf(record), ...this.signsOfLife.of(plan)]);
     const evidence = { dead: claim ? [] : this.signsOfDeath(record), alive: signs };
     const alive = declaredDead ? (claim ?? this.signsOfLife.recentResource(plan)) : signs[0];
     if (!alive) return { plan, evidence };
@@ -150,8 +152,17 @@ export class OrphanSearch {
     return compact([
       `there is no such Cluster in the context ${this.known.contexts.join(' or ')}`,
       earlier &&
+        !isCancelled(earlier) &&
         `its Cluster was deleted, and its teardown ended ${earlier.state} at ${earlier.finishedAt ?? ''}`,
     ]);
+  }
+
+  /** That is how a cluster is saved, and it may live on under another management cluster. */
+  private cancellationOf({ inventory }: TeardownRecord): string | undefined {
+    const cancelled = this.known.records.find(
+      (it) => it.inventory.qualifiedName === inventory.qualifiedName && isCancelled(it),
+    );
+    return cancelled && `somebody cancelled the teardown of ${cancelled.cluster}`;
   }
 
   private claimOn({ inventory }: TeardownRecord): string | undefined {

@@ -86,7 +86,7 @@ function resultLines(document: TeardownDocument, screen: Screen): string[] {
   const isShownAbove = blockers.some(({ remedies }) =>
     remedies?.some((remedy) => isEqual(remedy.command, command)),
   );
-  const text = 'To answer all known blockers at once, releasing finalizers and leaving resources:';
+  const text = 'To remove all these finalizers, and leave all these resources, with one command:';
   return [
     ...(command && !isShownAbove ? ['', ...remedyLines({ text, command }, screen)] : []),
     '',

@@ -2,11 +2,12 @@
 import { sortBy } from 'es-toolkit/array';
 import { PREFIX, PROGRESS_ANNOTATION } from '../../model/kube/names.js';
 import type { KubeObject } from '../../model/kube/objects.js';
-import { tenantDocumentOf, type TeardownDocument } from '../../model/teardown/document.js';
+import type { TeardownDocument } from '../../model/teardown/document.js';
 import { summaryOf, targetOfRecord } from '../../model/teardown/progress.js';
 import type { TeardownRecord } from '../../model/teardown/record.js';
 import { isDocument } from '../../model/teardown/schema.js';
 import { STEPS } from '../../model/teardown/steps.js';
+import { blockersForTenant, tenantDocumentOf } from '../../model/teardown/tenant-document.js';
 import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
 import { parseJson } from '../json.js';
 import { KINDS } from './discovery.js';
@@ -20,17 +21,16 @@ const REPORT_KEY = 'report.json';
 const MAX_BLOCKERS = 3;
 
 function statusEvent(record: TeardownRecord): EventText {
-  const { state, blockers, decisions, steps } = record;
+  const { state, steps } = record;
   if (state === 'stopped') {
-    const { by = '', reason } = decisions.findLast(({ action }) => action === 'cancel') ?? {};
-    const note = `stopped: cancelled by ${by}${reason ? ` (${reason})` : ''}`;
+    const note = 'stopped: the teardown was cancelled';
     return { type: 'Warning', reason: 'TeardownCancelled', note };
   }
   if (isFinal(state)) {
     const type = state === 'clean' ? 'Normal' : 'Warning';
     return { type, reason: 'TeardownFinished', note: `${state}: ${summaryOf(record)}` };
   }
-  const [blocker] = blockers;
+  const [blocker] = blockersForTenant(record);
   if (blocker) {
     // With its request ID, every retry would be a new Event.
     const reason = blocker.reason.replace(/ \(req-[\w-]+\)/g, '');
@@ -50,11 +50,8 @@ export async function showOnCluster(
 ): Promise<void> {
   // `clusterctl move` has taken the cluster elsewhere, or is doing so.
   if (record.handsOff) return;
-  const progress = {
-    ...tenantDocumentOf({ ...record, resources: [] }),
-    steps: record.steps.map(({ name, state }) => ({ name, state })),
-    blockers: record.blockers.slice(0, MAX_BLOCKERS),
-  };
+  const blockers = record.blockers.slice(0, MAX_BLOCKERS);
+  const progress = tenantDocumentOf({ ...record, resources: [], blockers });
   await publishStatus(kube, object, statusEvent(record), {
     [PROGRESS_ANNOTATION]: JSON.stringify(progress),
   });

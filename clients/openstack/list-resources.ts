@@ -136,7 +136,7 @@ function goneBeforeSeen(
     .map((each) => ({
       ...each,
       verdict: 'owned',
-      reason: 'its ID is recorded; it was already gone',
+      reason: 'its ID is known, and it was already gone',
       deleted: true,
     }));
 }

@@ -20,6 +20,8 @@ export const WATCH_CHECK_ANNOTATION = `guard.${PREFIX}watch-check`;
 export const PROTECT_ANNOTATION = `${PREFIX}protect`;
 /** On a credentials Secret: a protected Cluster that uses it. */
 export const PROTECTED_FOR_ANNOTATION = `guard.${PREFIX}protected-for`;
+/** That Secret's own namespace/name. A replicator copies annotations, and its copy is not protected. */
+export const PROTECTED_SECRET_ANNOTATION = `guard.${PREFIX}protected-secret`;
 /** On a protected Cluster, once its Secrets have the annotation above. */
 export const SECRETS_PROTECTED_ANNOTATION = `guard.${PREFIX}secrets-protected`;
 /** On a Cluster whose deletion would make CAPO harm a living one: that other Cluster. */

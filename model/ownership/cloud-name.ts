@@ -69,7 +69,7 @@ export function isNeighboursName(name: string, facts: Facts): boolean {
 }
 
 /** A marker and a link to the cluster are a proof, unless the marker names another Cluster. */
-export function claimByMarkerAnd(name: string, evidence: string, facts: Facts): Claim {
+export function claimByMarkerAndLink(name: string, evidence: string, facts: Facts): Claim {
   return isNeighboursName(name, facts)
     ? hinted(`${evidence}, but the marker names the other cluster ${name}`, {
         alwaysReported: true,

@@ -133,7 +133,7 @@ export class Facts {
   }
 
   /** The load balancer that has this VIP port, or was made for this Service. */
-  balancerWith(link: string): Finding | undefined {
+  balancerByPortOrMarker(link: string): Finding | undefined {
     return this.findings.get(this.linked.get(link) ?? '');
   }
 

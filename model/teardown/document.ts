@@ -49,27 +49,6 @@ export function documentOf(record: TeardownRecord): TeardownDocument {
   };
 }
 
-/** The evidence may name other tenants' clusters, so a tenant gets only its gist. */
-function reasonForTenant(finding: Finding): string {
-  if (finding.deleted) return '';
-  if (finding.verdict !== 'kept') return 'an operator must look at it';
-  if (finding.answers?.usedBy) return 'something else uses it';
-  if (finding.answers?.made.answer === 'no') return 'the cluster did not make it';
-  return finding.answers?.keptBy ? 'a policy or its owner asked to keep it' : '';
-}
-
-/** What the cluster's owner may see: nothing of other clusters, and no operator's decisions. */
-export function tenantDocumentOf(record: TeardownRecord): TeardownDocument {
-  const resources = record.resources
-    .filter(({ verdict }) => verdict !== 'foreign')
-    .map((finding) => ({
-      ...pick(finding, [...VERDICT, 'deletedAt', 'sizeGiB', 'claim']),
-      reason: reasonForTenant(finding),
-      left: finding.left && reasonForTenant(finding),
-    }));
-  return documentOf({ ...record, resources, decisions: [], notes: [] });
-}
-
 /** The document, with remedies that repeat this command. `expected` are blockers that are still to come. */
 export function documentWithCommands(
   record: TeardownRecord,

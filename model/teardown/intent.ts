@@ -42,11 +42,11 @@ function pausedBy(object: KubeObject, how: string, verb: string, ...flags: strin
 }
 
 /** `start` overrides the `ignore` that it finds, and not one that is set afterwards. */
-export function optsOut(cluster: Cluster, record: TeardownRecord | undefined): boolean {
-  const overridden =
-    record?.decisions.some(({ action }) => action === 'start') && record.ignoreOverridden !== false;
-  return isIgnored(cluster.metadata.annotations) && !overridden;
-}
+export const overridesIgnore = ({ decisions, ignoreOverridden }: TeardownRecord): boolean =>
+  decisions.some(({ action }) => action === 'start') && ignoreOverridden !== false;
+
+export const optsOut = (cluster: Cluster, record: TeardownRecord | undefined): boolean =>
+  isIgnored(cluster.metadata.annotations) && !(record && overridesIgnore(record));
 
 const stop = (reason: string): Intent => ({ act: 'stop', reason });
 

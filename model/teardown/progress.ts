@@ -8,6 +8,7 @@ import { compact, uniqueBy } from '../util/collections.js';
 import { count } from '../util/text.js';
 import { timestamp } from '../util/time.js';
 import type { Blocker } from './blockers.js';
+import { BY_ANNOTATION } from './cancellation.js';
 import { emptyInventory, identitiesInUse, type Inventory } from './inventory.js';
 import { isProtected } from './protection.js';
 import {
@@ -55,7 +56,7 @@ export function newClusterRecord(cluster: Cluster, settings: Settings): Teardown
   const cancel = (by: string): void =>
     decide(record, { action: 'cancel', by, at: record.startedAt });
   record.protected = isProtected(cluster, settings) || undefined;
-  if (wasCancelled(cluster)) cancel('an earlier record');
+  if (wasCancelled(cluster)) cancel(BY_ANNOTATION);
   else if (settings.skipAlreadyDeleting && !isGuarded(cluster))
     cancel('the setting skipAlreadyDeleting');
   return record;

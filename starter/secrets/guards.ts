@@ -14,8 +14,19 @@ import {
 import { isGuarded } from '../../model/kube/guard.js';
 import { identityKey, type Identity } from '../../model/kube/identity.js';
 import { clusterNameOf } from '../../model/kube/membership.js';
-import { JANITOR, PREFIX, PROTECTED_FOR_ANNOTATION } from '../../model/kube/names.js';
-import { isDeleting, namespaceOf, type KubeObject, type Secret } from '../../model/kube/objects.js';
+import {
+  JANITOR,
+  PREFIX,
+  PROTECTED_FOR_ANNOTATION,
+  PROTECTED_SECRET_ANNOTATION,
+} from '../../model/kube/names.js';
+import {
+  isDeleting,
+  namespaceOf,
+  pathOf,
+  type KubeObject,
+  type Secret,
+} from '../../model/kube/objects.js';
 import { identitiesNeededBy } from '../../model/teardown/progress.js';
 import { compact, uniqueBy } from '../../model/util/collections.js';
 import { Guards } from '../guards.js';
@@ -77,8 +88,13 @@ export class SecretGuards {
 
   /** Tells the admission policy which protected Cluster uses the Secret, if any does. */
   async protect(secret: KubeObject, cluster: string | undefined): Promise<void> {
-    if (secret.metadata.annotations?.[PROTECTED_FOR_ANNOTATION] !== cluster)
-      await this.kube.annotate(secret, { [PROTECTED_FOR_ANNOTATION]: cluster ?? null });
+    const wanted = {
+      [PROTECTED_FOR_ANNOTATION]: cluster ?? null,
+      [PROTECTED_SECRET_ANNOTATION]: cluster ? pathOf(secret) : null,
+    };
+    const { annotations = {} } = secret.metadata;
+    if (Object.entries(wanted).some(([key, value]) => (annotations[key] ?? null) !== value))
+      await this.kube.annotate(secret, wanted);
   }
 
   /** Copies a deleted Secret for a later teardown, then removes the guard so that its name is free. */

@@ -1,10 +1,13 @@
 // npm run bench [-- --runs N] [-- NAME...]: prints each figure beside what it is held against.
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
+import { blocked } from './blocked.js';
 import { commands } from './commands.js';
+import { crowded } from './crowded.js';
 import { floor } from './floor.js';
 import { lab } from './lab.js';
 import type { Benchmark, Figure } from './measure.js';
+import { records } from './records.js';
 import { refusals } from './refusals.js';
 import { fleet, machines, ports } from './scale.js';
 import { starter } from './starter.js';
@@ -15,7 +18,10 @@ const BENCHMARKS: Record<string, Benchmark> = {
   fleet,
   machines,
   ports,
+  crowded,
+  blocked,
   starter,
+  records,
   commands,
   refusals,
 };

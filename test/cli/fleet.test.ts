@@ -2,7 +2,7 @@
 import { expectGone, remember } from '../support/assertions.js';
 import { atTerminal, exits } from '../support/operator.js';
 import { useScene, type Product, type Stage } from '../support/scene.js';
-import { holdControlPlane } from '../support/world/index.js';
+import { annotate, holdControlPlane } from '../support/world/index.js';
 
 const scenario = useScene({ daemon: false });
 const FINALIZER = 'bgp.example.com/peering';
@@ -68,13 +68,16 @@ scenario.simulated(
     const { kube } = stage;
     const product = stage.install();
     await product.start();
-    const [first, second, earlier, living, resting] = await many(stage, 5, { guardedBy: product });
-    const holds = await Promise.all([first, second, earlier].map(holdControlPlane));
+    const [living, resting, ...deleted] = await many(stage, 7, { guardedBy: product });
+    const [first, second, earlier, later, ignored] = deleted;
+    const holds = await Promise.all(deleted.map(holdControlPlane));
     const expectIntact = await remember(first.owned, second.owned);
-    await stage.mustSurvive(earlier.owned, living.owned, resting.owned);
+    await stage.mustSurvive([earlier, later, ignored, living, resting].flatMap((it) => it.owned));
     await kube.patch(resting.cluster, { spec: { paused: true } });
-    for (const cluster of [first, second, earlier]) await cluster.delete();
-    for (const cluster of [first, second, earlier]) await product.blocked(cluster, 'hook');
+    for (const cluster of deleted) await cluster.delete();
+    for (const cluster of deleted) await product.blocked(cluster, 'hook');
+    await annotate(kube, ignored.cluster, { 'capo-teardown.io/ignore': 'true' });
+    await product.blocked(ignored, 'paused');
     await asOperator(product, 'cancel', earlier.path);
     const fleet = ['-A', '-n', stage.namespace];
     const paused = () =>
@@ -83,12 +86,13 @@ scenario.simulated(
       );
 
     await asOperator(product, 'cancel', ...fleet, '--pause', '--reason', 'a bad prune');
+    await asOperator(product, 'cancel', later.path);
 
     await Promise.all(holds.map(({ release }) => release()));
     expect(await paused()).toEqual([true, true, true]);
     for (const cluster of [first, second]) await product.ended(cluster, 'stopped');
     await product.wait('the Cluster to say so', first.name, async () =>
-      /^stopped: .*a bad prune/.test(
+      /^stopped: the teardown was cancelled$/.test(
         (await kube.get(first.cluster))!.metadata.annotations['capo-teardown.io/status'],
       ),
     );
@@ -101,7 +105,11 @@ scenario.simulated(
     await asOperator(product, 'resume', ...fleet, '--yes');
     for (const cluster of [first, second]) await product.ended(cluster, 'clean');
     await expectGone(first, second);
-    expect(await product.record(earlier)).toMatchObject({ state: 'stopped' });
+    await product.blocked(ignored, 'capo-teardown.io/ignore');
+    for (const cluster of [earlier, later]) {
+      expect(await product.record(cluster)).toMatchObject({ state: 'stopped' });
+      expect((await kube.get(cluster.cluster))!.spec.paused).toBe(true);
+    }
     expect((await kube.get(resting.cluster))!.spec.paused).toBe(true);
   },
 );
@@ -131,5 +139,25 @@ scenario.simulated(
     await asOperator(product, 'start', old.path, '--yes', '--detach');
     await product.ended(old, 'clean');
     await expectGone(old);
+  },
+);
+
+scenario.simulated(
+  'a `cancel` that could only annotate the Cluster stops a teardown that began meanwhile',
+  {},
+  async (stage) => {
+    const product = stage.install();
+    await product.start();
+    const [cluster] = await many(stage, 1, { guardedBy: product });
+    await holdControlPlane(cluster);
+    await cluster.delete();
+    await product.blocked(cluster, 'hook');
+
+    await annotate(stage.kube, cluster.cluster, {
+      'guard.capo-teardown.io/cancelled': cluster.uid,
+    });
+
+    await product.ended(cluster, 'stopped');
+    await stage.mustSurvive(cluster.owned);
   },
 );

@@ -107,14 +107,9 @@ scenario.simulated(
 
     // On the installation's own Temporal, where its worker would otherwise take the tasks.
     product.env.TEMPORAL_ADDRESS = sharedServers().temporal.address;
-    const { stderr } = await exits(
-      0,
-      product,
-      'start',
-      cluster.path,
-      '--yes',
-      '--blocked-after=10m',
-    );
+    const command = ['start', cluster.path, '--yes', '--blocked-after=10m'];
+    expect((await exits(3, product, ...command)).stderr).toContain('add --take-over');
+    const { stderr } = await exits(0, product, ...command, '--take-over');
 
     expect(stderr).toContain('takes the teardown over');
     await expectGone(cluster);

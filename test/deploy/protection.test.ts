@@ -72,6 +72,9 @@ scenario('protection leaves neighbours, rotation, scaling and a move alone', asy
     stage.cluster('dev', { ...WHOLE, guardedBy: product, labels: { env: 'dev' } }),
   ]);
   await untilRefused(kube, cluster.secret, 'uses this Secret');
+  const { annotations } = (await kube.get(cluster.secret))!.metadata;
+  const metadata = { namespace, name: 'replica', annotations };
+  await untilAllowed(kube, await kube.create({ kind: 'Secret', metadata }));
   for (const part of partsOf(other).slice(0, -1)) await untilAllowed(kube, part);
   const worker = cluster.workers[0].name;
   for (const kind of ['Machine', 'OpenStackMachine', 'OpenStackServer'])
@@ -161,7 +164,7 @@ scenario("a deletion that CAPO would turn on a neighbour's network is refused", 
   const { kube } = stage;
   const product = await protecting(stage);
   await product.start();
-  const lender = await stage.cluster('lender', { guardedBy: product, isolated: true });
+  const lender = await stage.cluster('lender', { ...WHOLE, guardedBy: product });
   const borrowedNetwork = { network: lender.network, subnet: lender.subnet };
   const borrower = await stage.cluster('borrower', {
     guardedBy: product,
@@ -171,6 +174,7 @@ scenario("a deletion that CAPO would turn on a neighbour's network is refused", 
 
   for (const part of [lender.cluster, lender.openStackCluster])
     await untilRefused(kube, part, `shares resources with the living Cluster ${borrower.path}`);
+  await untilAllowed(kube, lender.object('MachineDeployment', `${lender.name}-md-0`));
   await borrower.delete();
 
   await product.ended(borrower, 'clean');

@@ -120,7 +120,8 @@ async function buildOne(
     });
     add(service.all, !borrowedNetwork || members.length > 0 || blueprint.cloudName !== 'untold');
     // The cloud controller puts its group on the workers only.
-    if (blueprint.lost === 'worker') traceless.add(service.group!.id);
+    if (blueprint.lost === 'worker' && cloudClusterName === 'kubernetes')
+      traceless.add(service.group!.id);
   }
   if (blueprint.volumes) {
     const attached = await addCsiVolume(cluster, {

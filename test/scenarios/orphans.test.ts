@@ -12,6 +12,7 @@ import {
   addCsiVolume,
   addServiceLoadBalancer,
   buildCluster,
+  holdControlPlane,
   Project,
   stripObjects,
   type TestCluster,
@@ -282,3 +283,23 @@ scenario.simulated(
     await expectGone(second);
   },
 );
+
+scenario.simulated('a cancelled teardown is a sign of life, not of death', {}, async (stage) => {
+  const product = stage.install();
+  giveClouds(product, { prod: stage.clouds.demo });
+  await product.start();
+  const cluster = await stage.cluster('saved', { isolated: true, guardedBy: product });
+  await holdControlPlane(cluster);
+  await cluster.delete();
+  await product.blocked(cluster, 'hook');
+  await exits(0, product, 'cancel', cluster.path);
+  await abandon(cluster);
+
+  const item = itemOf(await documentFrom(0, product, ...SEARCH), cluster.network);
+
+  expect(verdictsOf(item)).toEqual(['kept']);
+  expect(item.evidence).toEqual({
+    dead: [expect.stringContaining('no such Cluster')],
+    alive: [`somebody cancelled the teardown of ${cluster.path}`],
+  });
+});

@@ -42,7 +42,9 @@ export class WriteNames {
       body.note ??
       (finalizers
         ? `finalizers [${finalizers}]`
-        : Object.entries(annotations).map(([key, value]) => `${key}=${value}`));
+        : Object.entries(annotations)
+            .filter(([key]) => !key.endsWith('/progress'))
+            .map(([key, value]) => `${key}=${value}`));
     return [this.general(`kubernetes: ${method} ${plural} ${name} ${change}`.trim())];
   }
 

@@ -16,5 +16,6 @@ export const steady = (text: string) =>
     .replace(/\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b|\b[\da-f]{32}\b/g, (id) =>
       id.replace(/\w/g, 'x'),
     )
+    .replace(/\/\S+\/settings\.yaml/g, 'settings.yaml')
     .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => time.replace(/\d/g, '0'))
     .replace(/(?<=-)[\da-f]{6}(?![\da-z])/g, 'xxxxxx');

@@ -28,7 +28,7 @@ const ONLY_USED = 'it was allocated by somebody else, and only used';
 
 /** The load balancer or port with this port ID, if it has anything to do with us. */
 function targetOf(portId: string | undefined, facts: Facts): Finding | undefined {
-  const target = facts.balancerWith(portId ?? '') ?? facts.findings.get(portId ?? '');
+  const target = facts.balancerByPortOrMarker(portId ?? '') ?? facts.findings.get(portId ?? '');
   return target?.verdict === 'foreign' ? undefined : target;
 }
 
@@ -130,7 +130,7 @@ const floatingIp: Rule<FloatingIp> = {
     const { floatingAddresses, supplied } = facts.inventory;
     const recorded = [...floatingAddresses, ...supplied].includes(address.address);
     const attached = targetOf(address.portId, facts)?.verdict === 'owned';
-    const tie = recorded ? 'its address is recorded' : attached && "it is on the cluster's port";
+    const tie = recorded ? 'CAPO stored its address' : attached && "it is on the cluster's port";
     if (!isCapos(address, facts)) return tie ? hinted(tie, { alwaysReported: true }) : undefined;
     return tie
       ? proven(`${tie} and it has CAPO's description`)

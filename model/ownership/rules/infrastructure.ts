@@ -14,10 +14,10 @@ export function claimByName(
   const recorded = facts.isRecorded(resource.id);
   if (!named) {
     return recorded
-      ? hinted("its ID is recorded, but it lacks CAPO's name", { alwaysReported: true })
+      ? hinted("CAPO stored its ID, but it lacks CAPO's name", { alwaysReported: true })
       : undefined;
   }
-  if (recorded) return proven("its ID is recorded and it has CAPO's name");
+  if (recorded) return proven("CAPO stored its ID and it has CAPO's name");
   if (secondProof) return proven(`it has CAPO's name and ${secondProof}`);
   if (facts.isOnlyMatch(resource))
     return proven("it has CAPO's name for this cluster, and nothing else has this name");

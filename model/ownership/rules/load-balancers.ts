@@ -12,7 +12,7 @@ import { describeService, type ServiceObject } from '../../kube/workload.js';
 import type { Claim } from '../../teardown/record.js';
 import { compact } from '../../util/collections.js';
 import {
-  claimByMarkerAnd,
+  claimByMarkerAndLink,
   hintedByMarker,
   isNeighboursName,
   isOwnName,
@@ -56,8 +56,9 @@ function claimApi(balancer: LoadBalancer, facts: Facts): Claim | undefined {
 function claimByMembers(balancer: LoadBalancer, name: string, facts: Facts): Claim | undefined {
   const backends = backendsOf(balancer, facts);
   if (!backends.includes('us')) return undefined;
-  const evidence = "it has the cloud controller's marker and its members are the cluster's nodes";
-  const claim = claimByMarkerAnd(name, evidence, facts);
+  const evidence =
+    "the cloud controller's description names the cluster, and its members are the cluster's nodes";
+  const claim = claimByMarkerAndLink(name, evidence, facts);
   const allOurs = backends.every((it) => it === 'us') && balancer.members.every((it) => it.subnet);
   // The Service that it was made for has left it to others, so its pools say nothing of its maker.
   const { tags } = balancer;
@@ -99,8 +100,8 @@ function claimByMarkerAlone(
 function claimByOwnNetwork(balancer: LoadBalancer, name: string, facts: Facts): Claim | undefined {
   if (!facts.usesAlone(balancer.vipNetworkId)) return undefined;
   const evidence =
-    "it has the cloud controller's marker and its VIP is on the cluster's own network";
-  const claim = claimByMarkerAnd(name, evidence, facts);
+    "the cloud controller's description names the cluster, and its VIP is on the cluster's own network";
+  const claim = claimByMarkerAndLink(name, evidence, facts);
   const nodeNames = compact(balancer.members.map((member) => member.name));
   if (nodeNames.length === 0 || backendsOf(balancer, facts).every((it) => it !== 'nobody'))
     return claim;
@@ -116,8 +117,8 @@ function claimService(balancer: LoadBalancer, marker: Marker, facts: Facts): Cla
   const { cluster } = marker;
   const service = serviceOf(balancer, marker, facts);
   if (service) {
-    const evidence = `it has the cloud controller's marker and ${describeService(service)} has its ID`;
-    return claimByMarkerAnd(cluster, evidence, facts);
+    const evidence = `the cloud controller's description names the cluster, and ${describeService(service)} has its ID`;
+    return claimByMarkerAndLink(cluster, evidence, facts);
   }
   return (
     claimByOwnNetwork(balancer, cluster, facts) ??

@@ -65,8 +65,8 @@ const port: Rule<Port> = {
     if (!machine) return claimUnrecordedPort(port, facts);
     const ties = { machine: machine.name };
     return port.name.startsWith(`${machine.name}-`) || facts.hasCapoDescription(port)
-      ? proven("its ID is recorded and it has CAPO's name or description", ties)
-      : hinted("its ID is recorded, but it has neither CAPO's name nor description", {
+      ? proven("CAPO stored its ID and it has CAPO's name or description", ties)
+      : hinted("CAPO stored its ID, but it has neither CAPO's name nor description", {
           ...ties,
           alwaysReported: true,
         });

@@ -10,7 +10,7 @@ import {
 import type { Port, SecurityGroup } from '../../cloud/resources.js';
 import { describeService } from '../../kube/workload.js';
 import type { Claim } from '../../teardown/record.js';
-import { claimByMarkerAnd, hintedByMarker, isUniqueName } from '../cloud-name.js';
+import { claimByMarkerAndLink, hintedByMarker, isUniqueName } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
 import { hinted, madeByOthers, olderThanCluster, proven, used, type Rule } from '../rule.js';
 import { claimByName, keptByOpenStackCluster, usedByNewCluster } from './infrastructure.js';
@@ -23,7 +23,7 @@ const isInMachineSpec = ({ id, name }: SecurityGroup, { inventory }: Facts): boo
 
 const isOurPort = (port: Port, facts: Facts): boolean =>
   facts.isNode(port.deviceId) ||
-  facts.balancerWith(port.id)?.verdict === 'owned' ||
+  facts.balancerByPortOrMarker(port.id)?.verdict === 'owned' ||
   (port.deviceId === '' && facts.machineWith(port.id) !== undefined);
 
 function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): Claim | undefined {
@@ -34,15 +34,15 @@ function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): 
   const onOurPorts = facts.portsOf(group.id).some((port) => isOurPort(port, facts));
   if (service || onOurPorts) {
     const secondProof = service
-      ? `the UID of ${describeService(service)}`
-      : "is on the cluster's ports";
-    return claimByMarkerAnd(
+      ? `its name has the UID of ${describeService(service)}`
+      : "it is on the cluster's ports";
+    return claimByMarkerAndLink(
       cluster,
-      `it has the cloud controller's marker and ${secondProof}`,
+      `the cloud controller's description names the cluster, and ${secondProof}`,
       facts,
     );
   }
-  const forOurBalancer = facts.balancerWith(markerKey(marker))?.verdict === 'owned';
+  const forOurBalancer = facts.balancerByPortOrMarker(markerKey(marker))?.verdict === 'owned';
   if (forOurBalancer && isUniqueName(cluster, facts)) {
     return proven(
       "its marker has this cluster's unique name, and names one of its load balancers",
@@ -62,9 +62,9 @@ const securityGroup: Rule<SecurityGroup> = {
     const marker = securityGroupMarker(group);
     if (marker) return claimServiceGroup(group, marker, facts);
 
-    const hasCapoDescription = group.description === capo.groupDescription;
+    const hasGroupDescription = group.description === capo.groupDescription;
     const looksMadeByCapo =
-      hasCapoName(group, facts) && (hasCapoDescription || facts.isRecorded(group.id));
+      hasCapoName(group, facts) && (hasGroupDescription || facts.isRecorded(group.id));
     const isOnOurPorts = facts.portsOf(group.id).some((port) => isOurPort(port, facts));
     const secondProof = isOnOurPorts && "is on the cluster's ports";
     const claim = claimByName(group, facts, { named: looksMadeByCapo, secondProof });

@@ -24,10 +24,10 @@ export function placeOfPort(port: Port, facts: Facts): string | undefined {
 function claimRecordedServer(server: Server, machine: MachineFacts, facts: Facts): Claim {
   const ties = { machine: machine.name };
   if (server.name === machine.name)
-    return proven("its ID is recorded and it has the machine's name", ties);
+    return proven("CAPO stored its ID and it has the machine's name", ties);
   return facts.portsOf(server.id).some(({ id }) => machine.portIds.includes(id))
-    ? proven("its ID is recorded and it has the machine's port", ties)
-    : hinted(`its ID is recorded for machine ${machine.name}, but its name differs`, {
+    ? proven("CAPO stored its ID and it has the machine's port", ties)
+    : hinted(`CAPO stored its ID for machine ${machine.name}, but its name differs`, {
         ...ties,
         alwaysReported: true,
       });
@@ -36,14 +36,14 @@ function claimRecordedServer(server: Server, machine: MachineFacts, facts: Facts
 function claimNamedServer(server: Server, machine: MachineFacts, facts: Facts): Claim {
   const ties = { machine: machine.name };
   if (facts.hasDuplicateName(server)) {
-    return hinted("no ID is recorded, and more than one server has the machine's name", ties);
+    return hinted("CAPO stored no ID, and more than one server has the machine's name", ties);
   }
   const linked = facts
     .portsOf(server.id)
     .some((port) => machine.portIds.includes(port.id) || facts.usesAlone(port.networkId));
   return linked
     ? proven("it is the only server with the machine's name, and its port is the cluster's", ties)
-    : hinted("it has the machine's name, but no ID is recorded", ties);
+    : hinted("it has the machine's name, but CAPO stored no ID", ties);
 }
 
 /** Objects are restored one by one, so for a while a Cluster is back without its machines. */

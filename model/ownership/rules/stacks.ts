@@ -42,7 +42,7 @@ function userOf(held: StackResource, stack: Stack, facts: Facts): string | undef
   const goesToo = (id: string): boolean =>
     stack.resources.some((each) => each.id === id) ||
     facts.isOwned(id) ||
-    facts.balancerWith(id)?.verdict === 'owned';
+    facts.balancerByPortOrMarker(id)?.verdict === 'owned';
   const user = held.users.find(
     ({ portId, deviceId }) =>
       !goesToo(deviceId) && !goesToo(portId) && !(deviceId === '' && facts.machineWith(portId)),

@@ -3,7 +3,7 @@ import type { Volume, VolumeCopy } from '../../cloud/resources.js';
 import type { Claim } from '../../teardown/record.js';
 import { refOf } from '../../teardown/workflow.js';
 import { olderThan } from '../age.js';
-import { claimByMarkerAnd } from '../cloud-name.js';
+import { claimByMarkerAndLink } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
 import {
   byOwner,
@@ -40,7 +40,7 @@ function claimByWorkload(
   const object = provisionerOf(resource, facts);
   return (
     object &&
-    claimByMarkerAnd(
+    claimByMarkerAndLink(
       name,
       `it has the CSI marker and was made for ${object.kind} ${object.name}`,
       facts,

@@ -51,7 +51,7 @@ async function join(workload: Kube, machine: KubeObject) {
     };
     node.spec.taints.push({ key: ROLE, effect: 'NoSchedule' });
   }
-  await workload.request('POST', '/api/v1/nodes', node);
+  await workload.request('POST', '/api/v1/nodes', node, [409]);
 }
 
 /** Joins each Machine in the namespace once it has a server. The function that it returns stops it. */

@@ -53,7 +53,12 @@ test('each command in these pages and in the help is one that the program takes'
   for (const command of parser.commands) {
     command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
   }
-  const texts = [help, read('docs/commands.md'), read('docs/runbook.md')];
+  const texts = [
+    help,
+    read('docs/commands.md'),
+    read('docs/runbook.md'),
+    read('docs/protection.md'),
+  ];
   const lines = texts.flatMap((text) => text.match(/^ *capo-teardown [^>\n]+/gm) ?? []);
   expect(lines.length).toBeGreaterThan(30);
 

@@ -29,7 +29,7 @@ function recordingKube(calls) {
 }
 
 class MemoryCloud {
-  isUnknown = false;
+  hasNothingToList = false;
   missingServices = [];
   /** By ID, the error that a delete gives. By kind, the error that a listing gives. */
   errors = {};

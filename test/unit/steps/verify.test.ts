@@ -42,7 +42,7 @@ test.each([
 });
 
 test.each([
-  ['openstack', (teardown) => (teardown.cloud.isUnknown = true)],
+  ['openstack', (teardown) => (teardown.cloud.hasNothingToList = true)],
   ['volume', (teardown) => teardown.decide('leave', 'volume')],
 ])('the service %s is a leftover if it was not listed', async (id, arrange) => {
   const teardown = atVerify();

@@ -7,6 +7,8 @@ import {
   toBlocker,
   withCommands,
 } from '../../../model/teardown/blockers.js';
+import { newRecord } from '../../../model/teardown/progress.js';
+import { tenantDocumentOf } from '../../../model/teardown/tenant-document.js';
 import { byCommand, byDecision } from '../../../model/teardown/waits.js';
 
 const RESOLVE = ['capo-teardown', 'resolve', 'team/web'];
@@ -140,4 +142,17 @@ test('blockers in a row with the same remedies show them once, after the last', 
   const blockers = ['a', 'a', 'b'].map((name) => blockerWith([byDecision('', 'release', name)]));
 
   expect(blockers.map((_, index) => remediesToShow(blockers, index).length)).toEqual([0, 1, 1]);
+});
+
+test.each([
+  ['team/db', 'team/db'],
+  ['rival/db', 'in another namespace'],
+])('a tenant sees the living cluster %s as "%s"', (other, shown) => {
+  const record = newRecord({ namespace: 'team', name: 'web', uid: 'uid' });
+  const blocker = blockerWith([], `the living cluster ${other} uses the network`);
+  record.blockers = [{ ...blocker, kind: 'Cluster', id: other }];
+
+  expect(tenantDocumentOf(record).blockers).toMatchObject([
+    { id: shown, reason: `the living cluster ${shown} uses the network` },
+  ]);
 });

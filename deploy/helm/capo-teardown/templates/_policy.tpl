@@ -158,12 +158,13 @@ variables:
   # Only the starter can tell which Secrets a Cluster uses. Until it has, any may be one of them.
   - name: mayBeCredentials
     expression: >-
-      request.kind.kind == 'Secret' && oldObject.?data[?'clouds.yaml'].hasValue() && variables.protected
+      request.kind.kind == 'Secret' && oldObject.?data[?'clouds.yaml'].hasValue()
+      && params.?spec.?infrastructureRef.?kind.orValue('OpenStackCluster') == 'OpenStackCluster'
       && !('guard.capo-teardown.io/secrets-protected' in variables.annotations)
 validations:
   - expression: >-
-      !variables.refused
-      || !(variables.isReferenced || variables.isDeployment || variables.isCertificate || variables.mayBeCredentials)
+      !variables.refused || !(variables.isReferenced
+      || variables.protected && (variables.isDeployment || variables.isCertificate || variables.mayBeCredentials))
     messageExpression: >-
       variables.message + ' . To delete only this ' + request.kind.kind + ', give it that annotation instead.'
     reason: Forbidden
@@ -172,7 +173,9 @@ validations:
 {{- define "capo-teardown.policy.credentials" }}
 matchConditions:
   - name: protected
-    expression: oldObject.metadata.?annotations[?'guard.capo-teardown.io/protected-for'].hasValue()
+    expression: >-
+      oldObject.metadata.?annotations[?'guard.capo-teardown.io/protected-secret'].orValue('')
+      == oldObject.metadata.namespace + '/' + oldObject.metadata.name
   {{- include "capo-teardown.notExempt" . | nindent 2 }}
 validations:
   - expression: 'false'

@@ -1,0 +1,15 @@
+import type { TeardownRecord } from './record.js';
+
+/** The target of a `cancel` that was made for many teardowns. `resume -A` undoes only those. */
+export const FLEET = 'fleet';
+
+/** Stopped, but not for good. */
+export const isCancelled = ({ state, handsOff }: TeardownRecord): boolean =>
+  state === 'stopped' && !handsOff;
+
+export const isCancelledWithFleet = (record: TeardownRecord): boolean =>
+  isCancelled(record) &&
+  record.decisions.findLast(({ action }) => action === 'cancel')?.target === FLEET;
+
+/** Who cancelled it, if the Cluster's annotation is all that tells of that. */
+export const BY_ANNOTATION = 'an annotation on the Cluster';

@@ -1,0 +1,50 @@
+// What a cluster's owner may see: nothing of other tenants' clusters, and no operator's decisions.
+import { pick } from 'es-toolkit/object';
+import type { Blocker } from './blockers.js';
+import { documentOf, type TeardownDocument } from './document.js';
+import type { Finding, TeardownRecord } from './record.js';
+import { refOf, type ClusterRef } from './workflow.js';
+
+export const nameForTenant = (cluster: ClusterRef, tenantNamespace: string): string =>
+  cluster.namespace === tenantNamespace ? refOf(cluster) : 'in another namespace';
+
+/** The evidence may name other tenants' clusters, so a tenant gets only its gist. */
+function reasonForTenant(finding: Finding): string {
+  if (finding.deleted) return '';
+  if (finding.verdict !== 'kept') return 'an operator must look at it';
+  if (finding.answers?.usedBy) return 'something else uses it';
+  if (finding.answers?.made.answer === 'no') return 'the cluster did not make it';
+  return finding.answers?.keptBy ? 'a policy or its owner asked to keep it' : '';
+}
+
+export function blockersForTenant({ blockers, inventory }: TeardownRecord): Blocker[] {
+  const hide = (_: string, namespace: string, name: string): string =>
+    nameForTenant({ namespace, name }, inventory.namespace);
+  return blockers.map((blocker) => ({
+    ...blocker,
+    id: blocker.kind === 'Cluster' ? blocker.id.replace(/^(.+)\/(.+)$/, hide) : blocker.id,
+    reason: blocker.reason.replace(/(?<=\bcluster )([a-z0-9-]+)\/([a-z0-9.-]+)/g, hide),
+  }));
+}
+
+export function tenantDocumentOf(record: TeardownRecord): TeardownDocument {
+  const resources = record.resources
+    .filter(({ verdict }) => verdict !== 'foreign')
+    .map((finding) => ({
+      ...pick(finding, [
+        'kind',
+        'id',
+        'name',
+        'verdict',
+        'deleted',
+        'deletedAt',
+        'sizeGiB',
+        'claim',
+      ]),
+      reason: reasonForTenant(finding),
+      left: finding.left && reasonForTenant(finding),
+    }));
+  const steps = record.steps.map(({ name, state }) => ({ name, state }));
+  const blockers = blockersForTenant(record);
+  return documentOf({ ...record, resources, steps, blockers, decisions: [], notes: [] });
+}
