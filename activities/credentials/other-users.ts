@@ -53,8 +53,8 @@ function giveWayTo(others: TeardownRecord[], { uid }: TeardownRecord): void {
 }
 
 /**
- * Undefined if a record in our namespace is damaged, since that teardown may use our Secret. A damaged
- * record elsewhere must not stop every revocation: its cluster's objects still show what it uses.
+ * Undefined if a damaged record may be of our namespace, since that teardown may use our Secret. One of
+ * another namespace must not stop every revocation: its cluster's objects still show what it uses.
  */
 async function openRecords({
   kube,
@@ -62,12 +62,10 @@ async function openRecords({
   store,
 }: StepContext): Promise<StoredRecord[] | undefined> {
   const records = new Records(kube, settings.recordNamespace);
-  const [damaged, nearby]: [unknown[], unknown[]] = [[], []];
-  const open = await records.list({ resumable: true }, (error) => damaged.push(error));
   const { namespace } = store.inventory;
-  if (damaged.length > 0)
-    await records.list({ resumable: true, namespace }, (error) => nearby.push(error));
-  return nearby.length > 0 ? undefined : open;
+  const damagedIn = new Set<string>();
+  const open = await records.list({ resumable: true }, (_, its = namespace) => damagedIn.add(its));
+  return damagedIn.has(namespace) ? undefined : open;
 }
 
 /** Every Secret that something other than this cluster relies on; undefined if we cannot see them all. */

@@ -128,6 +128,8 @@ export async function cancel(flags: CancelFlags, ...names: string[]): Promise<nu
   const selection = fleet ? (flags.selector ? ['-l', String(flags.selector)] : ['-A']) : names;
   const namespace = flags.namespace ? ['-n', flags.namespace] : [];
   const resume = invocationOf(flags, 'resume', ...selection, ...namespace).flat();
-  say(`To undo this: ${ourCommand(...resume)}`);
+  if (fleet && flags.pause)
+    say(`To unpause the Clusters that nobody deleted: ${ourCommand(...resume, '--only-living')}`);
+  say(`To let the deletions continue: ${ourCommand(...resume)}`);
   return Math.max(...statuses);
 }

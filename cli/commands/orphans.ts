@@ -35,11 +35,13 @@ async function itemsIn(search: OrphanSearch, cloud: string, flags: OrphansFlags)
     const resources = plan.resources.filter(({ id }) => !reported.has(id));
     if (resources.length === 0 && plan.blockers.length === 0) continue;
     for (const { id, claim } of resources) if (claim?.proven) reported.add(id);
+    if (alive && dead)
+      throw new UserError(`${plan.cluster} cannot be declared dead, since ${alive}.`);
     if (alive) warn(`${plan.cluster} may be alive: ${alive}`);
     const notes = [...evidenceNotes(evidence), ...plan.notes];
     const invocation = [['start'], ['--from', 'PLAN']];
     const document = documentWithCommands({ ...plan, resources, notes }, invocation);
-    items.push({ ...document, cloud, evidence, declaredDead: (dead && !alive) || undefined });
+    items.push({ ...document, cloud, evidence, declaredDead: dead || undefined });
   }
   return items;
 }
@@ -64,12 +66,12 @@ async function* searchesOf(
       warn(`the project ${project} has resources of ${names.join(', ')}. ${cure}`);
 }
 
-function advise(items: Item[]): void {
+function advise(items: Item[], isSaved: boolean): void {
   if (items.some(({ evidence, declaredDead }) => evidence.alive.length > 0 && !declaredDead))
     say('If you know that a cluster is dead although its servers exist, add --dead CLUSTER.');
   if (items.some(({ resources }) => resources.some(({ verdict }) => verdict !== 'kept')))
     say(
-      'To remove orphans, save this with -o json, take out what must stay, and run `capo-teardown start --from PLAN`. Add --delete ID for each unproven resource that may go.',
+      `To remove orphans, ${isSaved ? '' : 'save this with -o json, '}take out what must stay, and run \`capo-teardown start --from PLAN\`. Add --delete ID for each unproven resource that may go.`,
     );
 }
 
@@ -106,7 +108,7 @@ export async function orphans(flags: OrphansFlags): Promise<number> {
   print(flags.output, { ...about, items }, () =>
     items.flatMap((item) => [...report(flags.output, item), '']),
   );
-  advise(items);
+  advise(items, flags.output === 'json' || flags.output === 'yaml');
   say(
     `Found resources of ${count(items.length, 'cluster')} not in the context ${contexts.names.join(' or ')}, in ${count(projects.size, 'project')}.`,
   );

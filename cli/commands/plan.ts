@@ -29,7 +29,7 @@ function warnOfEarlierDeletions(plans: TeardownRecord[]): void {
   const amount = plans.filter((it) => it.watchedAt === undefined && it.deletingSince).length;
   if (amount === 0) return;
   warn(
-    `${count(amount, 'Cluster')} already deleting, the oldest since ${since[0] ?? ''}. An installation tears those down as soon as it starts, unless you set skipAlreadyDeleting.`,
+    `${count(amount, 'Cluster')} already deleting, the oldest since ${since[0] ?? ''}, and no installation has them yet. An installation tears those down as soon as it starts, unless you set skipAlreadyDeleting.`,
   );
 }
 

@@ -40,7 +40,7 @@ async function resumeTeardown(management: Management, stored: StoredRecord): Pro
     checkDecisions(draft, [start]);
     decide(draft, start);
   });
-  say(`The teardown of ${stored.record.cluster} continues.`);
+  say(`The teardown of ${stored.record.cluster} is no longer cancelled.`);
 }
 
 async function unpause({ kube }: Management, cluster: Cluster): Promise<void> {

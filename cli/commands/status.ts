@@ -3,6 +3,7 @@ import { readTenantReport } from '../../clients/kubernetes/tenant-reports.js';
 import { STATUS_ANNOTATION } from '../../model/kube/names.js';
 import { isDeleting } from '../../model/kube/objects.js';
 import type { Invocation } from '../../model/teardown/blockers.js';
+import { isCancelled } from '../../model/teardown/cancellation.js';
 import { documentWithCommands, type TeardownDocument } from '../../model/teardown/document.js';
 import { isEndedOrBlocked } from '../../model/teardown/progress.js';
 import { isHeldByStart, type TeardownRecord } from '../../model/teardown/record.js';
@@ -62,6 +63,10 @@ async function statusFromRecord(
   const unattended =
     !isFinal(record.state) && (await management.hasRunningStarter(record)) === false;
   const answerWith = unattended && isForCluster(record) ? 'start' : 'resolve';
+  if (isCancelled(record) && isForCluster(record))
+    warn(
+      `this is what was known when it was cancelled. A delete that had been sent may have finished since. To see what exists now: ${ourCommand(...command('plan', record.cluster).flat())}`,
+    );
   printOne(flags.output, documentWithCommands(record, command(answerWith, record.cluster)));
   if (unattended && !isHeldByStart(record)) {
     const start = ourCommand(...command('start', record.cluster).flat());

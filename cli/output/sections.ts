@@ -45,7 +45,8 @@ export function whyOf(entry: ResourceEntry): string {
   const why =
     left ??
     (verdict === 'unproven' && !deleted ? `not proven to be the cluster's: ${reason}` : reason);
-  return sizeGiB ? `${why} (${sizeGiB} GiB)` : why;
+  const isDoubtful = verdict === 'kept' && entry.answers?.made.answer === 'unknown';
+  return `${why}${isDoubtful ? ", and it may not be the cluster's" : ''}${sizeGiB ? ` (${sizeGiB} GiB)` : ''}`;
 }
 
 /** The three answers in a word each. `why` gives the decisive one in full. */

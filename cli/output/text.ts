@@ -86,7 +86,8 @@ function resultLines(document: TeardownDocument, screen: Screen): string[] {
   const isShownAbove = blockers.some(({ remedies }) =>
     remedies?.some((remedy) => isEqual(remedy.command, command)),
   );
-  const text = 'To remove all these finalizers, and leave all these resources, with one command:';
+  const text =
+    'All of that in one command. What a left resource holds, such as the network, stays too:';
   return [
     ...(command && !isShownAbove ? ['', ...remedyLines({ text, command }, screen)] : []),
     '',

@@ -129,7 +129,7 @@ export class Records {
   /** Oldest first. One that cannot be read goes to `unreadable`, and hides no other. */
   async list(
     { namespace, name, resumable, states }: RecordFilter = {},
-    unreadable: (error: unknown) => void = (error) => {
+    unreadable: (error: unknown, clusterNamespace?: string) => void = (error) => {
       throw error;
     },
   ): Promise<StoredRecord[]> {
@@ -148,7 +148,7 @@ export class Records {
       try {
         stored.push(decodeRecord(object));
       } catch (error) {
-        unreadable(error);
+        unreadable(error, object.metadata.labels?.[NAMESPACE_LABEL]);
       }
     }
     return stored

@@ -78,11 +78,26 @@ export class WatchedKind<T> {
       () => true,
       () => false,
     );
-    const written = await this.kube
-      .patch(own, { metadata: { annotations: { [WATCH_CHECK_ANNOTATION]: check } } })
-      // A webhook may be down. A listing needs none.
-      .catch(ignoreKubeError);
+    // A webhook may be down. A listing needs none.
+    const written = await this.annotate(own, check).catch(ignoreKubeError);
     return written && (await seen) ? this.takeSnapshot() : undefined;
+  }
+
+  /**
+   * If nothing else has changed, `own` gets the new resourceVersion. Otherwise this write would make
+   * the caller's next one conflict, in every attempt.
+   */
+  private async annotate(own: KubeObject, check: string): Promise<KubeObject | undefined> {
+    const annotations = { [WATCH_CHECK_ANNOTATION]: check };
+    const { resourceVersion } = own.metadata;
+    try {
+      const written = await this.kube.patch(own, { metadata: { resourceVersion, annotations } });
+      if (written) own.metadata.resourceVersion = written.metadata.resourceVersion;
+      return written;
+    } catch (error) {
+      if (!hasStatus(error, 409)) throw error;
+      return this.kube.patch(own, { metadata: { annotations } });
+    }
   }
 
   private get isUsable(): boolean {

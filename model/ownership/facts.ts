@@ -137,6 +137,11 @@ export class Facts {
     return this.findings.get(this.linked.get(link) ?? '');
   }
 
+  /** A dead cluster's machine, which no object tells of. It was worked out from the cloud. */
+  isInferred({ uids }: MachineFacts): boolean {
+    return Boolean(this.known.orphaned) && uids.length === 0;
+  }
+
   isRecorded(id: string): boolean {
     return this.recordedIds.has(id);
   }

@@ -1,7 +1,7 @@
 import type { TeardownRecord } from './record.js';
 
 /** The target of a `cancel` that was made for many teardowns. `resume -A` undoes only those. */
-export const FLEET = 'fleet';
+export const FLEET = '(with others)';
 
 /** Stopped, but not for good. */
 export const isCancelled = ({ state, handsOff }: TeardownRecord): boolean =>

@@ -97,6 +97,7 @@ scenario.simulated(
       ),
     );
 
+    expect(await asOperator(product, 'status', first.path)).toContain('To see what exists now');
     await asOperator(product, 'resume', ...fleet, '--only-living');
     expect(await paused()).toEqual([true, false, true]);
     await exits(2, product, 'resume', ...fleet);

@@ -92,7 +92,7 @@ test('a watch that lags is waited for', async () => {
   const answer = seen(other);
   await eventually(
     'our writes',
-    () => proxy.requests.filter((it) => it.startsWith('PATCH')).length === 5,
+    () => proxy.requests.filter((it) => it.startsWith('PATCH')).length >= 5,
     { everyMs: 10 },
   );
   proxy.catchUp();
@@ -140,4 +140,18 @@ test('with no object of our own to write to, it lists', async () => {
     'unwritable',
     3,
   ]);
+});
+
+test("the proof does not make our next write conflict, but another's change still does", async () => {
+  const kube = Kube.connect(plane.kube.access);
+  const { cluster: built } = await build('writable');
+  const cluster: any = await plane.kube.get(built);
+  const prove = () => ask({ own: { ...NO_MEMBERS, cluster } });
+
+  await prove();
+  await expect(kube.removeFinalizers(cluster, 'absent')).resolves.toBeDefined();
+
+  await plane.kube.patch(built, { spec: { paused: true } });
+  await prove();
+  await expect(kube.removeFinalizers(cluster, 'absent')).rejects.toThrow('has been modified');
 });

@@ -120,7 +120,10 @@ async function buildOne(
     });
     add(service.all, !borrowedNetwork || members.length > 0 || blueprint.cloudName !== 'untold');
     // The cloud controller puts its group on the workers only.
-    if (blueprint.lost === 'worker' && cloudClusterName === 'kubernetes')
+    if (
+      blueprint.lost === 'worker' &&
+      (cloudClusterName === 'kubernetes' || blueprint.cloudName === 'untold')
+    )
       traceless.add(service.group!.id);
   }
   if (blueprint.volumes) {

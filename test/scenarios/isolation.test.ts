@@ -440,7 +440,10 @@ scenario.simulated(
       labels: product.labels,
     });
     await stripObjects({ ...cluster, objects: cluster.objects.slice(1) });
-    for (const resource of [cluster.controlPlane.server, cluster.controlPlane.port])
+    // CAPO has done its work, but only a look at the cloud can show that.
+    const { controlPlane, groups, subnet, network } = cluster;
+    const { server, port } = controlPlane;
+    for (const resource of [server, port, ...Object.values(groups), subnet, network])
       await resource.remove();
     await cluster.delete();
     await product.start();

@@ -148,7 +148,11 @@ scenario('a cluster whose servers still run goes when a person declares it dead'
   expect(doubtful.evidence.alive[0]).toContain('still exists');
   await exits(1, laptop, ...SEARCH, '--dead', stage.neighbour.path);
 
+  const young = await exits(1, laptop, 'orphans', '--os-cloud=prod', '--dead', dead.path);
+  expect(young.stderr).toMatch(/cannot be declared dead, since .* --older-than/);
+
   const plan = await documentFrom(0, laptop, ...SEARCH, '--dead', dead.path);
+  expect(JSON.stringify(itemOf(plan, dead.network))).not.toContain('CAPO stored');
   const from = [
     'start',
     '--from',

@@ -235,7 +235,11 @@ scenario.simulated(
       const since = events!.slice(
         events!.findLastIndex((it) => it.workflowExecutionSignaledEventAttributes),
       );
-      return since.filter((it) => it.activityTaskCompletedEventAttributes).length > 1;
+      const scheduled = since.findIndex((it) => it.activityTaskScheduledEventAttributes);
+      return (
+        scheduled >= 0 &&
+        since.slice(scheduled).some((it) => it.activityTaskCompletedEventAttributes)
+      );
     });
 
     expect((await product.blocked(cluster, ADD_ON)).record.decisions).toEqual([]);

@@ -64,6 +64,8 @@ const port: Rule<Port> = {
     const machine = facts.machineWith(port.id);
     if (!machine) return claimUnrecordedPort(port, facts);
     const ties = { machine: machine.name };
+    if (facts.isInferred(machine) && facts.hasCapoDescription(port))
+      return proven("it has its server's name, and CAPO's description for this cluster", ties);
     return port.name.startsWith(`${machine.name}-`) || facts.hasCapoDescription(port)
       ? proven("CAPO stored its ID and it has CAPO's name or description", ties)
       : hinted("CAPO stored its ID, but it has neither CAPO's name nor description", {

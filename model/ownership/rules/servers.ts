@@ -23,6 +23,8 @@ export function placeOfPort(port: Port, facts: Facts): string | undefined {
 
 function claimRecordedServer(server: Server, machine: MachineFacts, facts: Facts): Claim {
   const ties = { machine: machine.name };
+  if (server.name === machine.name && facts.isInferred(machine))
+    return proven("its port has CAPO's description for this cluster, and for no other", ties);
   if (server.name === machine.name)
     return proven("CAPO stored its ID and it has the machine's name", ties);
   return facts.portsOf(server.id).some(({ id }) => machine.portIds.includes(id))

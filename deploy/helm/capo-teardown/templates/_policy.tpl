@@ -181,8 +181,9 @@ validations:
   - expression: 'false'
     messageExpression: >-
       'The Cluster ' + oldObject.metadata.annotations['guard.capo-teardown.io/protected-for']
-      + ' uses this Secret, and is protected from deletion. To allow this, annotate the Cluster or the Secret'
-      + ' with capo-teardown.io/protect=false'
+      + ' uses this Secret, and is protected from deletion. To delete only the Secret, run: kubectl annotate'
+      + ' --overwrite secret ' + oldObject.metadata.name + ' -n ' + oldObject.metadata.namespace
+      + ' capo-teardown.io/protect=false'
     reason: Forbidden
 {{- end }}
 
