@@ -77,7 +77,13 @@ scenario.simulated(
     for (const cluster of deleted) await cluster.delete();
     for (const cluster of deleted) await product.blocked(cluster, 'hook');
     await annotate(kube, ignored.cluster, { 'capo-teardown.io/ignore': 'true' });
-    await product.blocked(ignored, 'paused');
+    const untilPaused = () =>
+      product.wait(
+        '`ignore` to pause it',
+        ignored.name,
+        async () => (await product.record(ignored))!.state === 'paused',
+      );
+    await untilPaused();
     await asOperator(product, 'cancel', earlier.path);
     const fleet = ['-A', '-n', stage.namespace];
     const paused = () =>
@@ -106,7 +112,7 @@ scenario.simulated(
     await asOperator(product, 'resume', ...fleet, '--yes');
     for (const cluster of [first, second]) await product.ended(cluster, 'clean');
     await expectGone(first, second);
-    await product.blocked(ignored, 'capo-teardown.io/ignore');
+    await untilPaused();
     for (const cluster of [earlier, later]) {
       expect(await product.record(cluster)).toMatchObject({ state: 'stopped' });
       expect((await kube.get(cluster.cluster))!.spec.paused).toBe(true);

@@ -150,7 +150,7 @@ scenario(
 
     expect(widest(screen)).toBeLessThanOrEqual(100);
     expect(screen).toMatch(/: planned [^:]* 3\s+blockers\)\s+$/);
-    const [, folded] = /at once.*\n([^]*?)\n\n/.exec(screen.replaceAll('\r', ''))!;
+    const [, folded] = /in one command.*\n([^]*?)\n\n/.exec(screen.replaceAll('\r', ''))!;
     const pasted = execFileSync('sh', ['-c', `printf '%s\\n' ${folded}`], { encoding: 'utf8' });
     await exits(4, laptop, ...pasted.trim().split('\n').slice(1), '--yes');
     await expectRescued();

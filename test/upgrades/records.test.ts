@@ -32,12 +32,15 @@ scenario.simulated('the records of every release open, plain or packed', {}, asy
 
   expect(code).toBe(0);
   // An open record gains the steps that were added since its release.
-  const storedSteps = configMaps.flatMap((it) => contentOf(it).steps.map(({ name }: any) => name));
+  const hadStep = (uid: string, name: string) =>
+    configMaps
+      .map(contentOf)
+      .some((it) => it.uid === uid && it.steps.some((step: any) => step.name === name));
   const gist = ({ cluster, uid, state, steps, resources, blockers, decisions }: any) =>
     JSON.stringify([
       [cluster, uid, state],
       steps
-        .filter(({ name }: any) => storedSteps.includes(name))
+        .filter(({ name }: any) => hadStep(uid, name))
         .map(({ name, state }: any) => [name, state]),
       resources.map(({ id, verdict, deleted }: any) => [id, verdict, deleted]).sort(),
       blockers.map(({ reason }: any) => reason),
@@ -52,7 +55,9 @@ for (const { name, content } of golden('/blocked.record.json')) {
   scenario.simulated(`${name} is taken up where it stood, and ends clean`, {}, async (stage) => {
     const { kube } = stage;
     const product = stage.install();
-    const old = contentOf(content.configMap);
+    // Every release saved its record under one name.
+    const saved = JSON.stringify(content.configMap).replaceAll(/\bupgrades\b/g, stage.namespace);
+    const old = contentOf(JSON.parse(saved));
     // The same cluster, as far gone as the record says, under that release's guards.
     const cluster = await stage.cluster('', {
       ...BLOCKED,
@@ -71,10 +76,7 @@ for (const { name, content } of golden('/blocked.record.json')) {
     await cluster.delete();
     await worker.server.remove();
     await worker.port.remove();
-    await store(
-      product,
-      JSON.parse(recast(JSON.stringify(content.configMap), content.cast, castOf(cluster))),
-    );
+    await store(product, JSON.parse(recast(saved, content.cast, castOf(cluster))));
 
     await product.resolve(cluster, '--release', ADD_ON);
     await product.start();
