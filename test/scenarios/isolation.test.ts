@@ -142,18 +142,24 @@ scenario.simulated(
   {},
   async (stage) => {
     const { kube } = stage;
-    const product = stage.install({ settings: { namespaces: [stage.namespace] } });
+    const namespace = unique('damaged');
+    const product = stage.install({ settings: { namespaces: [stage.namespace, namespace] } });
     await kube.ensureNamespace(product.settings.recordNamespace);
     const damaged = [];
     for (const field of ['subject', 'decisions', 'blockers', 'startedAt']) {
       const cluster = await stage.cluster('damaged', {
+        namespace,
         isolated: true,
         guardedBy: false,
         labels: product.labels,
       });
       const { inventory: subject, ...rest } = newRecord(cluster);
       const data = { 'record.json': JSON.stringify({ ...rest, subject, [field]: undefined }) };
-      const labels = { 'capo-teardown.io/record': 'cluster', 'capo-teardown.io/state': 'running' };
+      const labels = {
+        'capo-teardown.io/record': 'cluster',
+        'capo-teardown.io/state': 'running',
+        'capo-teardown.io/cluster-namespace': namespace,
+      };
       const { kind, metadata } = recordOf(product, cluster);
       damaged.push(await kube.create({ kind, metadata: { ...metadata, labels }, data }));
       await stage.mustSurvive(cluster.owned);

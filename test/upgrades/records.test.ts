@@ -56,8 +56,8 @@ for (const { name, content } of golden('/blocked.record.json')) {
     const { kube } = stage;
     const product = stage.install();
     // Every release saved its record under one name.
-    const saved = JSON.stringify(content.configMap).replaceAll(/\bupgrades\b/g, stage.namespace);
-    const old = contentOf(JSON.parse(saved));
+    const saved = JSON.parse(JSON.stringify(content).replaceAll(/\bupgrades\b/g, stage.namespace));
+    const old = contentOf(saved.configMap);
     // The same cluster, as far gone as the record says, under that release's guards.
     const cluster = await stage.cluster('', {
       ...BLOCKED,
@@ -76,7 +76,10 @@ for (const { name, content } of golden('/blocked.record.json')) {
     await cluster.delete();
     await worker.server.remove();
     await worker.port.remove();
-    await store(product, JSON.parse(recast(saved, content.cast, castOf(cluster))));
+    await store(
+      product,
+      JSON.parse(recast(JSON.stringify(saved.configMap), saved.cast, castOf(cluster))),
+    );
 
     await product.resolve(cluster, '--release', ADD_ON);
     await product.start();
