@@ -29,7 +29,7 @@ export async function teardownMachine(target: Target): Promise<TeardownResult> {
 
 async function runSteps(target: Target, steps: StepName[]): Promise<TeardownResult> {
   try {
-    // When the last step has finished, this throws RunEnded with the result.
+    // RunEnded with a result: the teardown is over. Every other way out continues as new.
     await new StepRunner(target).runAll(steps);
   } catch (error) {
     if (isCancellation(error)) await recordCancellation(target);

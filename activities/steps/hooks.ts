@@ -30,6 +30,7 @@ const PAST_THE_HOOK = [
 function hasBegunDeleting({ workerOwners, controlPlane, infrastructure }: ClusterObjects): boolean {
   // MachineSets are deleted later, by their MachineDeployment.
   const workers = workerOwners.filter(({ kind }) => kind !== 'MachineSet');
+  // Cluster API deletes them all at once. A person may have deleted a single one.
   if (workers.length > 0) return workers.every(isDeleting);
   const deletedNext = controlPlane ?? infrastructure;
   return deletedNext !== undefined && isDeleting(deletedNext);

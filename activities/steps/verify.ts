@@ -82,8 +82,8 @@ export const verifyNothingIsLeft: Step = async (context) => {
       repeatSteps(draft);
     });
   } else if (objects.length === 0) {
-    // Stay blocked, but delete them once more. If they stay away, the next round finishes the step.
-    // We do this only when no Kubernetes object is left, or CAPO would rebuild them.
+    // No rounds remain. Stay blocked, but delete what came back, so that the next attempt can finish.
+    // We do this only when no Kubernetes object is left, or CAPO would rebuild it.
     const tried = [
       ...(await deleteHeatStacks(context)),
       ...(await deleteResources(context, listed, ({ kind }) => kind !== 'stack')),

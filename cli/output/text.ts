@@ -87,7 +87,7 @@ function resultLines(document: TeardownDocument, screen: Screen): string[] {
     remedies?.some((remedy) => isEqual(remedy.command, command)),
   );
   const text =
-    'All of that in one command. What a left resource holds, such as the network, stays too:';
+    'All of that in one command. With --leave, what the resource holds also stays, such as the network:';
   return [
     ...(command && !isShownAbove ? ['', ...remedyLines({ text, command }, screen)] : []),
     '',

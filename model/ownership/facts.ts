@@ -206,21 +206,21 @@ export class Facts {
   }
 
   /** Machine names carry no namespace, so only the cluster's name at their start sets them apart. */
-  couldName(machine: string): boolean {
+  hasClusterPrefix(machine: string): boolean {
     return machine.startsWith(`${this.inventory.name}-`);
   }
 
   onlyWeCouldName(machine: string): boolean {
     return (
       this.known.holdsName &&
-      this.couldName(machine) &&
+      this.hasClusterPrefix(machine) &&
       this.neighbours.noneThat(({ inventory }) => machine.startsWith(`${inventory.name}-`))
     );
   }
 
   /** Another Cluster whose name fits the machine's better: `prod-eu-md-0` is `prod-eu`'s, not `prod`'s. */
   likelierOwnerOf(machine: string): Neighbour | undefined {
-    const ours = this.couldName(machine) ? this.inventory.name.length : 0;
+    const ours = this.hasClusterPrefix(machine) ? this.inventory.name.length : 0;
     return this.neighbours.all.find(
       ({ inventory: { name } }) => name.length > ours && machine.startsWith(`${name}-`),
     );

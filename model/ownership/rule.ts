@@ -58,7 +58,9 @@ export interface KeepRequest {
   final?: boolean;
 }
 
+/** Nobody can override this one. */
 export const byOwner = (reason: string): KeepRequest => ({ reason, final: true });
+/** `resolve --delete` can override this one. */
 export const byPolicy = (reason: string): KeepRequest => ({ reason });
 
 export function olderThanCluster(resource: CloudResource, { birth }: Facts): Objection | undefined {

@@ -106,7 +106,7 @@ function claimByOwnNetwork(balancer: LoadBalancer, name: string, facts: Facts): 
   if (nodeNames.length === 0 || backendsOf(balancer, facts).every((it) => it !== 'nobody'))
     return claim;
   // Nodes may have gone before we looked. Then only their names say whose they were.
-  return nodeNames.every((node) => facts.couldName(node))
+  return nodeNames.every((node) => facts.hasClusterPrefix(node))
     ? { ...claim, byNameAlone: true }
     : hinted(`${evidence}, but its members are not named after the cluster`, {
         alwaysReported: true,

@@ -30,5 +30,5 @@ export function backendOf(member: Member, facts: Facts): Backend {
   if (namesOurs && holders.every(({ deviceId }) => facts.machineWith(deviceId))) return 'former';
   if (facts.likelierOwnerOf(name)) return 'others';
   if (holder !== 'others') return 'nobody';
-  return facts.couldName(name) && !namesHolder ? 'former' : 'others';
+  return facts.hasClusterPrefix(name) && !namesHolder ? 'former' : 'others';
 }

@@ -10,7 +10,7 @@ import type { MachineFacts } from '../../kube/machines.js';
 import type { Claim } from '../../teardown/record.js';
 import type { Facts } from '../facts.js';
 import { hinted, proven, used, type Rule } from '../rule.js';
-import { placeOfPort } from './servers.js';
+import { portEvidence } from './servers.js';
 
 /** The machine that CAPO names a port of this name for: `machine-0`, or as the spec resolved it. */
 function machineOfPortName(name: string, facts: Facts): MachineFacts | undefined {
@@ -35,7 +35,7 @@ const claimMonitorPort = ({ name, networkId }: Port, facts: Facts): Claim | unde
 
 function claimUnrecordedPort(port: Port, facts: Facts): Claim | undefined {
   const attached = facts.isOwned(port.deviceId);
-  const place = placeOfPort(port, facts);
+  const place = portEvidence(port, facts);
   const link = attached ? "is on one of the cluster's servers" : place;
   const named = machineOfPortName(port.name, facts);
   const ties = { machine: facts.findings.get(port.deviceId)?.claim?.machine ?? named?.name };

@@ -15,7 +15,7 @@ import {
 } from '../rule.js';
 
 /** A port's tie to the cluster that does not depend on its server. */
-export function placeOfPort(port: Port, facts: Facts): string | undefined {
+export function portEvidence(port: Port, facts: Facts): string | undefined {
   if (facts.usesAlone(port.networkId)) return "is on the cluster's own network";
   const grouped = port.securityGroupIds.some((id) => facts.usesAlone(id));
   return grouped ? "is in the cluster's security group" : undefined;
@@ -70,7 +70,7 @@ const server: Rule<Server> = {
     const madeByCapo = ports.some(
       (port) =>
         facts.hasCapoDescription(port) &&
-        (placeOfPort(port, facts) ?? facts.couldName(server.name)),
+        (portEvidence(port, facts) ?? facts.hasClusterPrefix(server.name)),
     );
     return madeByCapo
       ? hinted('CAPO made its port for this cluster, but no machine records its ID')
@@ -88,7 +88,7 @@ const server: Rule<Server> = {
         ? madeByOthers('only the status of an externally managed OpenStackCluster names it')
         : undefined;
     }
-    // Release 0.1.0 noted no provider. Each of CAPO's objects would have left its UID.
+    // Records of 0.1.0 name no provider. One UID and no port means a Machine with no OpenStackMachine.
     return machine.provider === undefined && machine.uids.length === 1 && !machine.portIds.length
       ? doubted(`nothing shows that CAPO made machine ${machine.name}`)
       : undefined;

@@ -62,7 +62,7 @@ function claimMachineVolume(volume: Volume, machine: string, facts: Facts): Clai
       machine,
     });
   }
-  return isOurMachine || facts.couldName(machine) || servers.length > 0
+  return isOurMachine || facts.hasClusterPrefix(machine) || servers.length > 0
     ? hinted(`CAPO made it for a machine named ${machine}, but there is no other evidence`)
     : undefined;
 }
