@@ -17,6 +17,9 @@ jobs:
       image: node:20-bookworm
       options: --init
     timeout-minutes: 60
+    strategy:
+      matrix:
+        part: [main, slow]
     steps:
       - uses: actions/checkout@v4
         with:
@@ -26,7 +29,7 @@ jobs:
         with:
           init-shell: none
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: .ci/run
+      - run: .ci/run ${{ matrix.part }}
 
   image:
     runs-on: ubuntu-24.04
