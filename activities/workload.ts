@@ -49,7 +49,16 @@ export async function askWorkloadOnce(context: StepContext): Promise<void> {
 }
 
 /** Hours may have passed at a hook, in which somebody set `Retain` to save a volume. */
-export async function askWorkloadAgain(context: StepContext, isLast = true): Promise<void> {
+export async function askWorkloadAgain(
+  context: StepContext,
+  { isLast = true } = {},
+): Promise<void> {
   const { workload } = context.store.record;
   if (workload?.state === 'heard' && !workload.final) await askAndRecord(context, isLast);
 }
+
+/** Its API can no longer be reached, and asking would only wait for a timeout. */
+export const stopAskingWorkload = ({ store }: StepContext): Promise<void> =>
+  store.update(({ workload }) => {
+    if (workload) workload.final = true;
+  });

@@ -19,7 +19,7 @@ import {
   type OpenStackCluster,
 } from '../model/kube/objects.js';
 import { inScope } from '../model/settings/policy.js';
-import { BY_ANNOTATION, isCancelled } from '../model/teardown/cancellation.js';
+import { BY_ANNOTATION, isCancelled, wasStartedByHand } from '../model/teardown/cancellation.js';
 import { intentOf, isPaused, optsOut, VANISHED_WHILE_PAUSED } from '../model/teardown/intent.js';
 import { wasPaused } from '../model/teardown/paused-objects.js';
 import { decide, stopForGood } from '../model/teardown/progress.js';
@@ -117,9 +117,8 @@ async function reconcileLiving(
   return next?.wait;
 }
 
-/** Only `start` undoes a cancellation. */
-const isUnanswered = ({ state, decisions }: TeardownRecord): boolean =>
-  !isFinal(state) && !decisions.some(({ action }) => action === 'start');
+const isUnanswered = (record: TeardownRecord): boolean =>
+  !isFinal(record.state) && !wasStartedByHand(record);
 
 /** Somebody may delete the record. The teardown must then not begin again. */
 async function rememberCancellation(
@@ -213,12 +212,14 @@ export async function reconcileCluster(
     await declareNeeds(context, ref);
     throw error;
   });
-  const { identities } = await declareNeeds(context, ref).catch(async (error: unknown) => {
-    await reportRefusal(context, ref, error);
-    throw error;
-  });
+  const { identities, areLocated } = await declareNeeds(context, ref).catch(
+    async (error: unknown) => {
+      await reportRefusal(context, ref, error);
+      throw error;
+    },
+  );
   await clearRefusal(context, ref);
-  if (!identities.some(({ type }) => type === 'ClusterIdentity')) return wait;
-  // A ClusterIdentity may be pointed at another Secret, and we do not watch those.
-  return Math.min(wait ?? Infinity, Math.max(1000, 10 * context.settings.grace));
+  context.identities.track(refOf(ref), identities);
+  // A new label on its namespace may admit it to an identity, and we do not watch namespaces.
+  return areLocated ? wait : Math.min(wait ?? Infinity, context.identities.intervalMs);
 }

@@ -6,6 +6,7 @@ import type { Guards } from './guards.js';
 import type { RecordController } from './records.js';
 import type { SecretController } from './secrets/controller.js';
 import type { SecretGuards } from './secrets/guards.js';
+import type { IdentityPoller } from './secrets/identities.js';
 
 export interface StarterContext {
   kube: Kube;
@@ -15,6 +16,7 @@ export interface StarterContext {
   guards: Guards;
   secrets: SecretGuards;
   secretController: SecretController;
+  identities: IdentityPoller;
   teardowns: RecordController;
   /** The clusters whose last reconcile was refused, as NAMESPACE/NAME. */
   failing: Set<string>;

@@ -19,6 +19,7 @@ import { RecordController } from './records.js';
 import { expireRecords } from './retention.js';
 import { SecretController } from './secrets/controller.js';
 import { SecretGuards } from './secrets/guards.js';
+import { IdentityPoller } from './secrets/identities.js';
 import { declareNeeds } from './secrets/needs.js';
 import { watchSecrets } from './secrets/watch.js';
 import { warnOfDeletedSecret } from './warnings.js';
@@ -57,6 +58,7 @@ export async function startStarter(
   );
   const cache = new Cache(kube, log, await namespacesToWatch(dependencies, guards));
   const teardowns = new RecordController(kube, settings.recordNamespace, workflows, log);
+  const identities = new IdentityPoller(kube, Math.max(1000, 10 * settings.grace), log);
   const context: StarterContext = {
     kube,
     log,
@@ -65,6 +67,7 @@ export async function startStarter(
     guards,
     secrets,
     secretController,
+    identities,
     teardowns,
     failing: new Set(),
   };
@@ -87,6 +90,7 @@ export async function startStarter(
   const fleetChanged = (): void => sharing.add('find shared resources');
   fleetChanged();
   teardowns.onChange = (ref) => clusters.add(refOf(ref));
+  identities.onChange = (key) => clusters.add(key);
   const known = cache.listen({
     changed: teardowns.onChange,
     fleetChanged,
@@ -124,6 +128,7 @@ export async function startStarter(
         clusters,
         sharing,
         tasks,
+        identities,
         secretWatch,
         secretController,
       ])

@@ -32,6 +32,8 @@ export class RunEnded extends Error {
 /** Runs each step once the steps that it comes after have finished. */
 export class StepRunner {
   private wakeSignals = 0;
+  /** Never set in the histories of release 0.3.0 and older, so those replay in their order. */
+  private parallel = false;
   private readonly started = new Map<StepName, Promise<void>>();
   private readonly lastState = new Map<StepName, StepOutcome['state']>();
   private readonly display: Display;
@@ -55,8 +57,9 @@ export class StepRunner {
   }
 
   private async runWhenReady(name: StepName): Promise<void> {
-    const { after, afterUnlessBlocked, since } = STEPS[name];
+    const { after, afterUnlessBlocked, afterUnlessParallel, since } = STEPS[name];
     await Promise.all(after.map((earlier) => this.runOnce(earlier)));
+    if (afterUnlessParallel && !this.parallel) await this.runOnce(afterUnlessParallel);
     if (afterUnlessBlocked) await condition(() => this.isFinishedOrBlocked(afterUnlessBlocked));
     // An old workflow may be past this point. Its replay must skip the step that was added since.
     if (since && !patched(`step-${name}`)) this.lastState.set(name, 'skipped');
@@ -77,6 +80,7 @@ export class StepRunner {
         (stillBlocked && (await this.retryWhileBlocked(name, stillBlocked, woken))) ??
         (await this.runActivity(name));
       this.lastState.set(name, outcome.state);
+      if ('parallel' in outcome && outcome.parallel) this.parallel = true;
       this.display.show(name, outcome);
 
       // Workflows of release 0.2.0 and older have no row for a blocker, and one activity for each retry.

@@ -5,9 +5,16 @@ import {
   controllerOf,
   isReleasable,
   otherFinalizersOn,
+  otherHooksOn,
   type FinalizerOrHook,
 } from '../../model/kube/finalizers.js';
-import { isDeleting, labelOf, pathOf, type KubeObject } from '../../model/kube/objects.js';
+import {
+  finalizersOf,
+  isDeleting,
+  labelOf,
+  pathOf,
+  type KubeObject,
+} from '../../model/kube/objects.js';
 import { decided } from '../../model/teardown/record.js';
 import { byDecision, type Wait } from '../../model/teardown/waits.js';
 import type { StepContext } from '../step-context.js';
@@ -56,11 +63,12 @@ function howItEnds(context: StepContext, hold: FinalizerOrHook): Wait['ends'] {
   return isPastGrace(context, controllerOf(hold)) ? 'never' : 'surely';
 }
 
+/** Returns true if that has made the object go. */
 async function remove(
   context: StepContext,
   object: KubeObject,
   holds: FinalizerOrHook[],
-): Promise<void> {
+): Promise<boolean> {
   const { kube, log, store } = context;
   const names = holds.map(({ name }) => name);
   await store.note(
@@ -72,7 +80,8 @@ async function remove(
   const write = holds.every(({ type }) => type === 'finalizer')
     ? kube.removeFinalizers(object, ...names)
     : kube.patch(object, { metadata: { resourceVersion, annotations } });
-  await write.catch(ignoreConflict);
+  const wereTheLast = finalizersOf(object).every((name) => names.includes(name));
+  return (await write.then(() => wereTheLast, ignoreConflict)) ?? false;
 }
 
 /**
@@ -86,8 +95,8 @@ export async function awaitOrRemove(
 ): Promise<Wait[]> {
   const removable = holds.filter((hold) => mayRemove(context, hold));
   let changed = removable.length > 0;
-  if (changed) await remove(context, object, removable);
-  else if (holds.some((hold) => !isPastGrace(context, controllerOf(hold))))
+  const removed = changed && (await remove(context, object, removable));
+  if (!changed && holds.some((hold) => !isPastGrace(context, controllerOf(hold))))
     changed = await requestReconcile(context, object);
 
   return holds.map((hold) => {
@@ -95,6 +104,7 @@ export async function awaitOrRemove(
       ...heldBy(hold, howItEnds(context, hold), adviceOn(hold)),
       dueFrom: { controller: controllerOf(hold), item: `${object.metadata.uid}/${hold.name}` },
       changedIn: changed && 'kubernetes',
+      removed,
     };
   });
 }
@@ -103,7 +113,10 @@ export async function awaitOrRemove(
 export async function deleteAndWait(context: StepContext, objects: KubeObject[]): Promise<Wait[]> {
   await deleteObjects(context, objects);
   const results = objects.map(async (object) => {
-    const waits = isDeleting(object) ? await awaitOrRemove(context, object) : [];
+    // Cluster API keeps its finalizer on a Machine for as long as there is a hook.
+    const hooks = object.kind === 'Machine' ? otherHooksOn(object) : [];
+    const holds = hooks.length > 0 ? hooks : otherFinalizersOn(object);
+    const waits = isDeleting(object) ? await awaitOrRemove(context, object, holds) : [];
     return waits.length > 0 ? waits : [stillThere(object, !isDeleting(object))];
   });
   return (await Promise.all(results)).flat();

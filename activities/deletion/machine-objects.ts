@@ -1,17 +1,22 @@
 // After CAPO deletes a server it sleeps for ten seconds, and the machine's objects stay that long.
 // The teardown need not wait for that. So the objects of an ordinary machine are removed during the
 // later steps, and only `verify` waits for them.
+import { partition } from 'es-toolkit/array';
 import { KubeError } from '../../clients/kubernetes/errors.js';
 import { CloudError } from '../../clients/openstack/errors.js';
 import { hasOnlyStockFinalizers } from '../../model/kube/finalizers.js';
 import { objectsOf, type Role } from '../../model/kube/machines.js';
 import { isDeleting, type KubeObject } from '../../model/kube/objects.js';
+import { isFinished, stepOf } from '../../model/teardown/progress.js';
+import { MACHINE_STEPS } from '../../model/teardown/steps.js';
 import type { Wait } from '../../model/teardown/waits.js';
 import { compact } from '../../model/util/collections.js';
 import { count } from '../../model/util/text.js';
 import { mustWait, type Step, type StepContext, type StepResult } from '../step-context.js';
+import { askWorkloadAgain } from '../workload.js';
 import { deleteAndWait } from './finalizers.js';
 import {
+  awaitHooks,
   CLOUD_STAGES,
   machinesOf,
   OBJECT_STAGES,
@@ -34,9 +39,13 @@ function isOrdinary({ store }: StepContext, machine: MachineState): boolean {
 function nextStepsCanOverlap({ objects, store }: StepContext, role: Role): boolean {
   const { controlPlane, workerOwners } = objects;
   if (role === 'bastion') return true;
-  // A control plane provider waits until the workers' Machines are gone.
-  if (role === 'worker')
-    return !controlPlane && workerOwners.every((it) => !isPool(it) && hasOnlyStockFinalizers(it));
+  if (role === 'worker') {
+    // A control plane provider keeps its hooks until the workers' Machines are gone.
+    const holdsUpControlPlane = controlPlane !== undefined && !store.record.parallel;
+    return (
+      !holdsUpControlPlane && workerOwners.every((it) => !isPool(it) && hasOnlyStockFinalizers(it))
+    );
+  }
   // A control plane with no Machines runs somewhere that we cannot see.
   const hasMachines = store.inventory.machines.some((machine) => machine.role === role);
   return hasMachines && compact([controlPlane]).every(hasOnlyStockFinalizers);
@@ -55,6 +64,18 @@ async function awaitOwners(context: StepContext, role: Role): Promise<Wait[]> {
   return [...(await deleteAndWait(context, sets.length > 0 ? sets : owners)), ...pools];
 }
 
+/** The API needs most of the control plane, so a hook on one of its machines keeps all of them. */
+async function awaitControlPlaneHooks(
+  context: StepContext,
+  machines: MachineState[],
+): Promise<StepResult | undefined> {
+  const waits = await awaitHooks(context, machines);
+  if (waits.length === 0) return undefined;
+  // Cluster API may remove the other machines meanwhile, so this may be the last chance to ask.
+  if (!context.cleared.has('workload')) await askWorkloadAgain(context, { isLast: false });
+  return { state: 'waiting', waits, cleared: ['workload'] };
+}
+
 /** Removes the machines with one role from the cloud, and those objects that the next steps need gone. */
 export async function removeMachines(context: StepContext, role: Role): Promise<StepResult> {
   const machines = machinesOf(context).filter((machine) => machine.role === role);
@@ -62,6 +83,9 @@ export async function removeMachines(context: StepContext, role: Role): Promise<
     context,
     machines.map(({ machine }) => machine),
   );
+  const hooks =
+    role === 'control-plane' ? await awaitControlPlaneHooks(context, machines) : undefined;
+  if (hooks) return hooks;
   const { waits, cleared, passed } = await runStages(context, CLOUD_STAGES, machines);
 
   const overlap = nextStepsCanOverlap(context, role);
@@ -70,6 +94,20 @@ export async function removeMachines(context: StepContext, role: Role): Promise<
   if (!overlap && !mustWait(waits)) waits.push(...(await awaitOwners(context, role)));
   if (mustWait(waits)) return { state: 'waiting', waits, cleared };
   return { state: 'done', note: count(machines.length, 'machine') };
+}
+
+/** Each group's controller waits until the group before it has gone. */
+function inOrderOfRemoval({ objects }: StepContext, machines: MachineState[]): KubeObject[][] {
+  const [ofControlPlane, ofWorkers] = partition(machines, ({ role }) => role === 'control-plane');
+  const owners = (wanted: string): KubeObject[] =>
+    objects.workerOwners.filter(({ kind }) => kind === wanted);
+  return [
+    machines.map(({ server }) => server),
+    machines.map(({ openStackMachine }) => openStackMachine),
+    ofWorkers.map(({ machine }) => machine),
+    [...ofControlPlane.map(({ machine }) => machine), ...owners('MachineSet')],
+    [objects.controlPlane, ...owners('MachineDeployment')],
+  ].map((group) => compact(group));
 }
 
 /** Removes the objects that `removeMachines` did not wait for. */
@@ -83,17 +121,12 @@ export async function removeMachineObjects(
   if (!ownersAreDeleted || !machines.every((each) => isOrdinary(context, each)))
     return { waits: [] };
 
-  const { waits, cleared } = await runStages(
-    context,
-    [...CLOUD_STAGES, ...OBJECT_STAGES],
-    machines,
-  );
-  if (mustWait(waits)) return { waits, cleared };
-  const owners = [
-    await awaitOwners(context, 'worker'),
-    await awaitOwners(context, 'control-plane'),
-  ];
-  return { waits: owners.flat(), cleared };
+  const { waits, cleared } = await runStages(context, CLOUD_STAGES, machines);
+  for (const group of inOrderOfRemoval(context, machines)) {
+    if (!waits.every(({ removed }) => removed)) break;
+    waits.push(...(await deleteAndWait(context, group)));
+  }
+  return { waits, cleared };
 }
 
 /** While this step waits anyway, it also removes those objects. It never waits for them. */
@@ -101,7 +134,10 @@ export const alsoRemovingMachineObjects =
   (step: Step): Step =>
   async (context) => {
     const result = await step(context);
-    if (result.state !== 'waiting') return result;
+    const serversAreGone = MACHINE_STEPS.every((it) =>
+      isFinished(stepOf(context.store.record, it)),
+    );
+    if (result.state !== 'waiting' || !serversAreGone) return result;
     try {
       const { waits, cleared } = await removeMachineObjects(context);
       const optional = waits.map((wait) => ({ ...wait, optional: true }));

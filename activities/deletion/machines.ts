@@ -1,5 +1,5 @@
 // How a machine is removed: in stages. A machine that waits in one stage holds no other machine back.
-import { otherHooksOn } from '../../model/kube/finalizers.js';
+import { otherHooksOn, stockController } from '../../model/kube/finalizers.js';
 import {
   groupMachines,
   type MachineFacts,
@@ -13,7 +13,7 @@ import { compact } from '../../model/util/collections.js';
 import type { StepContext } from '../step-context.js';
 import { askWorkloadAgain } from '../workload.js';
 import { awaitOrRemove, deleteAndWait } from './finalizers.js';
-import { recreationsOf, deleteHeatStacks } from './heat-stacks.js';
+import { deleteHeatStacks, recreationsOf } from './heat-stacks.js';
 import { deleteObjects, stillThere } from './objects.js';
 import { unproven } from './resource-waits.js';
 import { deleteResources } from './resources.js';
@@ -46,20 +46,18 @@ const forEachMachine =
     return (await Promise.all(results)).flat();
   };
 
-const awaitHooks = forEachMachine(async (context, { machine }) => {
-  const hooks = machine ? otherHooksOn(machine) : [];
+export const awaitHooks = forEachMachine(async (context, { machine }) => {
+  // A deleted KubeadmControlPlane does nothing at its hook, but keeps it until the workers are gone.
+  const hooks = (machine ? otherHooksOn(machine) : []).filter(
+    (hook) => !(context.store.record.parallel && stockController(hook)),
+  );
   if (!machine || hooks.length === 0) return [];
   // We have just deleted it, so a patch of the version that we read would be refused.
   return isDeleting(machine) ? awaitOrRemove(context, machine, hooks) : [stillThere(machine, true)];
 });
 
 const askWorkloadBeforeItDies: Stage['run'] = async (context, machines) => {
-  if (!machines.some(({ role }) => role === 'control-plane')) return [];
-  // While a hook holds another control plane machine, the API may live on and change.
-  const anotherIsHeld = machinesOf(context).some(
-    ({ role, machine }) => role === 'control-plane' && machine && otherHooksOn(machine).length > 0,
-  );
-  await askWorkloadAgain(context, !anotherIsHeld);
+  if (machines.some(({ role }) => role === 'control-plane')) await askWorkloadAgain(context);
   return [];
 };
 
@@ -137,7 +135,7 @@ const awaitMachines = forEachMachine(async (context, { machine }) => {
 /** After these, nothing of the machine is left in the cloud. */
 export const CLOUD_STAGES: Stage[] = [
   { run: awaitHooks },
-  { run: askWorkloadBeforeItDies, remembered: 'workload' },
+  { run: askWorkloadBeforeItDies },
   { run: deleteCapoObjects },
   { run: deleteServers, remembered: 'servers' },
   { run: removeFirstHeatStacks },

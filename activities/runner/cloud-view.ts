@@ -8,7 +8,7 @@ import { describeHeatStack } from '../../model/kube/heat-stacks.js';
 import { judge } from '../../model/ownership/judge.js';
 import type { Knowledge } from '../../model/ownership/knowledge.js';
 import type { Neighbours } from '../../model/ownership/neighbours.js';
-import { mayBeInherited } from '../../model/ownership/past-teardowns.js';
+import { mayBeInherited, type PastTeardowns } from '../../model/ownership/past-teardowns.js';
 import { policyOf } from '../../model/settings/policy.js';
 import { annotationsOf } from '../../model/teardown/inventory.js';
 import { addFindings, addNotes, stopForGood } from '../../model/teardown/progress.js';
@@ -24,9 +24,28 @@ import type { Cloud, StepContext } from '../step-context.js';
 /** Before one of these is deleted, we check that no other cluster's machine has it. */
 const USED_BY_MACHINES: Kind[] = ['server', 'trunk', 'stack'];
 
+const idsOf = (findings: Finding[]): Set<string> => new Set(findings.map(({ id }) => id));
+
+function approvesMore(findings: Finding[], onRecord: Finding[]): boolean {
+  const approved = idsOf(onRecord.filter(isToDelete));
+  return findings.some((finding) => isToDelete(finding) && !approved.has(finding.id));
+}
+
+/** A step that runs beside this one may have listed later, and seen a resource go. */
+function withoutGoneSince(findings: Finding[], before: Finding[], now: Finding[]): Finding[] {
+  const goneIn = (all: Finding[]): Set<string> => idsOf(all.filter(({ deleted }) => deleted));
+  const [goneBefore, goneNow] = [goneIn(before), goneIn(now)];
+  return findings.filter(({ id }) => goneBefore.has(id) || !goneNow.has(id));
+}
+
+/** A round that has not read Kubernetes was about to change something. It must start again. */
+export class StaleContext extends Error {}
+
 /** The cloud as one round of a step sees it. */
 export class CloudView implements Cloud {
   private logins?: Promise<Login[]>;
+  private pastTeardowns?: Promise<PastTeardowns>;
+  private isStale = false;
 
   constructor(private readonly context: Omit<StepContext, 'cloud'>) {}
 
@@ -37,12 +56,18 @@ export class CloudView implements Cloud {
     return identities.length === 0 && !knowsIds && !substituteOf(this.context, record);
   }
 
+  /** Its round is over. From now on it can list, but it deletes nothing and approves no deletion. */
+  markStale(): void {
+    this.isStale = true;
+  }
+
   async sessions(): Promise<Session[]> {
     const sessions = (await this.logIn()).map(({ session }) => session);
     return uniqueBy(sessions, ({ place }) => place);
   }
 
   async delete(resource: CloudResource): Promise<void> {
+    if (this.isStale) throw new StaleContext();
     const session = (await this.sessions()).find(({ place }) => place === resource.place);
     if (!session) throw new Error(`No session leads to ${resource.place}.`);
     await adapterFor(resource.kind).remove?.(session, resource);
@@ -68,7 +93,8 @@ export class CloudView implements Cloud {
     const { resources, gone, notes } = await listResources(sessions, kinds, known);
     const findings = await this.judge(resources, known, withMachines);
     await store.update((draft) => {
-      addFindings(draft, [...gone, ...findings]);
+      if (this.isStale && approvesMore(findings, draft.resources)) throw new StaleContext();
+      addFindings(draft, [...gone, ...withoutGoneSince(findings, known.earlier, draft.resources)]);
       addNotes(draft, ...notes);
       for (const { key, session } of logins) draft.places[key] = session.place;
       draft.project = (draft.placesChecked ? draft.project : home?.session.projectId) ?? null;
@@ -96,11 +122,12 @@ export class CloudView implements Cloud {
     const goesWithObject = open.some((finding) => isToDelete(finding) && finding.kind === 'stack');
     if (!deletable && !goesWithObject && !inherited) return findings;
 
+    if (inherited) this.pastTeardowns ??= context.pastTeardowns.besides(context.store.record.uid);
     const [neighbours, pastTeardowns] = await Promise.all([
-      deletable || goesWithObject
+      (deletable || goesWithObject) && !this.isStale
         ? context.neighbours({ fresh: deletable, withMachines })
         : known.neighbours,
-      inherited ? context.pastTeardowns.besides(context.store.record.uid) : undefined,
+      this.pastTeardowns,
     ]);
     await this.stopIfRestored(neighbours);
     return judge(resources, { ...known, neighbours, pastTeardowns });

@@ -1,4 +1,5 @@
 // Keeps the Event and the annotations on the Cluster up to date while the steps run.
+import { ignoreKubeError } from '../../clients/kubernetes/errors.js';
 import { showOnCluster } from '../../clients/kubernetes/tenant-reports.js';
 import type { ClusterObjects } from '../../model/kube/objects.js';
 import type { StepName } from '../../model/teardown/steps.js';
@@ -15,5 +16,6 @@ export async function showProgress(
   // Of steps that run side by side only the first speaks, or they would take turns.
   const speaks = record.steps.find(({ state }) => state === 'running')?.name === name;
   const isNews = record.state !== 'running' || (outcome.state === 'waiting' && speaks);
-  if (object && isNews) await showOnCluster(env.kube, object, record);
+  // The teardown can do without the Event and the annotation.
+  if (object && isNews) await showOnCluster(env.kube, object, record).catch(ignoreKubeError);
 }

@@ -12,6 +12,7 @@ import {
   knownUids,
   observe,
 } from '../../model/teardown/inventory.js';
+import { updateParallel } from '../../model/teardown/parallel.js';
 import { vanishedWhilePaused, withoutSavedMachines } from '../../model/teardown/paused-objects.js';
 import {
   addFindings,
@@ -41,6 +42,8 @@ export interface Round {
   firstStartedAt: number;
   cleared: ReadonlySet<string>;
 }
+
+export type OpenContext = StepContext & { cloud: CloudView };
 
 const clusterOf = (record: TeardownRecord): Target => ({
   ...targetOfRecord(record),
@@ -94,7 +97,7 @@ async function ownHeatStacks(round: Round, objects: ClusterObjects): Promise<Jud
 }
 
 /** The IDs in the objects go on record first, because a step may then delete those objects. */
-export async function openContext(round: Round, objects: ClusterObjects): Promise<StepContext> {
+export async function openContext(round: Round, objects: ClusterObjects): Promise<OpenContext> {
   const { env, store, needs, cleared } = round;
   const heatStacks = await ownHeatStacks(round, objects);
   const ours = heatStacks.filter(({ finding }) => finding.claim?.proven);
@@ -106,6 +109,7 @@ export async function openContext(round: Round, objects: ClusterObjects): Promis
     lockInKept(draft);
     updateInventory(draft, adoptHeatStacks(observe(draft.inventory, objects), ours));
     addFindings(draft, [...gone.map(asDeleted), ...heatStacks.map(({ finding }) => finding)]);
+    if (needs) updateParallel(draft, objects);
     addNotes(draft, ...policyOf(env.settings, annotationsOf(draft.inventory)).warnings);
   });
   const context = { ...env, objects, heatStacks, store, cleared };

@@ -8,6 +8,7 @@ import {
   finalStateOf,
   finish,
   lastProgress,
+  outcomeOf,
   resultOf,
   setStep,
   stepOf,
@@ -23,6 +24,8 @@ import type { StepResult } from '../step-context.js';
 import type { Round } from './open-context.js';
 
 const MAX_BLOCKERS = 20;
+/** A step that finishes sooner is never shown as running. That saves writes to the record and Events. */
+const SHOWN_AFTER_MS = 1000;
 const MIN_BACKOFF_MS = 1000;
 const MAX_BACKOFF_MS = 300_000;
 
@@ -83,7 +86,7 @@ async function recordFinished({ env, store }: Round, step: StepStatus): Promise<
   env.log.info({ state, note }, 'step finished');
 
   const { record } = store;
-  if (!isFinal(record.state)) return { state: state === 'done' ? 'done' : 'skipped', note };
+  if (!isFinal(record.state)) return outcomeOf(record, step);
   const result = resultOf(record, record.state);
   env.log.info(result, 'teardown finished');
   return { state: 'over', result };
@@ -119,8 +122,9 @@ export async function recordResult(
     waitingFor: first && first.reason + (more.length > 0 ? `, and ${more.length} more` : ''),
     waitingOn: first && targetsOf(first),
   };
+  const hasJustBegun = !stepOf(before, name)?.startedAt && ageOf(startedAt) < SHOWN_AFTER_MS;
   await store.update((draft) => {
-    setStep(draft, step, blockers);
+    if (blockers.length > 0 || !hasJustBegun) setStep(draft, step, blockers);
     // A controller does nothing while it is paused, so that time must not count against it.
     if (paused) draft.grace = {};
     else advanceGracePeriods(draft, result.waits, env.settings.grace);

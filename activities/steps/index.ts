@@ -1,6 +1,7 @@
 import type { StepName } from '../../model/teardown/steps.js';
 import { alsoRemovingMachineObjects } from '../deletion/machine-objects.js';
 import type { Step } from '../step-context.js';
+import { startRemovingApiLoadBalancer } from './api-load-balancer.js';
 import { settleCredentials } from './credentials.js';
 import { awaitDeleteHooks } from './hooks.js';
 import {
@@ -22,6 +23,7 @@ export const STEP_FUNCTIONS: Record<StepName, Step> = {
   inventory: takeInventory,
   hooks: awaitDeleteHooks,
   workers: removeWorkers,
+  'api-load-balancer': startRemovingApiLoadBalancer,
   'control-plane': removeControlPlane,
   bastion: removeBastion,
   'load-balancers': alsoRemovingMachineObjects(removeLoadBalancers),

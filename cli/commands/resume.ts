@@ -7,6 +7,7 @@ import { overridesIgnore } from '../../model/teardown/intent.js';
 import { decide } from '../../model/teardown/progress.js';
 import { isForOrphans } from '../../model/teardown/scope.js';
 import { unique } from '../../model/util/collections.js';
+import { UserError } from '../../model/util/errors.js';
 import { confirm } from '../confirm.js';
 import { EXIT } from '../exit-codes.js';
 import { Management, unlessHidden } from '../management.js';
@@ -32,9 +33,15 @@ async function cancelledRecords(management: Management, names: string[]): Promis
   return found.filter(({ record }) => isCancelled(record) && !isForOrphans(record));
 }
 
-async function resumeTeardown(management: Management, stored: StoredRecord): Promise<void> {
+async function resumeTeardown(
+  management: Management,
+  stored: StoredRecord,
+  fleet: boolean,
+): Promise<void> {
   const start = await management.decision('start');
   await management.records.update(stored, (draft) => {
+    if (fleet && isCancelled(draft) && !isCancelledWithFleet(draft))
+      throw new UserError('Somebody has just cancelled it on its own. To resume it, name it.');
     // Unlike the command `start`, this shows no plan, so it must not override `ignore`.
     draft.ignoreOverridden = overridesIgnore(draft);
     checkDecisions(draft, [start]);
@@ -79,12 +86,18 @@ export async function resume(flags: ResumeFlags, ...names: string[]): Promise<nu
   if (doomed.length > 0 && !flags.yes)
     await confirm('the number of deletions', String(doomed.length));
 
+  // The records come first. If one cannot be resumed, its Cluster must stay paused.
+  const stillStopped = new Set(records.map(({ uid }) => uid));
+  async function resumeOne(stored: StoredRecord): Promise<void> {
+    await resumeTeardown(management, stored, fleet);
+    stillStopped.delete(stored.record.uid);
+  }
   const statuses = [
-    await forEach(paused, pathOf, (cluster) => unpause(management, cluster)),
+    await forEach(resumed, ({ record }) => record.cluster, resumeOne),
     await forEach(
-      resumed,
-      ({ record }) => record.cluster,
-      (stored) => resumeTeardown(management, stored),
+      paused.filter(({ metadata }) => !stillStopped.has(metadata.uid)),
+      pathOf,
+      (cluster) => unpause(management, cluster),
     ),
   ];
   await warnIfUnattended(management, records);

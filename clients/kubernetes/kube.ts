@@ -36,14 +36,19 @@ const kindOf = (object: Pick<KubeObject, 'apiVersion' | 'kind'>): GroupKind => (
 
 /** The Kubernetes API. A kind that is not installed has no objects. */
 export class Kube {
-  readonly discovery: Discovery;
-
-  constructor(readonly transport: Transport) {
-    this.discovery = new Discovery(transport);
-  }
+  constructor(
+    readonly transport: Transport,
+    readonly discovery = new Discovery(transport),
+    private readonly writeError?: Error,
+  ) {}
 
   static connect(flags: KubeFlags): Kube {
     return new Kube(new Transport(loadKubeConfig(flags)));
+  }
+
+  /** The same client, except that every write throws this error. */
+  readOnly(error: Error): Kube {
+    return new Kube(this.transport, this.discovery, error);
   }
 
   /** The namespace of the kubeconfig's context, or of the pod. */
@@ -194,6 +199,7 @@ export class Kube {
   }
 
   private async send<T>(path: string, request: KubeRequest): Promise<T> {
+    if (this.writeError && request.method) throw this.writeError;
     try {
       return await this.transport.send<T>(path, request);
     } catch (error) {

@@ -4,14 +4,15 @@ import {
   type LeftInPlace,
   type PastTeardowns,
 } from '../../model/ownership/past-teardowns.js';
-import { batched } from '../../model/util/batch.js';
 import { indexBy } from '../../model/util/collections.js';
 import { KINDS } from './discovery.js';
 import type { Kube } from './kube.js';
-import { decodeRecord, RECORD_LABEL, type ConfigMap } from './records.js';
+import { decodeRecord, MAY_HAVE_LEFT_SOMETHING, type ConfigMap } from './records.js';
+import { RequestCoalescer } from './request-coalescer.js';
 
 /** Past this many changed records, one listing of them all is cheaper than asking for each. */
 const MAX_SINGLE_READS = 50;
+const MANY_READERS = 4;
 
 interface Summary {
   resourceVersion: string;
@@ -33,7 +34,9 @@ function summarise(object: ConfigMap): Summary {
 /** Reads what the records say was left in place. Records are many and large, so each version is read once. */
 export class PastTeardownReader {
   private summaries = new Map<string, Summary>();
-  private readonly refresh = batched<undefined>(() => this.refreshNow());
+  private readonly refresh = new RequestCoalescer(MANY_READERS).share<undefined, void>(() =>
+    this.refreshNow(),
+  );
 
   constructor(
     private readonly kube: Kube,
@@ -52,7 +55,8 @@ export class PastTeardownReader {
 
   private async refreshNow(): Promise<void> {
     const { kube, namespace } = this;
-    const listed = await kube.listMetadata(KINDS.configMap, namespace, RECORD_LABEL);
+    const selector = MAY_HAVE_LEFT_SOMETHING;
+    const listed = await kube.listMetadata(KINDS.configMap, namespace, selector);
     const current = new Map<string, Summary>();
     const changed: KubeObject[] = [];
     for (const object of listed) {
@@ -66,7 +70,7 @@ export class PastTeardownReader {
       if (object) current.set(object.metadata.name, summarise(object));
     };
     if (changed.length > MAX_SINGLE_READS) {
-      for await (const { items } of kube.pages<ConfigMap>(KINDS.configMap, namespace, RECORD_LABEL))
+      for await (const { items } of kube.pages<ConfigMap>(KINDS.configMap, namespace, selector))
         items.forEach(take);
     } else {
       const reads = changed.map(({ metadata }) =>

@@ -1,6 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { PREFIX } from '../../model/kube/names.js';
 import type { KubeObject } from '../../model/kube/objects.js';
+import { leftInPlaceBy } from '../../model/ownership/past-teardowns.js';
 import { LIMITS } from '../../model/settings/limits.js';
 import { withNewSteps } from '../../model/teardown/progress.js';
 import { FORMAT_VERSION, type TeardownRecord } from '../../model/teardown/record.js';
@@ -19,6 +20,10 @@ const NAME_LABEL = `${PREFIX}cluster-name`;
 const STATE_LABEL = `${PREFIX}state`;
 /** Selects the records that may yet be acted on: a stopped one can be started again. */
 const RESUMABLE = `${RECORD_LABEL},${STATE_LABEL} notin (clean,leftovers)`;
+
+const LEFT_LABEL = `${PREFIX}left`;
+/** Records of release 0.3.0 and older lack that label, and so are selected too. */
+export const MAY_HAVE_LEFT_SOMETHING = `${RECORD_LABEL},${LEFT_LABEL}!=nothing`;
 
 export const NOT_CLEAN = `${RECORD_LABEL},${STATE_LABEL}!=clean`;
 
@@ -76,13 +81,18 @@ export function decodeRecord({ data, binaryData, ...object }: ConfigMap): Stored
   return { record, object };
 }
 
-function encode(record: TeardownRecord): { metadata: object; data: object; binaryData: object } {
+function encode(record: TeardownRecord): {
+  metadata: { labels: object };
+  data: object;
+  binaryData: object;
+} {
   const json = JSON.stringify({ ...record, inventory: undefined, subject: record.inventory });
   const labels = {
     [RECORD_LABEL]: record.scope,
     [NAMESPACE_LABEL]: record.inventory.namespace,
     [NAME_LABEL]: labelValue(record.inventory.name),
     [STATE_LABEL]: record.state,
+    [LEFT_LABEL]: record.state === 'clean' && leftInPlaceBy(record).length === 0 ? 'nothing' : null,
   };
   if (Buffer.byteLength(json) <= PLAIN_BYTES) {
     return {
@@ -164,7 +174,7 @@ export class Records {
     try {
       return decodeRecord(
         await this.createOwn<ConfigMap>(KINDS.configMap, {
-          metadata: { ...encoded.metadata, name: nameOf(record.uid) },
+          metadata: { labels: present(encoded.metadata.labels), name: nameOf(record.uid) },
           data: present(encoded.data),
           binaryData: present(encoded.binaryData),
         }),

@@ -61,7 +61,7 @@ export function mergeWorkload(
   const services = [...earlier.services, ...later.services];
   return {
     ...earlier,
-    final: isLast || later.state === 'unheard' ? true : undefined,
+    final: isLast || undefined,
     storage: uniqueBy(
       [...storage, ...storage.filter(({ retain }) => retain)],
       ({ name, id }) => `${name}/${id}`,

@@ -92,6 +92,23 @@ function toNeighbour(
   };
 }
 
+type Described = { settings: Settings; infrastructure?: OpenStackCluster; neighbour: Neighbour };
+
+/** A watch replaces an object when it changes. So in a large fleet, nearly all are described already. */
+const described = new WeakMap<Cluster, Described>();
+
+function describeCluster(
+  settings: Settings,
+  cluster: Cluster,
+  infrastructure?: OpenStackCluster,
+): Neighbour {
+  const last = described.get(cluster);
+  if (last?.settings === settings && last.infrastructure === infrastructure) return last.neighbour;
+  const neighbour = toNeighbour(settings, cluster, { cluster, infrastructure });
+  described.set(cluster, { settings, infrastructure, neighbour });
+  return neighbour;
+}
+
 /** An OpenStackCluster without a Cluster counts too: its Cluster may be about to be applied. */
 export function describeFleet(
   clusters: Cluster[],
@@ -108,7 +125,7 @@ export function describeFleet(
         ? byPath.get(`${namespaceOf(cluster)}/${ref.name}`)
         : undefined;
     paired.add(infrastructure);
-    return toNeighbour(settings, cluster, { cluster, infrastructure });
+    return describeCluster(settings, cluster, infrastructure);
   });
   const alone = infrastructures
     .filter((object) => !paired.has(object) && !ownerUids(object).some((u) => clusterUids.has(u)))

@@ -18,7 +18,7 @@ export interface Rule<R> {
   details?(
     resource: R,
     earlier: Finding | undefined,
-  ): Pick<Finding, 'attachedTo' | 'holds' | 'secretIds'>;
+  ): Pick<Finding, 'attachedTo' | 'holds' | 'locked' | 'secretIds'>;
 }
 
 type Ties = Omit<Claim, 'evidence' | 'proven'>;

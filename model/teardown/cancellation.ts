@@ -11,5 +11,9 @@ export const isCancelledWithFleet = (record: TeardownRecord): boolean =>
   isCancelled(record) &&
   record.decisions.findLast(({ action }) => action === 'cancel')?.target === FLEET;
 
+/** Only `start` undoes a cancellation. */
+export const wasStartedByHand = ({ decisions }: TeardownRecord): boolean =>
+  decisions.some(({ action }) => action === 'start');
+
 /** Who cancelled it, if the Cluster's annotation is all that tells of that. */
 export const BY_ANNOTATION = 'an annotation on the Cluster';

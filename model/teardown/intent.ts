@@ -12,6 +12,7 @@ import {
 } from '../kube/objects.js';
 import { isIgnored } from '../settings/policy.js';
 import { compact } from '../util/collections.js';
+import { wasStartedByHand } from './cancellation.js';
 import type { TeardownRecord } from './record.js';
 import { byCommand, type Wait } from './waits.js';
 
@@ -42,8 +43,8 @@ function pausedBy(object: KubeObject, how: string, verb: string, ...flags: strin
 }
 
 /** `start` overrides the `ignore` that it finds, and not one that is set afterwards. */
-export const overridesIgnore = ({ decisions, ignoreOverridden }: TeardownRecord): boolean =>
-  decisions.some(({ action }) => action === 'start') && ignoreOverridden !== false;
+export const overridesIgnore = (record: TeardownRecord): boolean =>
+  wasStartedByHand(record) && record.ignoreOverridden !== false;
 
 export const optsOut = (cluster: Cluster, record: TeardownRecord | undefined): boolean =>
   isIgnored(cluster.metadata.annotations) && !(record && overridesIgnore(record));

@@ -22,7 +22,14 @@ import {
 } from './record.js';
 import { isForCluster, stepFor, stepsOf } from './scope.js';
 import { CLUSTER_STEPS, DELETION_ORDER, STEPS, type StepName } from './steps.js';
-import { isFinal, refOf, type FinalState, type Target, type TeardownResult } from './workflow.js';
+import {
+  isFinal,
+  refOf,
+  type FinalState,
+  type StepOutcome,
+  type Target,
+  type TeardownResult,
+} from './workflow.js';
 
 export function newRecord(
   target: Target,
@@ -74,8 +81,11 @@ export const stepOf = (record: TeardownRecord, name: StepName): StepStatus | und
 export const isFinished = (step: StepStatus | undefined): boolean =>
   step?.state === 'done' || step?.state === 'skipped';
 
-export const mayStart = (record: TeardownRecord, name: StepName): boolean =>
-  STEPS[name].after.every((earlier) => isFinished(stepOf(record, earlier)));
+export function mayStart(record: TeardownRecord, name: StepName): boolean {
+  const { after, afterUnlessParallel } = STEPS[name];
+  const earlier = compact([...after, !record.parallel && afterUnlessParallel]);
+  return earlier.every((each) => isFinished(stepOf(record, each)));
+}
 
 /** The steps of a record that an older release opened, with those that were added since. */
 export function withNewSteps(record: TeardownRecord): StepStatus[] {
@@ -218,6 +228,16 @@ export function summaryOf({ resources }: Pick<TeardownRecord, 'resources'>): str
   const kept = resources.filter(isKept).length;
   return `${deleted} deleted, ${kept} kept, ${count(leftovers, 'leftover')}`;
 }
+
+/** The outcome of a step that has finished. */
+export const outcomeOf = (
+  record: TeardownRecord,
+  { name, state, note }: StepStatus,
+): StepOutcome => ({
+  state: state === 'done' ? 'done' : 'skipped',
+  note,
+  parallel: name === 'hooks' ? record.parallel : undefined,
+});
 
 export const resultOf = (record: TeardownRecord, state: FinalState): TeardownResult => ({
   cluster: record.cluster,

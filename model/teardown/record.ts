@@ -38,6 +38,8 @@ export interface Finding {
   keptByOwner?: boolean;
   /** Only in a plan: why CAPO deletes it, although we would not. */
   capoDeletes?: string;
+  /** A server that Nova refuses to delete. */
+  locked?: true;
   /** The last port that a floating IP was seen on. */
   attachedTo?: string;
   /** The Barbican secrets that a load balancer's listeners used. */
@@ -125,6 +127,8 @@ export interface TeardownRecord {
   placesChecked?: boolean;
   workload?: Workload;
   grace: Record<string, Grace | undefined>;
+  /** Nobody needs the workload cluster's API, so the machines need not go in order. */
+  parallel?: true;
   /** How often `verify` has made the steps run again. */
   rounds: number;
   /** At the last check the Cluster existed, and was paused or had the annotation `ignore`. */

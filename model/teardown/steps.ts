@@ -1,5 +1,6 @@
 // The step table. The workflow, the record, `plan` and the table in docs/teardown.md follow from it.
 
+export const MACHINE_STEPS = ['workers', 'control-plane', 'bastion'] as const;
 const MACHINE_KINDS = ['server', 'stack', 'trunk', 'port'] as const;
 
 const TABLE = {
@@ -23,10 +24,20 @@ const TABLE = {
     role: 'worker',
     removes: MACHINE_KINDS,
   },
+  // Octavia is slow, so it gets a head start. The step `load-balancers` waits for the result.
+  'api-load-balancer': {
+    title: 'Start removing the API load balancer',
+    activity: 'startRemovingApiLoadBalancer',
+    after: ['hooks'],
+    needs: 'all objects',
+    since: '0.4.0',
+  },
+  // Otherwise CAPO would first take each machine off that load balancer, one at a time.
   'control-plane': {
     title: 'Remove the control plane machines',
     activity: 'removeControlPlane',
-    after: ['workers'],
+    after: ['api-load-balancer'],
+    afterUnlessParallel: 'workers',
     needs: 'all objects',
     role: 'control-plane',
     removes: MACHINE_KINDS,
@@ -34,22 +45,24 @@ const TABLE = {
   bastion: {
     title: 'Remove the bastion',
     activity: 'removeBastion',
-    after: ['control-plane'],
+    after: ['api-load-balancer'],
+    afterUnlessParallel: 'control-plane',
     needs: 'all objects',
     role: 'bastion',
     removes: MACHINE_KINDS,
   },
+  // The cloud controller could create load balancers for as long as the control plane runs.
   'load-balancers': {
     title: 'Remove load balancers and floating IPs',
     activity: 'removeLoadBalancers',
-    after: ['bastion'],
+    after: ['control-plane', 'bastion'],
     needs: 'all objects',
     removes: ['floating-ip', 'load-balancer'],
   },
   volumes: {
     title: 'Remove or keep the volumes',
     activity: 'removeVolumes',
-    after: ['bastion'],
+    after: MACHINE_STEPS,
     removes: ['snapshot', 'volume', 'share-snapshot', 'share'],
     reports: ['backup'],
   },
@@ -64,7 +77,7 @@ const TABLE = {
   'heat-stacks': {
     title: 'Remove the HeatStacks',
     activity: 'removeHeatStacks',
-    after: ['bastion'],
+    after: MACHINE_STEPS,
     afterUnlessBlocked: 'load-balancers',
     needs: 'all objects',
     removes: ['stack'],
@@ -128,6 +141,8 @@ export interface StepDefinition {
   after: readonly StepName[];
   /** Also wait for the named step, unless that step is blocked. */
   afterUnlessBlocked?: StepName;
+  /** Also wait for the named step, unless the machines may go in parallel. See parallel.ts. */
+  afterUnlessParallel?: StepName;
   /** Set this to load the machines too. Otherwise a step gets only the Cluster and the OpenStackCluster. */
   needs?: 'all objects';
   /** It removes the machines with this role, and only their resources. */

@@ -59,6 +59,8 @@ export interface Wait {
   machine?: string;
   /** Where we have just changed something. Then the next check should come soon. */
   changedIn?: 'cloud' | 'kubernetes' | false;
+  /** We have just removed the object's last finalizer, so it is gone. */
+  removed?: boolean;
   /** Another controller could finish this item now. That starts its grace period. */
   dueFrom?: { controller: string; item: string };
   /** The step may finish without it. */

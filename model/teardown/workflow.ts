@@ -37,13 +37,15 @@ export interface TeardownResult {
   summary: string;
 }
 
-export type StepOutcome = { removed?: string[]; note?: string } & (
-  | { state: 'done' | 'skipped' }
-  /** An earlier step has work to do again. */
-  | { state: 'again' }
-  | { state: 'waiting' | 'blocked' | 'paused'; problems: Blocker[]; retryInMs: number }
-  | { state: 'over'; result: TeardownResult }
-);
+export type StepOutcome = { removed?: string[]; note?: string } &
+  /** Only `hooks` sets `parallel`, from the record. */
+  (
+    | { state: 'done' | 'skipped'; parallel?: true }
+    /** An earlier step has work to do again. */
+    | { state: 'again' }
+    | { state: 'waiting' | 'blocked' | 'paused'; problems: Blocker[]; retryInMs: number }
+    | { state: 'over'; result: TeardownResult }
+  );
 
 export interface StepOptions {
   /** From `blockersKey`. While it stays the same, the activity fails, and Temporal tries it again. */

@@ -48,11 +48,15 @@ export class SecretGuards {
     this.records = new Records(kube, namespace);
   }
 
-  async locate(identities: Identity[]): Promise<SecretRef[]> {
-    const refs = await Promise.all(
+  /** Undefined for an identity that leads nowhere. */
+  locateEach(identities: Identity[]): Promise<(SecretRef | undefined)[]> {
+    return Promise.all(
       uniqueBy(identities, identityKey).map((identity) => secretOf(this.kube, identity)),
     );
-    return uniqueBy(compact(refs), secretPath);
+  }
+
+  async locate(identities: Identity[]): Promise<SecretRef[]> {
+    return uniqueBy(compact(await this.locateEach(identities)), secretPath);
   }
 
   /** A copy of a guarded Secret has the guard too, and is on no list. Only a person may list Secrets. */

@@ -1,5 +1,5 @@
 // Which credentials Secrets a cluster needs.
-import type { SecretRef } from '../../clients/kubernetes/secrets.js';
+import { secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
 import { identityOf, type Identity } from '../../model/kube/identity.js';
 import { isDeleting, type ClusterObjects } from '../../model/kube/objects.js';
 import { inScope } from '../../model/settings/policy.js';
@@ -8,7 +8,7 @@ import { identitiesNeededBy, isPastCredentials } from '../../model/teardown/prog
 import { isProtected } from '../../model/teardown/protection.js';
 import { isForCluster } from '../../model/teardown/scope.js';
 import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
-import { compact } from '../../model/util/collections.js';
+import { compact, uniqueBy } from '../../model/util/collections.js';
 import type { StarterContext } from '../context.js';
 import { currentObjects, inventoryOf, objectsIn } from '../new-records.js';
 
@@ -37,7 +37,7 @@ async function identitiesOf(context: StarterContext, objects: ClusterObjects): P
 export async function declareNeeds(
   context: StarterContext,
   ref: ClusterRef,
-): Promise<{ identities: Identity[]; refs: SecretRef[] }> {
+): Promise<{ identities: Identity[]; refs: SecretRef[]; areLocated: boolean }> {
   const objects = await currentObjects(context.cache, ref);
   const { cluster } = objects;
   const records = context.teardowns
@@ -45,11 +45,12 @@ export async function declareNeeds(
     .filter((record) => isForCluster(record) && record.watchedAt);
   const recorded = records.flatMap(identitiesNeededBy);
   const identities = [...(await identitiesOf(context, objects)), ...recorded];
-  const refs = await context.secrets.locate(identities);
+  const located = await context.secrets.locateEach(identities);
+  const refs = uniqueBy(compact(located), secretPath);
   context.secretController.require(refOf(ref), {
     refs,
     deleting: !cluster || isDeleting(cluster) || recorded.length > 0,
     protected: cluster !== undefined && isProtected(cluster, context.settings),
   });
-  return { identities, refs };
+  return { identities, refs, areLocated: !located.includes(undefined) };
 }

@@ -14,7 +14,7 @@ import {
 import { historiesOf, workflowIdOf } from '../support/temporal-client.js';
 import { startTemporal } from '../support/temporal-server.js';
 import { buildCluster, Project, type TestCluster } from '../support/world/index.js';
-import { cpuMeter, peakMegabytes, seconds } from './measure.js';
+import { cpuMeter, peakMegabytes, seconds, stepEnds } from './measure.js';
 
 const PATIENCE_MS = 20 * 60_000;
 
@@ -96,6 +96,16 @@ export async function buildLarge(
   return { ...cluster, controlPlanes: [cluster.controlPlane, ...promoted] };
 }
 
+/** A teardown that has ended clean, with its installation stopped. */
+export async function finishedTeardown(bed: Bed, project: Project) {
+  const cluster = await buildLarge(bed, project, 1, 3);
+  const product = bed.install({ namespaces: [cluster.namespace] });
+  await product.start();
+  await cluster.delete();
+  await product.ended(cluster, 'clean').finally(() => product.stop());
+  return { cluster, product };
+}
+
 /** A large record is stored packed. */
 const cleanRecord = ({ kube, settings }: Installation, { uid, path }: TestCluster) =>
   eventually(`${path} to be clean`, async () => {
@@ -123,6 +133,7 @@ export async function tearDown(bed: Bed, cloud: Simulator, clusters: TestCluster
     const cpuSince = cpuMeter({ ...bed.servers, starter, worker, simulator: { process } });
 
     const path = `/apis/${kube.apiVersion('Cluster')}/clusters?limit=1`;
+    const deletedAt = Date.now();
     const time = await seconds(async () => {
       await Promise.all(clusters.map((cluster) => cluster.delete()));
       const allGone = async () => (await kube.request('GET', path)).items.length === 0;
@@ -147,6 +158,7 @@ export async function tearDown(bed: Bed, cloud: Simulator, clusters: TestCluster
       megabytes: peakMegabytes(worker),
       recordKiB: records[0].length / 1024,
       ...cpu,
+      ...(clusters.length === 1 && stepEnds(JSON.parse(records[0]), deletedAt)),
     };
   } finally {
     await product.stop();

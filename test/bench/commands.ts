@@ -1,7 +1,7 @@
 // How long the quick commands take, against Node doing nothing.
 import { execFileSync } from 'node:child_process';
 import { BIN } from '../support/product.js';
-import { buildLarge, withBed, withCloud } from './bed.js';
+import { finishedTeardown, withBed, withCloud } from './bed.js';
 import { median, type Benchmark } from './measure.js';
 
 /** They are cheap, and noisy. */
@@ -10,11 +10,7 @@ const TIMES_A_RUN = 5;
 export const commands: Benchmark = (runs) =>
   withBed((bed) =>
     withCloud(async (project) => {
-      const cluster = await buildLarge(bed, project, 1, 3);
-      const product = bed.install({ namespaces: [cluster.namespace] });
-      await product.start();
-      await cluster.delete();
-      await product.ended(cluster, 'clean').finally(() => product.stop());
+      const { cluster, product } = await finishedTeardown(bed, project);
 
       const time = (...args: string[]) => {
         const began = performance.now();

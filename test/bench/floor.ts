@@ -12,7 +12,7 @@ const CONCURRENCY = 16;
 
 type Large = Awaited<ReturnType<typeof buildLarge>>;
 
-/** It knows every ID, and learns that something is gone from the simulator itself, at no cost. */
+/** It waits only where the cloud would refuse. It knows every ID, and learns that something is gone from the simulator itself, at no cost. */
 async function deleteDirectly({ api }: Project, cloud: Simulator, cluster: Large) {
   const limit = pLimit(CONCURRENCY);
   const remove = (...resources: Resource[]) =>
@@ -25,16 +25,25 @@ async function deleteDirectly({ api }: Project, cloud: Simulator, cluster: Large
       }),
     );
 
-  for (const machines of [cluster.workers, cluster.controlPlanes]) {
-    await Promise.all(machines.map(({ server, port }) => remove(server).then(() => remove(port))));
+  // The load balancer is the slowest, so it is first in the queue.
+  const endpoint = remove(cluster.apiLoadBalancer!, cluster.apiFloatingIp!);
+  const machines = Promise.all(
+    [...cluster.workers, ...cluster.controlPlanes].map(({ server, port }) =>
+      remove(server).then(() => remove(port)),
+    ),
+  );
+  async function removeNetwork() {
+    await Promise.all([endpoint, machines]);
+    await api.put('network', `${cluster.router!.path}/remove_router_interface`, {
+      subnet_id: cluster.subnet.id,
+    });
+    // The subnet goes with its network.
+    await remove(cluster.router!, cluster.network);
   }
-  await remove(cluster.apiFloatingIp!);
-  await remove(cluster.apiLoadBalancer!);
-  await remove(...Object.values(cluster.groups));
-  await api.put('network', `${cluster.router!.path}/remove_router_interface`, {
-    subnet_id: cluster.subnet.id,
-  });
-  for (const resource of [cluster.router!, cluster.subnet, cluster.network]) await remove(resource);
+  await Promise.all([
+    machines.then(() => remove(...Object.values(cluster.groups))),
+    removeNetwork(),
+  ]);
 }
 
 function withSlowCloud<T>(
@@ -71,7 +80,7 @@ export const floor: Benchmark = (runs) =>
         ours: result.seconds,
         unit: 's',
         against: { name: 'the floor', value: result.floor },
-        target: 1.25,
+        target: 1.15,
       },
       { measure: 'History of that teardown', ours: result.events, unit: 'events', target: 399 },
     ];

@@ -1,36 +1,37 @@
 // From delete to all gone on the lab: the real managers alone, and with the product beside them.
+import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { installBeside } from '../managers/support/installation.js';
 import { startManagement } from '../managers/support/managers.js';
-import { createCluster, emptyCloud, inCloud } from '../managers/support/real-cluster.js';
-import { inKubernetes, type RealCluster } from '../managers/support/real-cluster.js';
+import { emptyCloud, inCloud } from '../managers/support/real-cluster.js';
+import { WholeCluster } from '../managers/whole/cluster.js';
 import { eventually } from '../support/eventually.js';
-import type { TeardownRecord } from '../support/product.js';
 import { unique } from '../support/scene.js';
 import { startTemporal } from '../support/temporal-server.js';
-import { Project } from '../support/world/index.js';
-import { medians, type Benchmark, type Figure } from './measure.js';
+import { Project, type TestCluster } from '../support/world/index.js';
+import { medians, stepEnds, type Benchmark, type Figure } from './measure.js';
 
 const SIZES = [
-  { controlPlanes: 1, workers: 3 },
-  { controlPlanes: 3, workers: 20 },
+  { controlPlanes: 1, workers: 3, target: 0.35 },
+  { controlPlanes: 3, workers: 20, target: 0.5 },
 ];
 const PATIENCE = { timeoutMs: 15 * 60_000, everyMs: 250 };
 
 /** CAPO adds a machine to the load balancer after it has called it ready. */
-function balancerSettled({ project: { api }, apiLoadBalancer }: RealCluster, members: number) {
+async function balancerSettled(cluster: WholeCluster, members: number) {
+  const { api } = cluster.project;
+  const [balancer] = await inCloud(cluster, ['load-balancer']);
   const settled = async () => {
-    const { pools } = await apiLoadBalancer!.read();
+    const { pools, provisioning_status } = await balancer.read();
     const added = await api.list('load-balancer', `/pools/${pools[0].id}/members`, 'members');
-    const { provisioning_status } = await apiLoadBalancer!.read();
     return added.length === members && provisioning_status === 'ACTIVE';
   };
-  return eventually('the load balancer to settle', settled, { ...PATIENCE, everyMs: 1000 });
+  await eventually('the load balancer to settle', settled, { ...PATIENCE, everyMs: 1000 });
 }
 
-async function secondsToDelete(cluster: RealCluster) {
+async function secondsToDelete(cluster: WholeCluster) {
   const started = performance.now();
   await cluster.delete();
   // The Cluster goes last. Polling the cloud meanwhile would take CPU from what is measured.
@@ -40,19 +41,11 @@ async function secondsToDelete(cluster: RealCluster) {
   let looked = 0;
   const nothingLeft = async () => {
     looked = performance.now();
-    return (await Promise.all([inKubernetes(cluster), inCloud(cluster)])).flat().length === 0;
+    return (await Promise.all([cluster.objects(), inCloud(cluster)])).flat().length === 0;
   };
   await eventually(`all of ${cluster.path} to go`, nothingLeft, PATIENCE);
   return (looked - started) / 1000;
 }
-
-const secondsOfSteps = (record?: TeardownRecord) =>
-  Object.fromEntries(
-    (record?.steps ?? []).map(({ name, startedAt, finishedAt }: any) => [
-      name,
-      (Date.parse(finishedAt) - Date.parse(startedAt)) / 1000,
-    ]),
-  );
 
 export const lab: Benchmark = async (runs) => {
   if (!process.env.MANAGERS_DIR) {
@@ -61,25 +54,39 @@ export const lab: Benchmark = async (runs) => {
   }
   const cloudsYaml = join(process.env.LAB_DIR || '/tmp/openstack-lab', 'clouds.yaml');
   const project = await Project.open(parse(readFileSync(cloudsYaml, 'utf8')).clouds.demo);
-  const [management, temporal] = await Promise.all([startManagement(), startTemporal()]);
+  const [management, temporal] = await Promise.all([
+    startManagement({ kubeadm: true, heatStacks: true }),
+    startTemporal(),
+  ]);
   const names: string[] = [];
 
-  async function measure(size: (typeof SIZES)[number], withTeardown: boolean) {
+  async function measure(
+    { controlPlanes, workers }: (typeof SIZES)[number],
+    withTeardown: boolean,
+  ) {
     const [namespace, name] = [unique('bench'), unique('timed')];
-    const blueprint = { namespace, name, ...size, apiLoadBalancer: true };
+    const blueprint = { namespace, name, controlPlanes, workers, apiLoadBalancer: true };
+    const cluster = new WholeCluster(management, project, blueprint);
+    const guarded = cluster as unknown as TestCluster;
     const product = withTeardown ? installBeside(management, temporal.address) : undefined;
     names.push(name);
     try {
-      await product?.start();
-      const cluster = await createCluster(management.kube, project, blueprint);
-      await balancerSettled(cluster, size.controlPlanes);
-      await product?.guarded(cluster);
+      await Promise.all([cluster.create(async () => {}), product?.start()]);
+      await balancerSettled(cluster, controlPlanes);
+      await product?.guarded(guarded);
+      await cluster.dieWithControlPlane();
+      const deletedAt = Date.now();
       const seconds = await secondsToDelete(cluster);
-      const record = await product?.ended(cluster, 'clean');
+      const record = await product?.ended(guarded, 'clean');
+      assert(!record || record.workload?.state === 'heard', 'The workload cluster was not heard.');
+      assert(
+        !record?.notes.some((note) => /^(Round|CAPO recorded)/.test(note)),
+        'Something was rebuilt.',
+      );
       names.pop();
-      return { seconds, ...secondsOfSteps(record) };
+      return { seconds, ...stepEnds(record, deletedAt) };
     } finally {
-      await product?.stop();
+      await Promise.all([product?.stop(), cluster.stop()]);
     }
   }
 
@@ -87,16 +94,16 @@ export const lab: Benchmark = async (runs) => {
     const figures: Figure[] = [];
     for (const size of SIZES) {
       const machines = `${size.controlPlanes}+${size.workers} machines`;
-      const [alone, helped] = await medians(runs, {
-        [`${machines}, the managers alone`]: () => measure(size, false),
+      const [helped, alone] = await medians(runs, {
         [machines]: () => measure(size, true),
+        [`${machines}, the managers alone`]: () => measure(size, false),
       });
       figures.push({
         measure: `${machines} on the lab, with the real managers`,
         ours: helped.seconds,
         unit: 's',
         against: { name: 'the managers alone', value: alone.seconds },
-        target: 0.5,
+        target: size.target,
       });
     }
     return figures;

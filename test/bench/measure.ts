@@ -84,3 +84,12 @@ export function cpuMeter(processes: Record<string, Running>) {
       meters.map(({ name, its, before }) => [`${name}Cpu`, cpuSeconds(its) - before]),
     );
 }
+
+/** For each step, the seconds from the deletion to its end. */
+export const stepEnds = (record: { steps: any[] } | undefined, deletedAt: number): Numbers =>
+  Object.fromEntries(
+    (record?.steps ?? []).map(({ name, finishedAt }) => [
+      name,
+      (Date.parse(finishedAt) - deletedAt) / 1000,
+    ]),
+  );

@@ -1,9 +1,9 @@
 // How `status` and `list` grow with the number of records.
 import pLimit from 'p-limit';
-import { Records } from '../../clients/kubernetes/records.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
+import { Records } from '../../clients/kubernetes/records.js';
 import { exits } from '../support/operator.js';
-import { buildLarge, withBed, withCloud } from './bed.js';
+import { finishedTeardown, withBed, withCloud } from './bed.js';
 import { medians, seconds, type Benchmark } from './measure.js';
 
 const BLOCKED = 10;
@@ -11,11 +11,7 @@ const BLOCKED = 10;
 export const records: Benchmark = (runs) =>
   withBed((bed) =>
     withCloud(async (project) => {
-      const cluster = await buildLarge(bed, project, 1, 3);
-      const product = bed.install({ namespaces: [cluster.namespace] });
-      await product.start();
-      await cluster.delete();
-      await product.ended(cluster, 'clean').finally(() => product.stop());
+      const { cluster, product } = await finishedTeardown(bed, project);
       const store = new Records(Kube.connect(bed.kube.access), product.settings.recordNamespace);
       const { record } = (await store.get(cluster.uid))!;
 

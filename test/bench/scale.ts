@@ -30,18 +30,18 @@ function fleetOf(bed: Bed, amount: number) {
 export const fleet: Benchmark = (runs) =>
   withBed(async (bed) => {
     const [few, all] = await medians(runs, {
-      '20 clusters': () => fleetOf(bed, 20),
-      '200 clusters': () => fleetOf(bed, 200),
+      '100 clusters': () => fleetOf(bed, 100),
+      '1,000 clusters': () => fleetOf(bed, 1000),
     });
     return [
       {
-        measure: '200 clusters at once, all clean',
+        measure: '1,000 clusters at once, all clean',
         ours: all.seconds,
         unit: 's',
-        against: { name: '20 clusters', value: few.seconds },
-        target: 11,
+        against: { name: '100 clusters', value: few.seconds },
+        target: 10.5,
       },
-      { measure: "The worker's memory meanwhile", ours: all.megabytes, unit: 'MB', target: 600 },
+      { measure: "The worker's memory meanwhile", ours: all.megabytes, unit: 'MB', target: 700 },
     ];
   });
 

@@ -168,3 +168,30 @@ scenario.simulated(
     await stage.mustSurvive(cluster.owned);
   },
 );
+
+scenario.simulated(
+  'a teardown that is cancelled by name while `resume -A` asks stays cancelled and paused',
+  {},
+  async (stage) => {
+    const product = stage.install();
+    await product.start();
+    const [cluster] = await many(stage, 1, { guardedBy: product });
+    const hold = await holdControlPlane(cluster);
+    await stage.mustSurvive(cluster.owned);
+    await cluster.delete();
+    await product.blocked(cluster, 'hook');
+    const fleet = ['-A', '-n', stage.namespace];
+    await asOperator(product, 'cancel', ...fleet, '--pause');
+    await hold.release();
+
+    const { code, screen } = await atTerminal(
+      product,
+      ['resume', ...fleet],
+      [['to go ahead:', '1\r', () => asOperator(product, 'cancel', cluster.path)]],
+    );
+
+    expect([code, screen]).toEqual([1, expect.stringContaining('cancelled it on its own')]);
+    expect(await product.record(cluster)).toMatchObject({ state: 'stopped' });
+    expect((await stage.kube.get(cluster.cluster))!.spec.paused).toBe(true);
+  },
+);

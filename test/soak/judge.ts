@@ -95,11 +95,15 @@ function prerequisites(site: Site, resource: Resource): [KubeObject[], Resource[
     );
     if (resource !== server)
       return [owners, resource === port && trunk ? [server, trunk] : [server]];
-    const earlier = cluster.workers.includes(machine)
-      ? []
-      : [...cluster.workers, ...(machine === cluster.bastion ? [cluster.controlPlane] : [])];
-    return [owners, earlier.flatMap(resourcesOf)];
+    return [owners, []];
   }
+  // No site has a hook, so nobody needs the API. But CAPO would rebuild these.
+  const { apiLoadBalancer, apiFloatingIp, controlPlane } = cluster;
+  if (apiLoadBalancer && [apiLoadBalancer, apiFloatingIp].includes(resource))
+    return [[openStackCluster], []];
+  // The cloud controller runs on the control plane.
+  if (['load-balancer', 'floating-ip'].includes(resource.kind))
+    return [[openStackCluster], [controlPlane.server]];
 
   const ofMachines = machinesOf(site).flatMap(resourcesOf);
   const onNetwork = ofKind(doomed, 'load-balancer', 'floating-ip', 'stack');

@@ -16,13 +16,27 @@ describe('the order of the steps', () => {
     expect(await workflow.result()).toEqual(RESULT);
     const timeline = await workflow.timeline();
     for (const name of CLUSTER_STEPS) {
-      const { after, afterUnlessBlocked = [] } = STEPS[name];
+      const { after, afterUnlessBlocked = [], afterUnlessParallel = [] } = STEPS[name];
       const before = timeline.slice(0, timeline.indexOf(`start ${name}`));
-      const ends = [after, afterUnlessBlocked].flat().map((earlier) => `end ${earlier}`);
+      const ends = [after, afterUnlessBlocked, afterUnlessParallel]
+        .flat()
+        .map((earlier) => `end ${earlier}`);
       expect(before).toEqual(expect.arrayContaining(ends));
       expect(inputsOf(name)).toEqual([target]);
     }
     expect(inputsOf('machine')).toEqual([]);
+  });
+
+  test('if `hooks` allows it, only the steps that need the workers gone wait for them', async () => {
+    const workers = withheld();
+    const { start } = await scripted({ hooks: [{ ...DONE, parallel: true }], workers: [workers] });
+    const workflow = await start();
+
+    const timeline = await workflow.reached('end tls-and-dns');
+    for (const step of ['volumes', 'heat-stacks', 'security-groups', 'network'])
+      expect(timeline).not.toContain(`start ${step}`);
+    workers.give(DONE);
+    expect(await workflow.result()).toEqual(RESULT);
   });
 
   test('volumes runs beside load-balancers, and holds back only verify', async () => {

@@ -111,6 +111,8 @@ const server: Rule<Server> = {
       ? byPolicy(`an object of machine ${machine.name} vanished while the teardown was paused`)
       : undefined;
   },
+
+  details: ({ locked }) => ({ locked: locked || undefined }),
 };
 
 /** CAPO makes neither server groups nor key pairs, so they are only reported. */

@@ -13,12 +13,14 @@ function ancestorsOf(name, found = new Set()) {
 describe('the table', () => {
   // This also rules out a cycle.
   test.each(STEP_NAMES)('%s waits only for earlier rows', (name) => {
-    const { after, afterUnlessBlocked = [] } = STEPS[name];
+    const { after, afterUnlessBlocked = [], afterUnlessParallel = [] } = STEPS[name];
     const earlierRows = STEP_NAMES.slice(0, STEP_NAMES.indexOf(name));
 
-    expect([after, afterUnlessBlocked].flat().filter((it) => !earlierRows.includes(it))).toEqual(
-      [],
-    );
+    expect(
+      [after, afterUnlessBlocked, afterUnlessParallel]
+        .flat()
+        .filter((it) => !earlierRows.includes(it)),
+    ).toEqual([]);
   });
 
   test('the last row, which ends the teardown, comes after every other', () => {

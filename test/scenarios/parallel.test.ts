@@ -1,0 +1,171 @@
+// What goes at the same time, and what must wait.
+import { expectGone, remember } from '../support/assertions.js';
+import { exits } from '../support/operator.js';
+import { useScene, type Stage } from '../support/scene.js';
+import type { Simulator } from '../support/simulator/index.js';
+import type { Resource } from '../support/world/resources.js';
+import { resourcesOf } from '../support/world/cluster-cloud.js';
+import { addServiceLoadBalancer, annotate, type TestCluster } from '../support/world/index.js';
+
+const scenario = useScene({ settings: { blockedAfter: '10m' } });
+const HOOK = 'pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup';
+const WHOLE = {
+  controlPlaneKind: 'KubeadmControlPlane',
+  workers: 1,
+  apiLoadBalancer: true,
+  bastion: true,
+} as const;
+
+/** The cloud does not answer the delete of this resource until the returned function is called. */
+function delayDelete({ simulator }: { simulator: Simulator }, { id }: Resource) {
+  let release!: () => void;
+  const released = new Promise<void>((resolve) => (release = resolve));
+  const asked = new Promise<void>((resolve) =>
+    simulator.intercept(() => (resolve(), released), { write: true, id }),
+  );
+  return Object.assign(release, { asked });
+}
+
+const apiOf = (cluster: TestCluster) => [
+  cluster.apiLoadBalancer!,
+  cluster.apiFloatingIp!,
+  ...resourcesOf(cluster.controlPlane),
+];
+
+const stepIs = (stage: Stage, cluster: TestCluster, step: string, state: string) =>
+  stage.product.wait(`${step} to be ${state}`, cluster.name, async () =>
+    (await stage.product.record(cluster))?.steps.some(
+      (it) => it.name === step && it.state === state,
+    ),
+  );
+
+scenario.simulated(
+  'a slow worker holds back the network and the groups, and nothing else',
+  {},
+  async (stage) => {
+    const cluster = await stage.cluster('slow', WHOLE);
+    const service = await addServiceLoadBalancer(cluster);
+    const expectNetworkIntact = await remember(
+      cluster.network,
+      cluster.subnet,
+      cluster.router!,
+      Object.values(cluster.groups),
+    );
+    const release = delayDelete(stage, cluster.workers[0].server);
+
+    await cluster.delete();
+
+    await stepIs(stage, cluster, 'load-balancers', 'done');
+    await expectGone(apiOf(cluster), resourcesOf(cluster.bastion!), service.all);
+    await expectNetworkIntact();
+    release();
+    await stage.product.ended(cluster, 'clean');
+    await expectGone(cluster);
+  },
+);
+
+scenario.simulated(
+  "a Service's load balancer waits for the control plane, where its controller runs",
+  {},
+  async (stage) => {
+    const cluster = await stage.cluster('ccm', WHOLE);
+    const service = await addServiceLoadBalancer(cluster);
+    const expectServiceIntact = await remember(service.all);
+    const release = delayDelete(stage, cluster.controlPlane.server);
+
+    await cluster.delete();
+
+    await release.asked;
+    for (const step of ['workers', 'bastion']) await stepIs(stage, cluster, step, 'done');
+    await expectServiceIntact();
+    release();
+    await stage.product.ended(cluster, 'clean');
+    await expectGone(cluster, service.all);
+  },
+);
+
+for (const [what, step, options] of [
+  ["a worker's hook", 'workers', { workers: [{ annotations: { [HOOK]: '' } }] }],
+  [
+    "a control plane machine's hook",
+    'control-plane',
+    { controlPlane: { annotations: { [HOOK]: '' } } },
+  ],
+  ["a worker's finalizer", 'workers', { workers: [{ finalizers: ['example.com/backup'] }] }],
+] as const) {
+  scenario.simulated(`${what} keeps the API alive`, {}, async (stage) => {
+    const cluster = await stage.cluster('held', { ...WHOLE, ...options } as any);
+    const expectApiIntact = await remember(apiOf(cluster));
+    const hold = what.endsWith('hook') ? HOOK : 'example.com/backup';
+
+    await cluster.delete();
+
+    await stage.product.wait('the wait', cluster.name, async () =>
+      JSON.stringify((await stage.product.record(cluster)) ?? '').includes(hold),
+    );
+    const { steps } = (await stage.product.record(cluster))!;
+    expect(steps.find(({ state }) => ['running', 'blocked'].includes(state))!.name).toBe(step);
+    await expectApiIntact();
+    expect(
+      (await stage.kube.get(cluster.openStackCluster))!.metadata.deletionTimestamp,
+    ).toBeUndefined();
+
+    await exits(0, stage.product, 'resolve', cluster.path, '--release', hold, '--yes');
+    await stage.product.ended(cluster, 'clean');
+    await expectGone(cluster);
+  });
+}
+
+scenario.simulated('a hook that appears after `hooks` brings the order back', {}, async (stage) => {
+  const { kube, product } = stage;
+  const cluster = await stage.cluster('late', WHOLE);
+  const expectServerIntact = await remember(resourcesOf(cluster.controlPlane));
+  const machine = cluster.object('Machine', cluster.controlPlane.name);
+  const release = delayDelete(stage, cluster.apiLoadBalancer!);
+
+  await cluster.delete();
+  await release.asked;
+  await annotate(kube, machine, { [HOOK]: '' });
+  release();
+
+  await product.wait('the wait', cluster.name, async () =>
+    JSON.stringify(await product.record(cluster)).includes(HOOK),
+  );
+  await expectServerIntact();
+  await annotate(kube, machine, { [HOOK]: null });
+  await product.ended(cluster, 'clean');
+  await expectGone(cluster);
+});
+
+scenario.simulated(
+  'a pause that comes while only the cloud is polled stops the next delete',
+  {},
+  async (stage) => {
+    const { kube, product, simulator } = stage;
+    const cluster = await stage.cluster('polled', { isolated: true });
+    const { server, port } = cluster.controlPlane;
+    simulator.knobs.latency.serverDelete = 2000;
+    const isDeleting = () =>
+      simulator.calls.some(({ write, target }) => write && target?.id === server.id);
+    let polls = 0;
+    // By the third poll, the step has read its objects as deleted, and reads them no more.
+    simulator.intercept(
+      async () => {
+        if (++polls === 3) await kube.patch(cluster.cluster, { spec: { paused: true } });
+      },
+      { service: 'compute', write: false, when: isDeleting },
+    );
+
+    await cluster.delete();
+
+    await product.wait(
+      'the pause',
+      cluster.name,
+      async () => (await product.record(cluster))?.state === 'paused',
+    );
+    expect(await port.read()).toBeDefined();
+    await kube.patch(cluster.cluster, { spec: { paused: false } });
+    await product.ended(cluster, 'clean');
+    await expectGone(cluster);
+  },
+);
