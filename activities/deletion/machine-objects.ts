@@ -1,18 +1,20 @@
 // After CAPO deletes a server it sleeps for ten seconds, and the machine's objects stay that long.
-// The teardown need not wait for that. So the objects of an ordinary machine are removed during the
-// later steps, and only `verify` waits for them.
+// The cloud need not wait for that. So the objects of an ordinary machine have a step of their own,
+// `machine-objects`, which runs beside the removal of the network.
 import { partition } from 'es-toolkit/array';
-import { KubeError } from '../../clients/kubernetes/errors.js';
-import { CloudError } from '../../clients/openstack/errors.js';
 import { hasOnlyStockFinalizers } from '../../model/kube/finalizers.js';
 import { objectsOf, type Role } from '../../model/kube/machines.js';
 import { isDeleting, type KubeObject } from '../../model/kube/objects.js';
-import { isFinished, stepOf } from '../../model/teardown/progress.js';
-import { MACHINE_STEPS } from '../../model/teardown/steps.js';
 import type { Wait } from '../../model/teardown/waits.js';
 import { compact } from '../../model/util/collections.js';
 import { count } from '../../model/util/text.js';
-import { mustWait, type Step, type StepContext, type StepResult } from '../step-context.js';
+import {
+  mustWait,
+  skipped,
+  type Step,
+  type StepContext,
+  type StepResult,
+} from '../step-context.js';
 import { askWorkloadAgain } from '../workload.js';
 import { deleteAndWait } from './finalizers.js';
 import {
@@ -111,40 +113,18 @@ function inOrderOfRemoval({ objects }: StepContext, machines: MachineState[]): K
 }
 
 /** Removes the objects that `removeMachines` did not wait for. */
-export async function removeMachineObjects(
-  context: StepContext,
-): Promise<{ waits: Wait[]; cleared?: string[] }> {
+export const removeMachineObjects: Step = async (context) => {
   const { workerOwners, controlPlane } = context.objects;
   const machines = machinesOf(context).filter((machine) => objectsOf(machine).length > 0);
   const ownersAreDeleted = compact([...workerOwners, controlPlane]).every(isDeleting);
   // Something has been created again. `verify` will make the machines' own steps run again.
   if (!ownersAreDeleted || !machines.every((each) => isOrdinary(context, each)))
-    return { waits: [] };
+    return skipped('new objects have appeared');
 
   const { waits, cleared } = await runStages(context, CLOUD_STAGES, machines);
   for (const group of inOrderOfRemoval(context, machines)) {
     if (!waits.every(({ removed }) => removed)) break;
     waits.push(...(await deleteAndWait(context, group)));
   }
-  return { waits, cleared };
-}
-
-/** While this step waits anyway, it also removes those objects. It never waits for them. */
-export const alsoRemovingMachineObjects =
-  (step: Step): Step =>
-  async (context) => {
-    const result = await step(context);
-    const serversAreGone = MACHINE_STEPS.every((it) =>
-      isFinished(stepOf(context.store.record, it)),
-    );
-    if (result.state !== 'waiting' || !serversAreGone) return result;
-    try {
-      const { waits, cleared } = await removeMachineObjects(context);
-      const optional = waits.map((wait) => ({ ...wait, optional: true }));
-      return { state: 'waiting', waits: [...result.waits, ...optional], cleared };
-    } catch (error) {
-      // If the error lasts, `verify` reports it.
-      if (error instanceof KubeError || error instanceof CloudError) return result;
-      throw error;
-    }
-  };
+  return mustWait(waits) ? { state: 'waiting', waits, cleared } : { state: 'done' };
+};

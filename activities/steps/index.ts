@@ -1,5 +1,5 @@
 import type { StepName } from '../../model/teardown/steps.js';
-import { alsoRemovingMachineObjects } from '../deletion/machine-objects.js';
+import { removeMachineObjects } from '../deletion/machine-objects.js';
 import type { Step } from '../step-context.js';
 import { startRemovingApiLoadBalancer } from './api-load-balancer.js';
 import { settleCredentials } from './credentials.js';
@@ -26,12 +26,13 @@ export const STEP_FUNCTIONS: Record<StepName, Step> = {
   'api-load-balancer': startRemovingApiLoadBalancer,
   'control-plane': removeControlPlane,
   bastion: removeBastion,
-  'load-balancers': alsoRemovingMachineObjects(removeLoadBalancers),
+  'machine-objects': removeMachineObjects,
+  'load-balancers': removeLoadBalancers,
   volumes: removeVolumes,
   'tls-and-dns': removeTlsAndDns,
   'heat-stacks': removeHeatStacks,
   'security-groups': removeSecurityGroups,
-  network: alsoRemovingMachineObjects(removeNetwork),
+  network: removeNetwork,
   verify: verifyNothingIsLeft,
   credentials: settleCredentials,
   release: releaseCluster,

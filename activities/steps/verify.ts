@@ -7,10 +7,9 @@ import { addFindings, addNotes, repeatSteps, summaryOf } from '../../model/teard
 import { isToDelete, type Finding } from '../../model/teardown/record.js';
 import type { Kind } from '../../model/teardown/steps.js';
 import { byDecision, type Wait } from '../../model/teardown/waits.js';
-import { MAX_RECREATIONS, recreatedWait, deleteHeatStacks } from '../deletion/heat-stacks.js';
-import { removeMachineObjects } from '../deletion/machine-objects.js';
+import { deleteHeatStacks, MAX_RECREATIONS, recreatedWait } from '../deletion/heat-stacks.js';
 import { deleteResources } from '../deletion/resources.js';
-import { mustWait, type Step, type StepContext } from '../step-context.js';
+import type { Step, StepContext } from '../step-context.js';
 
 const isInCloud = ({ kind }: Finding): boolean => CLOUD_KINDS.includes(kind as Kind);
 
@@ -51,9 +50,6 @@ function cameBack(kind: string, id: string, label: string): Wait {
 
 export const verifyNothingIsLeft: Step = async (context) => {
   const { store, cloud, heatStacks } = context;
-  const machineObjects = await removeMachineObjects(context);
-  if (mustWait(machineObjects.waits)) return { state: 'waiting', ...machineObjects };
-
   const listed = await cloud.list(CLOUD_KINDS);
   const unchecked = uncheckedServices(context);
   await store.update((draft) => {

@@ -1,6 +1,6 @@
 // The step table. The workflow, the record, `plan` and the table in docs/teardown.md follow from it.
 
-export const MACHINE_STEPS = ['workers', 'control-plane', 'bastion'] as const;
+const MACHINE_STEPS = ['workers', 'control-plane', 'bastion'] as const;
 const MACHINE_KINDS = ['server', 'stack', 'trunk', 'port'] as const;
 
 const TABLE = {
@@ -51,6 +51,13 @@ const TABLE = {
     role: 'bastion',
     removes: MACHINE_KINDS,
   },
+  'machine-objects': {
+    title: "Remove the machines' last objects",
+    activity: 'removeMachineObjects',
+    after: MACHINE_STEPS,
+    needs: 'all objects',
+    since: '0.4.0',
+  },
   // The cloud controller could create load balancers for as long as the control plane runs.
   'load-balancers': {
     title: 'Remove load balancers and floating IPs',
@@ -100,7 +107,7 @@ const TABLE = {
   verify: {
     title: 'Verify that nothing is left',
     activity: 'verifyNothingIsLeft',
-    after: ['volumes', 'tls-and-dns', 'security-groups', 'network'],
+    after: ['machine-objects', 'volumes', 'tls-and-dns', 'security-groups', 'network'],
     needs: 'all objects',
     reports: ['server-group', 'key-pair'],
   },

@@ -86,7 +86,7 @@ export class SecretGuards {
   }
 
   async guard(ref: SecretRef, secret: KubeObject): Promise<void> {
-    await this.list.set(ref, true);
+    if (!(await this.list.has(ref)) || !isGuarded(secret)) await this.list.set(ref, true);
     await this.guards.add(secret);
   }
 

@@ -15,6 +15,8 @@ export class SecretList {
     this.write(Object.fromEntries(entries)),
   );
 
+  private listed?: Set<string>;
+
   constructor(
     private readonly kube: Kube,
     private readonly namespace: string,
@@ -25,8 +27,16 @@ export class SecretList {
     return compact(Object.values(list?.data ?? {})).map(parseRef);
   }
 
-  set(ref: SecretRef, listed: boolean): Promise<void> {
-    return this.change([secretDigest(ref), listed ? secretPath(ref) : null]);
+  /** From memory. A starter that begins asks this for every Secret, and the list is large. */
+  async has(ref: SecretRef): Promise<boolean> {
+    this.listed ??= new Set((await this.read()).map(secretPath));
+    return this.listed.has(secretPath(ref));
+  }
+
+  async set(ref: SecretRef, listed: boolean): Promise<void> {
+    this.listed?.delete(secretPath(ref));
+    await this.change([secretDigest(ref), listed ? secretPath(ref) : null]);
+    if (listed) this.listed?.add(secretPath(ref));
   }
 
   private async write(data: Record<string, string | null>): Promise<void> {

@@ -1,29 +1,16 @@
 // The starter with a large living fleet: its memory, what it does at rest, and how soon it reacts.
+import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import pLimit from 'p-limit';
 import { eventually } from '../support/eventually.js';
 import { workflowIdOf } from '../support/temporal-client.js';
-import { buildClusterCloud } from '../support/world/cluster-cloud.js';
-import { buildClusterObjects } from '../support/world/cluster-objects.js';
-import { withBed, withCloud, type Bed } from './bed.js';
-import { medians, peakMegabytes, percentile, type Benchmark } from './measure.js';
+import { WatchProxy } from '../support/watch-proxy.js';
+import { addCrowd } from '../support/world/crowd.js';
+import { fresh, withBed, withCloud, type Bed } from './bed.js';
+import { medians, peakMegabytes, seconds, type Benchmark } from './measure.js';
 
-const CLUSTERS = 2000;
-const DELETIONS = 100;
-const REST_MS = 30_000;
-
-/** The API server's own count of the writes to all that the product could write to. */
-async function kubernetesWrites({ kube }: Bed) {
-  const metrics: string = await kube.request('GET', '/metrics');
-  return metrics
-    .split('\n')
-    .filter(
-      (line) =>
-        /^apiserver_request_total.*verb="(POST|PUT|PATCH|APPLY|DELETE)"/.test(line) &&
-        !line.includes('resource="leases"'),
-    )
-    .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
-}
+const CLUSTERS = 10_000;
+const DELETIONS = 20;
+const REST_MS = 60_000;
 
 async function reactionSeconds({ kube, client }: Bed, cluster: any) {
   const { namespace, name, uid } = cluster.metadata;
@@ -40,79 +27,63 @@ async function reactionSeconds({ kube, client }: Bed, cluster: any) {
 export const starter: Benchmark = (runs) =>
   withBed((bed) =>
     withCloud(async (project, cloud) => {
-      // The starter never looks at a cloud, so one set of resources stands behind all the clusters.
-      const resources = await buildClusterCloud(project, {
-        namespace: 'any',
-        name: 'living',
-        apiLoadBalancer: true,
-      });
-      const fleet = await pLimit(16).map(
-        Array.from({ length: CLUSTERS + (runs - 1) * DELETIONS }),
-        async (_, index) => {
-          const { cluster } = await buildClusterObjects(bed.kube, project, resources, {
-            namespace: `team-${index}`,
-            name: 'living',
-            apiLoadBalancer: true,
-          });
-          return cluster;
-        },
-      );
-      const product = bed.install({ allNamespaces: true, grace: '30s' });
+      const fleet = await addCrowd(bed.kube, project, CLUSTERS + 2 * runs * DELETIONS);
+      const proxy = await WatchProxy.open(bed.kube.access);
+      const recordNamespace = fresh('records');
 
-      async function measure() {
-        const daemon = await product.start('starter');
-        for (const cluster of fleet)
-          await eventually('the guard', async () =>
-            (await bed.kube.get(cluster))!.metadata.finalizers.includes('capo-teardown.io/guard'),
-          );
-        await eventually('the starter to settle', async () => {
-          const before = await kubernetesWrites(bed);
-          await sleep(2000);
-          return (await kubernetesWrites(bed)) === before;
+      /** A starter that begins checks each Secret once. */
+      const settled = () =>
+        eventually(
+          'the starter to settle',
+          async () => {
+            proxy.reset();
+            await sleep(3000);
+            return proxy.requests.length < 10;
+          },
+          { timeoutMs: 30 * 60_000 },
+        );
+
+      async function measure(watchSecrets: boolean) {
+        const product = bed.install({
+          allNamespaces: true,
+          grace: undefined,
+          recordNamespace,
+          watchSecrets,
         });
-        const before = await kubernetesWrites(bed);
+        product.env.KUBECONFIG = proxy.kubeconfig();
+        const daemon = await product.start('starter');
+        const startUp = await seconds(settled);
+        const { metadata } = (await bed.kube.get(fleet.at(-1)!))!;
+        assert(metadata.finalizers.includes('capo-teardown.io/guard'), 'The fleet is not guarded.');
+        proxy.reset();
         await sleep(REST_MS);
-        const writes = (await kubernetesWrites(bed)) - before;
+        const requests = proxy.requests.length;
 
         const deleted = fleet.splice(0, DELETIONS);
         const reactions = [];
         for (const cluster of deleted) reactions.push(await reactionSeconds(bed, cluster));
         const megabytes = peakMegabytes(daemon);
-        await daemon.stop();
-        for (const { metadata } of deleted) {
-          await bed.kube.removeFinalizers({ kind: 'Cluster', metadata });
-          await bed.kube.delete({
-            kind: 'ConfigMap',
-            metadata: {
-              namespace: product.settings.recordNamespace,
-              name: `teardown-${metadata.uid}`,
-            },
-          });
-          await bed.kube.removeFinalizers({ kind: 'OpenStackCluster', metadata });
-        }
-        return {
-          megabytes,
-          writes,
-          calls: cloud.calls.filter(({ caller }) => caller === 'product').length,
-          p99: percentile(reactions, 0.99),
-        };
+        await product.stop();
+        assert(!cloud.calls.some(({ caller }) => caller === 'product'), 'It called the cloud.');
+        return { megabytes, requests, startUp, slowest: Math.max(...reactions) };
       }
-      const [result] = await medians(runs, { 'the starter': measure });
-      return [
-        {
-          measure: 'Starter with 2,000 clusters: memory',
-          ours: result.megabytes,
-          unit: 'MB',
-          target: 300,
-        },
-        {
-          measure: 'Starter at rest: Kubernetes writes',
-          ours: result.writes,
-          unit: 'in 30 s',
-          target: 0,
-        },
-        { measure: 'Starter: cloud calls', ours: result.calls, unit: 'calls', target: 0 },
-        { measure: 'Deletion to workflow start, p99', ours: result.p99, unit: 's', target: 1 },
-      ];
+      const results = await medians(runs, {
+        'the starter': () => measure(false),
+        'the starter with watchSecrets': () => measure(true),
+      });
+      await proxy.close();
+      return results.flatMap(({ megabytes, requests, slowest }, index) => {
+        const name = `Starter with 10,000 clusters${index ? ' and `watchSecrets`' : ''}`;
+        return [
+          { measure: `${name}: memory`, ours: megabytes, unit: 'MB', target: 500 },
+          { measure: `${name}: requests at rest`, ours: requests, unit: 'a minute', target: 59 },
+          {
+            measure: `${name}: deletion to workflow start, slowest of 20`,
+            ours: slowest,
+            unit: 's',
+            target: 1,
+          },
+        ];
+      });
     }),
   );

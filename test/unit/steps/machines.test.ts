@@ -3,6 +3,7 @@ import {
   MANAGED_BY_ANNOTATION,
   PRE_TERMINATE_HOOK,
 } from '../../../model/kube/names.js';
+import { mayRunInParallel } from '../../../model/teardown/parallel.js';
 import { annotated, DELETING, object, ownedBy } from '../ownership/objects.js';
 import { a, userOf } from '../ownership/situation.js';
 import {
@@ -263,5 +264,87 @@ describe('bastion', () => {
       waitingFor({ cause: 'shared-network', ends: 'never', id: 'team/lodger' }),
     );
     expect(teardown.calls).toEqual([]);
+  });
+});
+
+describe('machine-objects', () => {
+  test('the finalizers go from the inside out, and only once the server is gone', async () => {
+    const teardown = new Teardown({
+      objects: machines(['web-a']),
+      resources: serverAndPort('web-a'),
+    });
+    await teardown.settle('machine-objects');
+
+    expect(teardown.calls).toEqual([
+      'delete server/web-a-vm',
+      'delete port/web-a-nic',
+      `release OpenStackServer/web-a ${CAPO_SERVER_FINALIZER}`,
+      `release OpenStackMachine/web-a ${CAPO_MACHINE_FINALIZER}`,
+      `release Machine/web-a ${MACHINE_FINALIZER}`,
+    ]);
+  });
+
+  test("kubeadm's hook is not waited for while a worker's Machine is left", async () => {
+    const [worker] = machines(['web-a']).machines;
+    const hook = annotated(`${PRE_TERMINATE_HOOK}/kcp-cleanup`);
+    const ofControlPlane = machines(['web-cp'], { ...CONTROL_PLANE, ...hook });
+    const teardown = new Teardown({ objects: machines(['web-a']), settings: { grace: '30s' } });
+    teardown.change(ofControlPlane);
+    teardown.change({ ...NO_MACHINES, machines: [worker, ...ofControlPlane.machines] });
+    teardown.record.parallel = true;
+
+    await teardown.round('machine-objects');
+    expect(teardown.calls).toEqual(['nudge Machine/web-a']);
+
+    teardown.change({ machines: ofControlPlane.machines });
+    expect(await teardown.round('machine-objects')).toMatchObject(
+      waitingFor({ cause: 'hook', ends: 'surely', id: 'team/web-cp' }),
+    );
+  });
+});
+
+test('a hook on one control plane machine keeps the servers of all', async () => {
+  const [held, free] = [
+    machines(['web-cp1'], { ...CONTROL_PLANE, ...annotated(`${PRE_TERMINATE_HOOK}/backup`) }),
+    machines(['web-cp2'], CONTROL_PLANE),
+  ];
+  const teardown = new Teardown({
+    objects: Object.fromEntries(
+      Object.keys(held).map((key) => [key, [...held[key], ...free[key]]]),
+    ),
+    resources: ['web-cp1', 'web-cp2'].flatMap((name) => serverAndPort(name)),
+  });
+
+  expect(await teardown.settle('control-plane')).toMatchObject(waitingFor({ cause: 'hook' }));
+  expect(teardown.calls).toEqual([]);
+});
+
+describe('whether the machines may go in parallel', () => {
+  const server = (more) => ({
+    kind: 'server',
+    verdict: 'owned',
+    claim: { machine: 'web-a' },
+    ...more,
+  });
+  const foreignMachine = () => {
+    const [machine] = machines(['web-b']).machines;
+    machine.spec.infrastructureRef.kind = 'Metal3Machine';
+    return { machines: [machine] };
+  };
+
+  test.each([
+    ['only stock controllers', {}, server(), true],
+    ['a hook', machines(['web-a'], annotated(`${PRE_TERMINATE_HOOK}/backup`)), server(), false],
+    ['a finalizer', machines(['web-a'], { finalizers: [OTHER_FINALIZER] }), server(), false],
+    ['RKE2', { controlPlane: object('RKE2ControlPlane', 'web-cp') }, server(), false],
+    ['a MachinePool', { workerOwners: [object('MachinePool', 'pool')] }, server(), false],
+    ["another provider's machine", foreignMachine(), server(), false],
+    ['a locked server', {}, server({ locked: true }), false],
+    ['a kept server', {}, server({ verdict: 'kept' }), false],
+  ])('with %s', (_, objects, finding, expected) => {
+    const teardown = withWorkers(['web-a'], { objects });
+    teardown.record.resources = [finding];
+
+    expect(mayRunInParallel(teardown.record, teardown.objects)).toBe(expected);
   });
 });

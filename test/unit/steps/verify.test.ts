@@ -1,16 +1,7 @@
 import { MAX_RECREATIONS } from '../../../activities/deletion/heat-stacks.js';
 import { finalStateOf, isFinished } from '../../../model/teardown/progress.js';
 import { neighbour, OURS } from '../ownership/situation.js';
-import {
-  CAPO_MACHINE_FINALIZER,
-  CAPO_SERVER_FINALIZER,
-  cloudError,
-  csiVolume,
-  LIVING,
-  MACHINE_FINALIZER,
-  machines,
-  serverAndPort,
-} from './objects.js';
+import { cloudError, csiVolume, LIVING, machines } from './objects.js';
 import { decisionsIn, Teardown, waitingFor } from './teardown.js';
 
 function atVerify(situation = {}) {
@@ -85,25 +76,4 @@ test('after the last repeat it blocks, and goes on deleting until nothing comes 
   expect(decisionsIn(result)).toContain('retry');
   expect(finishedSteps(teardown)).toContain('security-groups');
   expect(await teardown.round('verify')).toMatchObject({ state: 'done' });
-});
-
-test("it waits for the machines' objects, and releases them only once the server is gone", async () => {
-  const teardown = atVerify({ objects: machines(['web-a']), resources: serverAndPort('web-a') });
-
-  expect(await teardown.settle('verify')).toMatchObject(
-    waitingFor(
-      ...['OpenStackServer', 'OpenStackMachine', 'Machine'].map((kind) => ({
-        kind,
-        removed: true,
-      })),
-    ),
-  );
-  expect(teardown.calls).toEqual([
-    'delete server/web-a-vm',
-    'delete port/web-a-nic',
-    `release OpenStackServer/web-a ${CAPO_SERVER_FINALIZER}`,
-    `release OpenStackMachine/web-a ${CAPO_MACHINE_FINALIZER}`,
-    `release Machine/web-a ${MACHINE_FINALIZER}`,
-  ]);
-  expect(teardown.record.rounds).toBe(0);
 });
