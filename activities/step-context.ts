@@ -1,5 +1,5 @@
-// A step is a function from a read-only context to a result. It is called again, with a new context,
-// for as long as the result is `waiting`. Each call is a round.
+// A step is a function from a read-only context to a result. It is called again for as long as the
+// result is `waiting`. Each call is a round. A round that deletes or writes always has a new context.
 import type { Session } from '../clients/openstack/session.js';
 import type { CloudResource } from '../model/cloud/resources.js';
 import type { ClusterObjects } from '../model/kube/objects.js';
@@ -17,7 +17,7 @@ export type StepResult =
   | { state: 'waiting'; waits: Wait[]; cleared?: string[] };
 
 export interface StepContext extends Readonly<Environment> {
-  /** The cluster's Kubernetes objects, as read at the start of this round. */
+  /** The cluster's Kubernetes objects, as read for this context. */
   readonly objects: ClusterObjects;
   /** The HeatStack objects that are tied to the cluster, with their verdicts. */
   readonly heatStacks: JudgedHeatStack[];

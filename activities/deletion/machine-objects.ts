@@ -6,7 +6,7 @@ import { hasOnlyStockFinalizers } from '../../model/kube/finalizers.js';
 import { objectsOf, type Role } from '../../model/kube/machines.js';
 import { isDeleting, type KubeObject } from '../../model/kube/objects.js';
 import type { Wait } from '../../model/teardown/waits.js';
-import { compact } from '../../model/util/collections.js';
+import { compact, unique } from '../../model/util/collections.js';
 import { count } from '../../model/util/text.js';
 import {
   mustWait,
@@ -73,9 +73,10 @@ async function awaitControlPlaneHooks(
 ): Promise<StepResult | undefined> {
   const waits = await awaitHooks(context, machines);
   if (waits.length === 0) return undefined;
-  // Cluster API may remove the other machines meanwhile, so this may be the last chance to ask.
-  if (!context.cleared.has('workload')) await askWorkloadAgain(context, { isLast: false });
-  return { state: 'waiting', waits, cleared: ['workload'] };
+  // Cluster API removes each machine that is let go, so each may be the last chance to ask.
+  const asked = `workload while ${unique(waits.map(({ machine }) => machine)).join()} are held`;
+  if (!context.cleared.has(asked)) await askWorkloadAgain(context, { isLast: false });
+  return { state: 'waiting', waits, cleared: [asked] };
 }
 
 /** Removes the machines with one role from the cloud, and those objects that the next steps need gone. */

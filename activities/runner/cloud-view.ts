@@ -31,11 +31,16 @@ function approvesMore(findings: Finding[], onRecord: Finding[]): boolean {
   return findings.some((finding) => isToDelete(finding) && !approved.has(finding.id));
 }
 
-/** A step that runs beside this one may have listed later, and seen a resource go. */
-function withoutGoneSince(findings: Finding[], before: Finding[], now: Finding[]): Finding[] {
-  const goneIn = (all: Finding[]): Set<string> => idsOf(all.filter(({ deleted }) => deleted));
-  const [goneBefore, goneNow] = [goneIn(before), goneIn(now)];
-  return findings.filter(({ id }) => goneBefore.has(id) || !goneNow.has(id));
+const isSettled = ({ deleted, left, keptForGood }: Finding): boolean =>
+  deleted || left !== undefined || keptForGood !== undefined;
+
+/** While we listed, a step beside this one may have seen a resource go, or decided that it stays. */
+function withoutSettledSince(findings: Finding[], before: Finding[], now: Finding[]): Finding[] {
+  const [settledBefore, settledNow] = [
+    idsOf(before.filter(isSettled)),
+    idsOf(now.filter(isSettled)),
+  ];
+  return findings.filter(({ id }) => settledBefore.has(id) || !settledNow.has(id));
 }
 
 /** A round that has not read Kubernetes was about to change something. It must start again. */
@@ -94,7 +99,10 @@ export class CloudView implements Cloud {
     const findings = await this.judge(resources, known, withMachines);
     await store.update((draft) => {
       if (this.isStale && approvesMore(findings, draft.resources)) throw new StaleContext();
-      addFindings(draft, [...gone, ...withoutGoneSince(findings, known.earlier, draft.resources)]);
+      addFindings(draft, [
+        ...gone,
+        ...withoutSettledSince(findings, known.earlier, draft.resources),
+      ]);
       addNotes(draft, ...notes);
       for (const { key, session } of logins) draft.places[key] = session.place;
       draft.project = (draft.placesChecked ? draft.project : home?.session.projectId) ?? null;

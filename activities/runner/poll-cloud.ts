@@ -23,8 +23,8 @@ export const waitsOnlyForCloud = (name: StepName, result: StepResult): boolean =
   );
 
 /**
- * Calls the step with the objects that the last round read. It cannot delete or write anything.
- * Undefined if it wants to, or meets anything unusual: then a full round must follow.
+ * Calls the step with the objects that the last round read. It can change nothing but the record.
+ * Undefined if it wants to do more, or meets anything unusual: then a full round must follow.
  */
 export async function pollCloud(
   { round, context }: FreshRound,

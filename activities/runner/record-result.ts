@@ -54,13 +54,22 @@ const isWatched = ({ cause, kind }: Wait): boolean =>
 const backoff = (idleMs: number): number =>
   Math.round(Math.min(Math.max(idleMs / 4, MIN_BACKOFF_MS), MAX_BACKOFF_MS));
 
-function advanceGracePeriods(draft: TeardownRecord, waits: Wait[], graceMs: number): void {
+/** Steps that run side by side see different items, so each has its own period. A lapse counts for all. */
+function advanceGracePeriods(
+  draft: TeardownRecord,
+  step: StepName,
+  waits: Wait[],
+  graceMs: number,
+): void {
   const due = indexBy(compact(waits.map(({ dueFrom }) => dueFrom)), ({ controller }) => [
     controller,
   ]);
   for (const [controller, entries] of due) {
+    if (draft.grace[controller]?.lapsed) continue;
     const items = entries.map(({ item }) => item);
-    draft.grace[controller] = advanceGrace(draft.grace[controller], items, Date.now(), graceMs);
+    const key = `${controller} in ${step}`;
+    const grace = advanceGrace(draft.grace[key], items, Date.now(), graceMs);
+    draft.grace[grace.lapsed ? controller : key] = grace;
   }
 }
 
@@ -127,7 +136,7 @@ export async function recordResult(
     if (blockers.length > 0 || !hasJustBegun) setStep(draft, step, blockers);
     // A controller does nothing while it is paused, so that time must not count against it.
     if (paused) draft.grace = {};
-    else advanceGracePeriods(draft, result.waits, env.settings.grace);
+    else advanceGracePeriods(draft, name, result.waits, env.settings.grace);
   });
 
   const changed = result.waits.map(({ changedIn }) => changedIn);

@@ -1,7 +1,14 @@
 import { partition } from 'es-toolkit/array';
+import { KINDS } from '../../clients/kubernetes/discovery.js';
 import type { StoredRecord } from '../../clients/kubernetes/records.js';
 import { PAUSED_BY_CANCEL_ANNOTATION } from '../../model/kube/names.js';
-import { isAnnotated, isDeleting, pathOf, type Cluster } from '../../model/kube/objects.js';
+import {
+  isAnnotated,
+  isDeleting,
+  namespaceOf,
+  pathOf,
+  type Cluster,
+} from '../../model/kube/objects.js';
 import { isCancelled, isCancelledWithFleet } from '../../model/teardown/cancellation.js';
 import { overridesIgnore } from '../../model/teardown/intent.js';
 import { decide } from '../../model/teardown/progress.js';
@@ -51,6 +58,11 @@ async function resumeTeardown(
 }
 
 async function unpause({ kube }: Management, cluster: Cluster): Promise<void> {
+  const now = await kube.get(KINDS.cluster, namespaceOf(cluster), cluster.metadata.name);
+  if (now && isDeleting(now) && !isDeleting(cluster))
+    throw new UserError(
+      'It has just been deleted, so it stays paused. To let it go, run this again.',
+    );
   const annotations = { [PAUSED_BY_CANCEL_ANNOTATION]: null };
   await kube.patch(cluster, { metadata: { annotations }, spec: { paused: false } });
   say(`Unpaused the Cluster ${pathOf(cluster)}.`);

@@ -1,4 +1,5 @@
 // How a record moves from opened to final. These functions change the draft that they are given.
+import { pick } from 'es-toolkit/object';
 import { isGuarded, wasCancelled } from '../kube/guard.js';
 import type { Identity } from '../kube/identity.js';
 import { targetOf } from '../kube/membership.js';
@@ -87,6 +88,9 @@ export function mayStart(record: TeardownRecord, name: StepName): boolean {
   return earlier.every((each) => isFinished(stepOf(record, each)));
 }
 
+/** A workflow that was running then may come back for such a step only just before `verify`. */
+const ADDED_BY_UPGRADE = 'it was added by an upgrade';
+
 /** The steps of a record that an older release opened, with those that were added since. */
 export function withNewSteps(record: TeardownRecord): StepStatus[] {
   const hasPassed = (name: StepName): boolean =>
@@ -96,7 +100,7 @@ export function withNewSteps(record: TeardownRecord): StepStatus[] {
   const added = (name: StepName): StepStatus =>
     hasPassed(name)
       ? { name, state: 'skipped', note: 'it was added after the teardown had passed this point' }
-      : { name, state: 'pending' };
+      : { name, state: 'pending', note: ADDED_BY_UPGRADE };
   return stepsOf(record).map((name) => stepOf(record, name) ?? added(name));
 }
 
@@ -106,7 +110,7 @@ export function isEndedOrBlocked(record: TeardownRecord): boolean {
   const moving = (step: StepStatus): boolean =>
     step.state === 'running' ||
     step.waitingFor !== undefined ||
-    (step.state === 'pending' && mayStart(record, step.name));
+    (step.state === 'pending' && step.note !== ADDED_BY_UPGRADE && mayStart(record, step.name));
   return record.state === 'blocked' && !record.steps.some(moving);
 }
 
@@ -216,7 +220,7 @@ export function decide(draft: TeardownRecord, decision: Decision): void {
     repeatSteps(draft);
   }
   for (const step of draft.steps.filter((step) => !isFinished(step))) {
-    setStep(draft, { name: step.name, state: 'pending', startedAt: step.startedAt });
+    setStep(draft, { ...pick(step, ['name', 'startedAt', 'note']), state: 'pending' });
   }
   draft.rounds = 0;
   draft.finishedAt = null;

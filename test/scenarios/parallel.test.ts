@@ -7,7 +7,7 @@ import type { Resource } from '../support/world/resources.js';
 import { resourcesOf } from '../support/world/cluster-cloud.js';
 import { addServiceLoadBalancer, annotate, type TestCluster } from '../support/world/index.js';
 
-const scenario = useScene({ settings: { blockedAfter: '10m' } });
+const scenario = useScene({ settings: { blockedAfter: '10m', grace: '3s' } });
 const HOOK = 'pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup';
 const WHOLE = {
   controlPlaneKind: 'KubeadmControlPlane',
@@ -166,6 +166,47 @@ scenario.simulated(
     expect(await port.read()).toBeDefined();
     await kube.patch(cluster.cluster, { spec: { paused: false } });
     await product.ended(cluster, 'clean');
+    await expectGone(cluster);
+  },
+);
+
+scenario.simulated(
+  'a server that is locked during a long wait brings the order back',
+  {},
+  async (stage) => {
+    const { kube, product } = stage;
+    const cluster = await stage.cluster('locked', WHOLE);
+    await kube.patch(cluster.cluster, {
+      spec: { topology: { classRef: { name: 'standard' }, version: 'v1.30.3' } },
+    });
+    await stage.mustSurvive(apiOf(cluster));
+    await cluster.delete();
+    await stepIs(stage, cluster, 'hooks', 'running');
+
+    await cluster.project.api.post('compute', `${cluster.workers[0].server.path}/action`, {
+      lock: null,
+    });
+    await kube.delete(cluster.object('MachineDeployment', `${cluster.name}-md-0`));
+
+    await product.blocked(cluster, 'workers', 'locked');
+    await stepIs(stage, cluster, 'api-load-balancer', 'skipped');
+  },
+);
+
+scenario.simulated(
+  "steps that wait for one dead controller do not restart each other's grace",
+  {},
+  async (stage) => {
+    const machine = { heatStack: true };
+    const cluster = await stage.cluster('stacks', {
+      controlPlane: machine,
+      workers: [machine],
+      isolated: true,
+    });
+
+    await cluster.delete();
+
+    expect((await stage.product.ended(cluster, 'clean')).parallel).toBe(true);
     await expectGone(cluster);
   },
 );

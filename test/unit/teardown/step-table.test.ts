@@ -1,5 +1,10 @@
 import { CLOUD_KINDS } from '../../../model/ownership/judge.js';
-import { mayStart, newRecord, withNewSteps } from '../../../model/teardown/progress.js';
+import {
+  isEndedOrBlocked,
+  mayStart,
+  newRecord,
+  withNewSteps,
+} from '../../../model/teardown/progress.js';
 import { CLUSTER_STEPS, STEP_NAMES, STEPS } from '../../../model/teardown/steps.js';
 
 const TARGET = { namespace: 'team', name: 'web', uid: 'web' };
@@ -82,4 +87,15 @@ test.each(['cluster', 'machine'])('a complete record with the scope %s gains no 
   const record = newRecord(TARGET, '', scope);
 
   expect(withNewSteps(record)).toEqual(record.steps);
+});
+
+test('a step that an upgrade added does not keep a blocked teardown from counting as blocked', () => {
+  const record = { ...newRecord(TARGET), state: 'blocked' };
+  const states = { inventory: 'done', hooks: 'done', workers: 'blocked' };
+  record.steps = record.steps
+    .filter(({ name }) => !STEPS[name].since)
+    .map(({ name }) => ({ name, state: states[name] ?? 'pending' }));
+  record.steps = withNewSteps(record);
+
+  expect(isEndedOrBlocked(record)).toBe(true);
 });
