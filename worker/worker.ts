@@ -1,5 +1,4 @@
 import { fileURLToPath } from 'node:url';
-import { setFlagsFromString } from 'node:v8';
 import {
   DefaultLogger,
   NativeConnection,
@@ -10,6 +9,7 @@ import {
 import { once } from 'es-toolkit/function';
 import type { Dependencies } from '../activities/dependencies.js';
 import { createActivities } from '../activities/index.js';
+import { limitHeapGrowth } from '../clients/heap.js';
 import type { Logger } from '../clients/telemetry/log.js';
 import { unreachable, type TemporalAccess } from '../clients/temporal/connection.js';
 import { messageOf } from '../model/util/errors.js';
@@ -50,8 +50,7 @@ export async function startWorker(
   temporal: TemporalAccess,
   exitWhenIdleMs?: number,
 ): Promise<RunningWorker> {
-  // Listings are garbage within seconds, and V8 would let the heap grow to four times what is in use.
-  setFlagsFromString('--heap-growing-percent=60');
+  limitHeapGrowth();
   installRuntime(dependencies.log);
   const connection = await NativeConnection.connect(temporal.options).catch((error: unknown) => {
     throw unreachable(temporal, error);

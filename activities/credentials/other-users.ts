@@ -49,7 +49,8 @@ function giveWayTo(others: TeardownRecord[], { uid }: TeardownRecord): void {
   if (!first) return;
   const reason = `the teardown of ${first.cluster} is deciding about the same Secret`;
   const about = { kind: 'Cluster', id: first.cluster, reason, remedies: [] };
-  throw new WaitError({ ...about, cause: 'in-use', ends: 'maybe' });
+  // If this made us blocked, that teardown would count us as a user, and both would keep the Secret.
+  throw new WaitError({ ...about, cause: 'in-use', ends: 'surely' });
 }
 
 /**

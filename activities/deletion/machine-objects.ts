@@ -1,7 +1,6 @@
 // After CAPO deletes a server it sleeps for ten seconds, and the machine's objects stay that long.
 // The cloud need not wait for that. So the objects of an ordinary machine have a step of their own,
 // `machine-objects`, which runs beside the removal of the network.
-import { partition } from 'es-toolkit/array';
 import { hasOnlyStockFinalizers } from '../../model/kube/finalizers.js';
 import { objectsOf, type Role } from '../../model/kube/machines.js';
 import { isDeleting, type KubeObject } from '../../model/kube/objects.js';
@@ -99,18 +98,36 @@ export async function removeMachines(context: StepContext, role: Role): Promise<
   return { state: 'done', note: count(machines.length, 'machine') };
 }
 
-/** Each group's controller waits until the group before it has gone. */
-function inOrderOfRemoval({ objects }: StepContext, machines: MachineState[]): KubeObject[][] {
-  const [ofControlPlane, ofWorkers] = partition(machines, ({ role }) => role === 'control-plane');
+/** Goes on to the next part only when all objects of the earlier parts are gone. */
+async function inTurn(...parts: (() => Promise<Wait[]>)[]): Promise<Wait[]> {
+  const waits: Wait[] = [];
+  for (const part of parts)
+    if (waits.every(({ removed }) => removed)) waits.push(...(await part()));
+  return waits;
+}
+
+/** From the inside out, as their controllers would. */
+function removeObjectsOf(context: StepContext, machines: MachineState[]): Promise<Wait[]> {
+  const { controlPlane, workerOwners } = context.objects;
   const owners = (wanted: string): KubeObject[] =>
-    objects.workerOwners.filter(({ kind }) => kind === wanted);
-  return [
-    machines.map(({ server }) => server),
-    machines.map(({ openStackMachine }) => openStackMachine),
-    ofWorkers.map(({ machine }) => machine),
-    [...ofControlPlane.map(({ machine }) => machine), ...owners('MachineSet')],
-    [objects.controlPlane, ...owners('MachineDeployment')],
-  ].map((group) => compact(group));
+    workerOwners.filter(({ kind }) => kind === wanted);
+  const remove =
+    (...objects: (KubeObject | undefined)[]) =>
+    (): Promise<Wait[]> =>
+      deleteAndWait(context, compact(objects));
+  // A control plane provider lets its Machines go only after the workers'.
+  const last = machines.filter(({ role }) => role === 'control-plane');
+  const removeOne = (each: MachineState): Promise<Wait[]> =>
+    inTurn(
+      remove(each.server),
+      remove(each.openStackMachine),
+      remove(last.includes(each) ? undefined : each.machine),
+    );
+  return inTurn(
+    async () => (await Promise.all(machines.map(removeOne))).flat(),
+    remove(...last.map(({ machine }) => machine), ...owners('MachineSet')),
+    remove(controlPlane, ...owners('MachineDeployment')),
+  );
 }
 
 /** Removes the objects that `removeMachines` did not wait for. */
@@ -123,9 +140,7 @@ export const removeMachineObjects: Step = async (context) => {
     return skipped('new objects have appeared');
 
   const { waits, cleared } = await runStages(context, CLOUD_STAGES, machines);
-  for (const group of inOrderOfRemoval(context, machines)) {
-    if (!waits.every(({ removed }) => removed)) break;
-    waits.push(...(await deleteAndWait(context, group)));
-  }
-  return mustWait(waits) ? { state: 'waiting', waits, cleared } : { state: 'done' };
+  if (mustWait(waits)) return { state: 'waiting', waits, cleared };
+  const left = await removeObjectsOf(context, machines);
+  return left.length > 0 ? { state: 'waiting', waits: left, cleared } : { state: 'done' };
 };

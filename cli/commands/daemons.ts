@@ -1,3 +1,4 @@
+import { limitHeapGrowth } from '../../clients/heap.js';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { serveEndpoints } from '../../clients/telemetry/endpoints.js';
 import { configuredTemporal, connectClient } from '../../clients/temporal/connection.js';
@@ -60,6 +61,7 @@ async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promis
       lifetime.own(await startWorker(dependencies, temporal, flags.exitWhenIdle));
     }
     if (role !== 'worker') {
+      limitHeapGrowth();
       const workflows = new Workflows(client, settings.taskQueue);
       lifetime.own(await startStarter(dependencies, workflows, temporalUi !== undefined));
     }

@@ -1,7 +1,7 @@
 // When a Cluster is deleted, CAPO deletes its network and security groups, whoever else uses them.
 import type { RecordedId } from '../teardown/inventory.js';
 import type { Kind } from '../teardown/steps.js';
-import { indexBy } from '../util/collections.js';
+import { compact, indexBy } from '../util/collections.js';
 import type { Neighbour } from './neighbours.js';
 
 /** What CAPO made for a cluster, and will delete with it. */
@@ -34,10 +34,12 @@ export function harmedByDeletion(fleet: Neighbour[]): Map<string, Neighbour> {
   for (const cluster of fleet) {
     const { infrastructure, qualifiedName } = cluster.inventory;
     if (!infrastructure || infrastructure.externallyManaged) continue;
-    const other = [
-      ...madeByCapo(cluster).flatMap(({ id }) => byId.get(id) ?? []),
-      ...(byName.get(qualifiedName) ?? []).filter((it) => !areInDifferentProjects(cluster, it)),
-    ].find(({ uid }) => uid !== cluster.uid);
+    const [other] = compact(
+      [
+        ...madeByCapo(cluster).map(({ id }) => byId.get(id) ?? []),
+        (byName.get(qualifiedName) ?? []).filter((it) => !areInDifferentProjects(cluster, it)),
+      ].map((users) => users.find(({ uid }) => uid !== cluster.uid)),
+    );
     if (other) harmed.set(cluster.uid, other);
   }
   return harmed;

@@ -41,6 +41,9 @@ function row({ measure, ours, unit, against, target }: Figure) {
   return `| ${cells.join(' | ')} |`;
 }
 
+// A daemon needs minutes to read a large fleet from a busy API server.
+process.env.TEST_WAIT_SECONDS ??= '1800';
+
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '3' } },
   allowPositionals: true,

@@ -62,15 +62,13 @@ scenario.simulated(
 
     await product.ended(cluster, 'clean');
     await expectGone(cluster);
-    const order = [
-      worker.server,
-      worker.stack!,
-      worker.port,
-      cluster.controlPlane.port,
-      cluster.stack!,
-    ];
-    const ids = order.map(({ id }) => id);
-    expect(simulator.vanished.map(({ id }) => id).filter((id) => ids.includes(id))).toEqual(ids);
+    for (const order of [
+      [worker.server, worker.stack!, worker.port, cluster.stack!],
+      [cluster.controlPlane.port, cluster.stack!],
+    ]) {
+      const ids = order.map(({ id }) => id);
+      expect(simulator.vanished.map(({ id }) => id).filter((id) => ids.includes(id))).toEqual(ids);
+    }
   },
 );
 

@@ -49,6 +49,8 @@ scenario.simulated(
       const timer = history?.events?.[0]?.timerStartedEventAttributes;
       return Number(timer?.startToFireTimeout?.seconds) === 1800;
     };
+    // It may be resting inside a retried activity, and not in a timer.
+    await handle.signal('wake');
     for (let round = 0; round < ROUNDS; round++) {
       await eventually('the run to rest', resting, { everyMs: 25 });
       await handle.signal('wake');

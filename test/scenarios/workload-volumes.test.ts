@@ -202,11 +202,7 @@ scenario.simulated(
     await stage.mustSurvive(saved);
     await cluster.delete();
     await product.blocked(cluster, hook);
-    await product.recordWhere(
-      cluster,
-      'without its other control plane server',
-      (record) => entryFor(record, cluster.controlPlane.server)?.deleted,
-    );
+    expect(await cluster.controlPlane.server.read()).toBeDefined();
 
     await toChange.patch({ spec: { persistentVolumeReclaimPolicy: 'Retain' } });
     await annotate(kube, held, { [hook]: null });
