@@ -34,7 +34,7 @@ function summarise(object: ConfigMap): Summary {
 /** Reads what the records say was left in place. Records are many and large, so each version is read once. */
 export class PastTeardownReader {
   private summaries = new Map<string, Summary>();
-  private readonly refresh = new RequestCoalescer(MANY_READERS).share<undefined, void>(() =>
+  private readonly refresh = new RequestCoalescer(MANY_READERS).share<undefined, unknown>(() =>
     this.refreshNow(),
   );
 
