@@ -1,6 +1,7 @@
 // What goes at the same time, and what must wait.
 import { expectGone, remember } from '../support/assertions.js';
 import { exits } from '../support/operator.js';
+import { stepOf } from '../support/product.js';
 import { useScene, type Stage } from '../support/scene.js';
 import type { Simulator } from '../support/simulator/index.js';
 import type { Resource } from '../support/world/resources.js';
@@ -100,11 +101,12 @@ for (const [what, step, options] of [
 
     await cluster.delete();
 
-    await stage.product.wait('the wait', cluster.name, async () =>
-      JSON.stringify((await stage.product.record(cluster)) ?? '').includes(hold),
+    await stage.product.recordWhere(cluster, `waiting for ${hold}`, (record) =>
+      JSON.stringify([
+        stepOf(record, step),
+        record.blockers.filter((it) => it.step === step),
+      ]).includes(hold),
     );
-    const { steps } = (await stage.product.record(cluster))!;
-    expect(steps.find(({ state }) => ['running', 'blocked'].includes(state))!.name).toBe(step);
     await expectApiIntact();
     expect(
       (await stage.kube.get(cluster.openStackCluster))!.metadata.deletionTimestamp,
@@ -144,14 +146,20 @@ scenario.simulated(
     const { kube, product, simulator } = stage;
     const cluster = await stage.cluster('polled', { isolated: true });
     const { server, port } = cluster.controlPlane;
-    simulator.knobs.latency.serverDelete = 2000;
+    simulator.knobs.latency.serverDelete = Infinity;
     const isDeleting = () =>
       simulator.calls.some(({ write, target }) => write && target?.id === server.id);
     let polls = 0;
     // By the third poll, the step has read its objects as deleted, and reads them no more.
     simulator.intercept(
-      async () => {
-        if (++polls === 3) await kube.patch(cluster.cluster, { spec: { paused: true } });
+      async (_, proceed) => {
+        if (++polls !== 3) return;
+        await proceed();
+        await kube.patch(cluster.cluster, { spec: { paused: true } });
+        // The next poll finds the server gone, and its port ready to be deleted.
+        simulator.knobs.latency.serverDelete = 0;
+        simulator.find('server', server.id)!.hidden.task = null;
+        await server.remove();
       },
       { service: 'compute', write: false, when: isDeleting },
     );
