@@ -13,10 +13,8 @@ import { startTemporal } from '../support/temporal-server.js';
 import { Project, type TestCluster } from '../support/world/index.js';
 import { medians, stepEnds, type Benchmark, type Figure } from './measure.js';
 
-const SIZES = [
-  { controlPlanes: 1, workers: 3, target: 0.35 },
-  { controlPlanes: 3, workers: 20, target: 0.5 },
-];
+type Size = { controlPlanes: number; workers: number; target: number };
+
 const PATIENCE = { timeoutMs: 15 * 60_000, everyMs: 250 };
 
 /** CAPO adds a machine to the load balancer after it has called it ready. */
@@ -47,7 +45,7 @@ async function secondsToDelete(cluster: WholeCluster) {
   return (looked - started) / 1000;
 }
 
-export const lab: Benchmark = async (runs) => {
+async function compare(runs: number, { controlPlanes, workers, target }: Size): Promise<Figure[]> {
   if (!process.env.MANAGERS_DIR) {
     console.error('NOT RUN: lab. It needs the lab and the real managers; set MANAGERS_DIR.');
     return [];
@@ -60,10 +58,7 @@ export const lab: Benchmark = async (runs) => {
   ]);
   const names: string[] = [];
 
-  async function measure(
-    { controlPlanes, workers }: (typeof SIZES)[number],
-    withTeardown: boolean,
-  ) {
+  async function measure(withTeardown: boolean) {
     const [namespace, name] = [unique('bench'), unique('timed')];
     const blueprint = { namespace, name, controlPlanes, workers, apiLoadBalancer: true };
     const cluster = new WholeCluster(management, project, blueprint);
@@ -91,24 +86,28 @@ export const lab: Benchmark = async (runs) => {
   }
 
   try {
-    const figures: Figure[] = [];
-    for (const size of SIZES) {
-      const machines = `${size.controlPlanes}+${size.workers} machines`;
-      const [helped, alone] = await medians(runs, {
-        [machines]: () => measure(size, true),
-        [`${machines}, the managers alone`]: () => measure(size, false),
-      });
-      figures.push({
+    const machines = `${controlPlanes}+${workers} machines`;
+    const [helped, alone] = await medians(runs, {
+      [machines]: () => measure(true),
+      [`${machines}, the managers alone`]: () => measure(false),
+    });
+    const against = { name: 'the managers alone', value: alone.seconds };
+    return [
+      {
         measure: `${machines} on the lab, with the real managers`,
         ours: helped.seconds,
         unit: 's',
-        against: { name: 'the managers alone', value: alone.seconds },
-        target: size.target,
-      });
-    }
-    return figures;
+        against,
+        target,
+      },
+    ];
   } finally {
     await Promise.all([management.stop(), temporal.stop()]);
     for (const name of names) await emptyCloud({ project, name });
   }
-};
+}
+
+export const lab: Benchmark = (runs) =>
+  compare(runs, { controlPlanes: 1, workers: 3, target: 0.35 });
+export const labLarge: Benchmark = (runs) =>
+  compare(runs, { controlPlanes: 3, workers: 20, target: 0.5 });

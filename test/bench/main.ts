@@ -5,7 +5,7 @@ import { blocked } from './blocked.js';
 import { commands } from './commands.js';
 import { crowded } from './crowded.js';
 import { floor } from './floor.js';
-import { lab } from './lab.js';
+import { lab, labLarge } from './lab.js';
 import type { Benchmark, Figure } from './measure.js';
 import { records } from './records.js';
 import { refusals } from './refusals.js';
@@ -14,6 +14,7 @@ import { starter } from './starter.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
   lab,
+  'lab-large': labLarge,
   floor,
   fleet,
   machines,
