@@ -88,7 +88,6 @@ export function advanceGrace(
   now: number,
   graceMs: number,
 ): Grace {
-  if (grace?.lapsed) return grace;
   if (
     grace &&
     due.length >= grace.due &&

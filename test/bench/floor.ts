@@ -12,7 +12,10 @@ const CONCURRENCY = 16;
 
 type Large = Awaited<ReturnType<typeof buildLarge>>;
 
-/** It waits only where the cloud would refuse. It knows every ID, and learns that something is gone from the simulator itself, at no cost. */
+/**
+ * It waits only where the cloud would refuse. It knows every ID, and learns that something is gone
+ * from the simulator itself, at no cost.
+ */
 async function deleteDirectly({ api }: Project, cloud: Simulator, cluster: Large) {
   const limit = pLimit(CONCURRENCY);
   const remove = (...resources: Resource[]) =>

@@ -34,10 +34,10 @@ const apiOf = (cluster: TestCluster) => [
 ];
 
 const stepIs = (stage: Stage, cluster: TestCluster, step: string, state: string) =>
-  stage.product.wait(`${step} to be ${state}`, cluster.name, async () =>
-    (await stage.product.record(cluster))?.steps.some(
-      (it) => it.name === step && it.state === state,
-    ),
+  stage.product.recordWhere(
+    cluster,
+    `${state} at ${step}`,
+    (record) => stepOf(record, step)?.state === state,
   );
 
 scenario.simulated(

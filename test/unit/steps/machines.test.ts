@@ -31,6 +31,14 @@ const withWorkers = (names, { metadata = {}, objects = {}, ...more } = {}) =>
     ...more,
   });
 
+const FROM_THE_INSIDE_OUT = [
+  'delete server/web-a-vm',
+  'delete port/web-a-nic',
+  `release OpenStackServer/web-a ${CAPO_SERVER_FINALIZER}`,
+  `release OpenStackMachine/web-a ${CAPO_MACHINE_FINALIZER}`,
+  `release Machine/web-a ${MACHINE_FINALIZER}`,
+];
+
 describe('workers', () => {
   test('whatever would rebuild a server is deleted before it, from the top', async () => {
     const workerOwners = [object('MachineSet', 'set'), object('MachineDeployment', 'deployment')];
@@ -57,13 +65,7 @@ describe('workers', () => {
     teardown.change(NO_MACHINES);
 
     expect(await teardown.round('workers')).toMatchObject({ state: 'done' });
-    expect(teardown.calls).toEqual([
-      'delete server/web-a-vm',
-      'delete port/web-a-nic',
-      `release OpenStackServer/web-a ${CAPO_SERVER_FINALIZER}`,
-      `release OpenStackMachine/web-a ${CAPO_MACHINE_FINALIZER}`,
-      `release Machine/web-a ${MACHINE_FINALIZER}`,
-    ]);
+    expect(teardown.calls).toEqual(FROM_THE_INSIDE_OUT);
   });
 
   test.each([
@@ -275,13 +277,7 @@ describe('machine-objects', () => {
     });
     await teardown.settle('machine-objects');
 
-    expect(teardown.calls).toEqual([
-      'delete server/web-a-vm',
-      'delete port/web-a-nic',
-      `release OpenStackServer/web-a ${CAPO_SERVER_FINALIZER}`,
-      `release OpenStackMachine/web-a ${CAPO_MACHINE_FINALIZER}`,
-      `release Machine/web-a ${MACHINE_FINALIZER}`,
-    ]);
+    expect(teardown.calls).toEqual(FROM_THE_INSIDE_OUT);
   });
 
   test("kubeadm's hook is not waited for while a worker's Machine is left", async () => {
