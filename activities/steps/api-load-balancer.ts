@@ -25,14 +25,15 @@ async function confirmParallel({ store, cloud, objects }: StepContext): Promise<
   return store.record.parallel ?? false;
 }
 
-/** True if the cloud has accepted a delete. */
+/** True if the cloud has accepted the load balancer's own delete. Until then, its VIP still leads to the API. */
 async function sendDeletes(context: StepContext, balancerId: string): Promise<boolean> {
   const listed = await context.cloud.list(kindsRemovedBy('load-balancers'));
   const balancer = ofKind(listed, 'load-balancer').find(({ id }) => id === balancerId);
   if (!balancer) return false;
   const isOfApi = ({ id, attachedTo }: Finding): boolean =>
     id === balancerId || attachedTo === balancer.vipPortId;
-  return (await deleteResources(context, listed, isOfApi)).some(({ changedIn }) => changedIn);
+  const waits = await deleteResources(context, listed, isOfApi);
+  return waits.some(({ id, changedIn }) => id === balancerId && changedIn);
 }
 
 /** Sends the deletes once, and waits for nothing. `load-balancers` deals with whatever goes wrong. */

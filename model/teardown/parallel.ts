@@ -28,6 +28,9 @@ export function mayRunInParallel(record: TeardownRecord, objects: ClusterObjects
 
 /** It is decided until `hooks` has finished. After that, it can only be taken back. */
 export function updateParallel(draft: TeardownRecord, objects: ClusterObjects): void {
-  const isOpen = draft.parallel ?? !isFinished(stepOf(draft, 'hooks'));
+  const { parallel: wasParallel, workload } = draft;
+  const isOpen = wasParallel ?? !isFinished(stepOf(draft, 'hooks'));
   draft.parallel = (isOpen && mayRunInParallel(draft, objects)) || undefined;
+  // The control plane may now live for hours, and be reachable without its load balancer.
+  if (wasParallel && !draft.parallel && workload?.state === 'heard') workload.final = undefined;
 }

@@ -3,8 +3,7 @@ import { expectGone, remember } from '../support/assertions.js';
 import { exits } from '../support/operator.js';
 import { stepOf } from '../support/product.js';
 import { useScene, type Stage } from '../support/scene.js';
-import type { Simulator } from '../support/simulator/index.js';
-import type { Resource } from '../support/world/resources.js';
+import { delayDelete } from '../support/simulator/delay-delete.js';
 import { resourcesOf } from '../support/world/cluster-cloud.js';
 import { addServiceLoadBalancer, annotate, type TestCluster } from '../support/world/index.js';
 
@@ -16,16 +15,6 @@ const WHOLE = {
   apiLoadBalancer: true,
   bastion: true,
 } as const;
-
-/** The cloud does not answer the delete of this resource until the returned function is called. */
-function delayDelete({ simulator }: { simulator: Simulator }, { id }: Resource) {
-  let release!: () => void;
-  const released = new Promise<void>((resolve) => (release = resolve));
-  const asked = new Promise<void>((resolve) =>
-    simulator.intercept(() => (resolve(), released), { write: true, id }),
-  );
-  return Object.assign(release, { asked });
-}
 
 const apiOf = (cluster: TestCluster) => [
   cluster.apiLoadBalancer!,
@@ -52,7 +41,7 @@ scenario.simulated(
       cluster.router!,
       Object.values(cluster.groups),
     );
-    const release = delayDelete(stage, cluster.workers[0].server);
+    const release = delayDelete(stage.simulator, cluster.workers[0].server);
 
     await cluster.delete();
 
@@ -72,7 +61,7 @@ scenario.simulated(
     const cluster = await stage.cluster('ccm', WHOLE);
     const service = await addServiceLoadBalancer(cluster);
     const expectServiceIntact = await remember(service.all);
-    const release = delayDelete(stage, cluster.controlPlane.server);
+    const release = delayDelete(stage.simulator, cluster.controlPlane.server);
 
     await cluster.delete();
 
@@ -123,7 +112,7 @@ scenario.simulated('a hook that appears after `hooks` brings the order back', {}
   const cluster = await stage.cluster('late', WHOLE);
   const expectServerIntact = await remember(resourcesOf(cluster.controlPlane));
   const machine = cluster.object('Machine', cluster.controlPlane.name);
-  const release = delayDelete(stage, cluster.apiLoadBalancer!);
+  const release = delayDelete(stage.simulator, cluster.apiLoadBalancer!);
 
   await cluster.delete();
   await release.asked;
