@@ -15,6 +15,7 @@ import { timestamp } from '../model/util/time.js';
 import { environmentOf, type Dependencies } from './dependencies.js';
 import { admit, recordFor } from './runner/admission.js';
 import { runStep } from './runner/run-step.js';
+import { SharedRecords } from './runner/shared-record.js';
 
 type StepActivity = (target: Target, options?: StepOptions) => Promise<StepOutcome>;
 
@@ -40,10 +41,13 @@ function failIfStillBlocked(outcome: StepOutcome, { retryWhileBlockedBy }: StepO
 }
 
 export function createActivities(dependencies: Dependencies): Activities {
+  const sharedRecords = new SharedRecords();
   const steps = STEP_NAMES.map((name) => [
     STEPS[name].activity,
     async (target: Target, options: StepOptions = {}) => {
-      const outcome = await runStep(dependencies, name, target);
+      const outcome = await sharedRecords.use(target.uid, (record) =>
+        runStep(dependencies, name, target, record),
+      );
       failIfStillBlocked(outcome, options);
       return outcome;
     },

@@ -1,9 +1,9 @@
-import type { Records, StoredRecord } from '../clients/kubernetes/records.js';
 import type { Inventory } from '../model/teardown/inventory.js';
 import { addFindings, addNotes } from '../model/teardown/progress.js';
 import type { Finding, TeardownRecord } from '../model/teardown/record.js';
 import { isFinal } from '../model/teardown/workflow.js';
 import { batched } from '../model/util/batch.js';
+import type { OpenRecord } from './runner/shared-record.js';
 
 type Change = (draft: TeardownRecord) => void;
 
@@ -46,20 +46,16 @@ export class ConfigMapRecordStore extends RecordStore {
   /** Machines are handled side by side. Their changes share one write, and so do not conflict. */
   private readonly write = batched<Change>(async (changes) => {
     const decisions = this.record.decisions.length;
-    this.stored = await this.records.update(this.stored, (draft) => {
+    this.record = await this.open.update((draft) => {
       for (const change of changes) {
         if (draft.decisions.length !== decisions || isFinal(draft.state)) throw new RecordChanged();
         change(draft);
       }
     });
-    this.record = this.stored.record;
   });
 
-  constructor(
-    private readonly records: Records,
-    private stored: StoredRecord,
-  ) {
-    super(stored.record);
+  constructor(private readonly open: OpenRecord) {
+    super(open.record);
   }
 
   override update(change: Change): Promise<void> {

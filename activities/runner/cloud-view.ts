@@ -10,6 +10,7 @@ import type { Knowledge } from '../../model/ownership/knowledge.js';
 import type { Neighbours } from '../../model/ownership/neighbours.js';
 import { mayBeInherited, type PastTeardowns } from '../../model/ownership/past-teardowns.js';
 import { policyOf } from '../../model/settings/policy.js';
+import { approvesMore, withoutSettledSince } from '../../model/teardown/findings.js';
 import { annotationsOf } from '../../model/teardown/inventory.js';
 import { addFindings, addNotes, stopForGood } from '../../model/teardown/progress.js';
 import { isLeftover, isToDelete, overridesOf, type Finding } from '../../model/teardown/record.js';
@@ -23,25 +24,6 @@ import type { Cloud, StepContext } from '../step-context.js';
 
 /** Before one of these is deleted, we check that no other cluster's machine has it. */
 const USED_BY_MACHINES: Kind[] = ['server', 'trunk', 'stack'];
-
-const idsOf = (findings: Finding[]): Set<string> => new Set(findings.map(({ id }) => id));
-
-function approvesMore(findings: Finding[], onRecord: Finding[]): boolean {
-  const approved = idsOf(onRecord.filter(isToDelete));
-  return findings.some((finding) => isToDelete(finding) && !approved.has(finding.id));
-}
-
-const isSettled = ({ deleted, left, keptForGood }: Finding): boolean =>
-  deleted || left !== undefined || keptForGood !== undefined;
-
-/** While we listed, a step beside this one may have seen a resource go, or decided that it stays. */
-function withoutSettledSince(findings: Finding[], before: Finding[], now: Finding[]): Finding[] {
-  const [settledBefore, settledNow] = [
-    idsOf(before.filter(isSettled)),
-    idsOf(now.filter(isSettled)),
-  ];
-  return findings.filter(({ id }) => settledBefore.has(id) || !settledNow.has(id));
-}
 
 /** A round that has not read Kubernetes was about to change something. It must start again. */
 export class StaleContext extends Error {}

@@ -12,6 +12,7 @@ import { ConfigMapRecordStore, RecordChanged, type RecordStore } from '../record
 import { recordFor } from './admission.js';
 import type { FreshRound } from './poll-cloud.js';
 import { repeatRound, runRound, type RoundResult } from './run-round.js';
+import type { SharedRecord } from './shared-record.js';
 
 /** After this long the activity returns, so that the workflow can show what it waits for. */
 const POLL_FOR_MS = 45_000;
@@ -41,6 +42,7 @@ export async function runStep(
   dependencies: Dependencies,
   name: StepName,
   target: Target,
+  sharedRecord: SharedRecord,
 ): Promise<StepOutcome> {
   const activity = Context.current();
   const workflow = activity.info.workflowExecution?.workflowId;
@@ -52,11 +54,10 @@ export async function runStep(
 
   async function freshRound(): Promise<RoundResult> {
     const env = environmentOf({ ...dependencies, log }, activity.cancellationSignal);
-    const { records, stored } = await recordFor(env, target);
-    if (isHeldByStart(stored.record) && !env.onlyUids) return { outcome: START_IS_RUNNING };
-    store = new ConfigMapRecordStore(records, stored);
+    store = new ConfigMapRecordStore(await sharedRecord.open(() => recordFor(env, target)));
+    if (isHeldByStart(store.record) && !env.onlyUids) return { outcome: START_IS_RUNNING };
     // After a pause, we must see which machines' objects vanished meanwhile.
-    const needs = wasPaused(stored.record) ? 'all objects' : STEPS[name].needs;
+    const needs = wasPaused(store.record) ? 'all objects' : STEPS[name].needs;
     return runRound({ env, store, needs, startedAt: Date.now(), firstStartedAt, cleared }, name);
   }
 

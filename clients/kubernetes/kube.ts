@@ -81,30 +81,41 @@ export class Kube {
     kind: GroupKind,
     namespace?: string,
     labelSelector?: string,
-    headers?: Record<string, string>,
+    request?: KubeRequest,
   ): Promise<T[]> {
     const items: T[] = [];
-    for await (const page of this.pages<T>(kind, namespace, labelSelector, headers))
+    for await (const page of this.pages<T>(kind, namespace, labelSelector, request))
       items.push(...page.items);
     return items;
   }
 
+  /** From the API server's cache, which may lag, and may answer in one piece. It spares etcd a full scan. */
+  listCached<T extends KubeObject>(
+    kind: GroupKind,
+    namespace: string,
+    labelSelector: string,
+  ): Promise<T[]> {
+    return this.list(kind, namespace, labelSelector, {
+      query: { resourceVersion: '0', limit: undefined },
+    });
+  }
+
   listMetadata(kind: GroupKind, namespace?: string, labelSelector?: string): Promise<KubeObject[]> {
-    return this.list(kind, namespace, labelSelector, ONLY_METADATA_LIST);
+    return this.list(kind, namespace, labelSelector, { headers: ONLY_METADATA_LIST });
   }
 
   async *pages<T extends KubeObject>(
     kind: GroupKind,
     namespace?: string,
     labelSelector?: string,
-    headers?: Record<string, string>,
+    request?: KubeRequest,
   ): AsyncGenerator<Page<T>> {
     const served = await this.discovery.find(kind);
     if (!served) return;
     let next: string | undefined;
     do {
-      const query = { labelSelector, limit: PAGE_SIZE, continue: next };
-      const page = await this.send<SentPage<T>>(pathTo(served, namespace), { query, headers });
+      const query = { labelSelector, limit: PAGE_SIZE, continue: next, ...request?.query };
+      const page = await this.send<SentPage<T>>(pathTo(served, namespace), { ...request, query });
       const type = { apiVersion: served.apiVersion, kind: served.kind };
       yield { ...page, items: (page.items ?? []).map((item) => ({ ...item, ...type })) };
       next = page.metadata.continue;

@@ -1,0 +1,25 @@
+// Compares what a listing found with what is on record. Steps that run side by side each list on their own.
+import { isToDelete, type Finding } from './record.js';
+
+const idsOf = (findings: Finding[]): Set<string> => new Set(findings.map(({ id }) => id));
+
+export function approvesMore(findings: Finding[], onRecord: Finding[]): boolean {
+  const approved = idsOf(onRecord.filter(isToDelete));
+  return findings.some((finding) => isToDelete(finding) && !approved.has(finding.id));
+}
+
+const isSettled = ({ deleted, left, keptForGood }: Finding): boolean =>
+  deleted || left !== undefined || keptForGood !== undefined;
+
+/** While we listed, a step beside this one may have seen a resource go, or decided that it stays. */
+export function withoutSettledSince(
+  findings: Finding[],
+  before: Finding[],
+  now: Finding[],
+): Finding[] {
+  const [settledBefore, settledNow] = [
+    idsOf(before.filter(isSettled)),
+    idsOf(now.filter(isSettled)),
+  ];
+  return findings.filter(({ id }) => settledBefore.has(id) || !settledNow.has(id));
+}
