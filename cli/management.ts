@@ -86,7 +86,7 @@ export class Management {
    * The records that a name stands for now: its Cluster's, or those of that Cluster's stuck machines.
    * Once the Cluster is gone, the newest.
    */
-  async recordsOf(argument: string | undefined): Promise<StoredRecord[]> {
+  async recordsOf(argument: string | undefined, { cached = false } = {}): Promise<StoredRecord[]> {
     const ref = this.ref(argument);
     const { uid } = this.flags;
     // Orphans may have lost their namespace.
@@ -98,15 +98,18 @@ export class Management {
     // A search by label makes the API server read every record.
     const direct = cluster && (await this.records.get(cluster.metadata.uid));
     if (direct) return [direct];
-    const own = (await this.records.list({ name: ref.name })).filter(isNamed);
+    const own = (await this.records.list({ name: ref.name, cached })).filter(isNamed);
     if (!cluster) return own.filter(({ record }) => !record.machine).slice(-1);
     return own.filter(
       ({ record }) => record.machine?.clusterUid === cluster.metadata.uid && !isFinal(record.state),
     );
   }
 
-  async requireRecordsOf(argument: string | undefined): Promise<[StoredRecord, ...StoredRecord[]]> {
-    const [first, ...others] = await this.recordsOf(argument);
+  async requireRecordsOf(
+    argument: string | undefined,
+    options?: { cached: boolean },
+  ): Promise<[StoredRecord, ...StoredRecord[]]> {
+    const [first, ...others] = await this.recordsOf(argument, options);
     if (!first) throw await this.noRecord(this.ref(argument));
     return [first, ...others];
   }

@@ -20,7 +20,9 @@ export async function list(flags: ListFlags): Promise<number> {
 
   const management = new Management(flags);
   const states = flags.state ?? ((cause ?? group) ? ['blocked', 'paused'] : undefined);
-  const documents = (await management.listRecords({ namespace, states }))
+  // The clean ones can be too many for one answer.
+  const cached = states !== undefined && !states.includes('clean');
+  const documents = (await management.listRecords({ namespace, states, cached }))
     .map(({ record }) => record)
     .filter(
       (record) =>

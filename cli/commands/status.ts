@@ -52,7 +52,8 @@ async function statusFromRecord(
 ): Promise<number> {
   const following = flags.wait ?? flags.watch;
   if (following) await awaitRecord(management, argument, signal);
-  let [{ record }] = await management.requireRecordsOf(argument);
+  // A pipeline acts on the result of `--wait`, so that must not be an earlier teardown's.
+  let [{ record }] = await management.requireRecordsOf(argument, { cached: !following });
   const until = flags.wait
     ? isEndedOrBlocked
     : ({ state }: TeardownRecord): boolean => isFinal(state);

@@ -122,6 +122,8 @@ function encode(record: TeardownRecord): {
 export interface RecordFilter extends Partial<ClusterRef> {
   resumable?: boolean;
   states?: string[];
+  /** For showing a few records among many. The answer may be a moment old, so nothing may act on it. */
+  cached?: boolean;
 }
 
 /** One ConfigMap for each teardown. */
@@ -138,7 +140,7 @@ export class Records {
 
   /** Oldest first. One that cannot be read goes to `unreadable`, and hides no other. */
   async list(
-    { namespace, name, resumable, states }: RecordFilter = {},
+    { namespace, name, resumable, states, cached }: RecordFilter = {},
     unreadable: (error: unknown, clusterNamespace?: string) => void = (error) => {
       throw error;
     },
@@ -150,7 +152,7 @@ export class Records {
       ...(name === undefined ? [] : [`${NAME_LABEL}=${labelValue(name)}`]),
     ];
     const stored: StoredRecord[] = [];
-    for (const object of await this.kube.list<ConfigMap>(
+    for (const object of await this.kube[cached ? 'listCached' : 'list']<ConfigMap>(
       KINDS.configMap,
       this.namespace,
       selector.join(),
