@@ -108,7 +108,7 @@ async function secretsToRelease(
     );
   }
   return uniqueBy(
-    [...(await secrets.list.read()), ...(await secrets.locate([...identities, ...copied]))],
+    [...(await secrets.list.read()), ...(await secrets.locate([...identities, ...copied])).refs],
     secretPath,
   );
 }

@@ -48,15 +48,12 @@ export class SecretGuards {
     this.records = new Records(kube, namespace);
   }
 
-  /** Undefined for an identity that leads nowhere. */
-  locateEach(identities: Identity[]): Promise<(SecretRef | undefined)[]> {
-    return Promise.all(
+  /** `areLocated` is false if an identity leads nowhere. */
+  async locate(identities: Identity[]): Promise<{ refs: SecretRef[]; areLocated: boolean }> {
+    const found = await Promise.all(
       uniqueBy(identities, identityKey).map((identity) => secretOf(this.kube, identity)),
     );
-  }
-
-  async locate(identities: Identity[]): Promise<SecretRef[]> {
-    return uniqueBy(compact(await this.locateEach(identities)), secretPath);
+    return { refs: uniqueBy(compact(found), secretPath), areLocated: !found.includes(undefined) };
   }
 
   /** A copy of a guarded Secret has the guard too, and is on no list. Only a person may list Secrets. */
@@ -147,7 +144,7 @@ export class SecretGuards {
   ): Promise<SecretRef[]> {
     const listed = (await this.list.read()).map(secretPath);
     const held: SecretRef[] = [];
-    for (const ref of await this.locate(identities)) {
+    for (const ref of (await this.locate(identities)).refs) {
       if (listed.includes(secretPath(ref)) || this.guards.holds(await this.look(ref)))
         held.push(ref);
     }
@@ -172,7 +169,7 @@ export class SecretGuards {
     const teardowns = (await this.records.list({ resumable: true }, () => undefined)).filter(
       ({ record }) => !gone.has(record.uid),
     );
-    const needed = await this.locate([
+    const { refs: needed } = await this.locate([
       ...users.map(({ identity }) => identity),
       ...teardowns.flatMap(({ record }) => identitiesNeededBy(record)),
     ]);

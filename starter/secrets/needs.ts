@@ -1,5 +1,5 @@
 // Which credentials Secrets a cluster needs.
-import { secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
+import type { SecretRef } from '../../clients/kubernetes/secrets.js';
 import { identityOf, type Identity } from '../../model/kube/identity.js';
 import { isDeleting, type ClusterObjects } from '../../model/kube/objects.js';
 import { inScope } from '../../model/settings/policy.js';
@@ -8,7 +8,7 @@ import { identitiesNeededBy, isPastCredentials } from '../../model/teardown/prog
 import { isProtected } from '../../model/teardown/protection.js';
 import { isForCluster } from '../../model/teardown/scope.js';
 import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
-import { compact, uniqueBy } from '../../model/util/collections.js';
+import { compact } from '../../model/util/collections.js';
 import type { StarterContext } from '../context.js';
 import { currentObjects, inventoryOf, objectsIn } from '../new-records.js';
 
@@ -45,12 +45,11 @@ export async function declareNeeds(
     .filter((record) => isForCluster(record) && record.watchedAt);
   const recorded = records.flatMap(identitiesNeededBy);
   const identities = [...(await identitiesOf(context, objects)), ...recorded];
-  const located = await context.secrets.locateEach(identities);
-  const refs = uniqueBy(compact(located), secretPath);
+  const { refs, areLocated } = await context.secrets.locate(identities);
   context.secretController.require(refOf(ref), {
     refs,
     deleting: !cluster || isDeleting(cluster) || recorded.length > 0,
     protected: cluster !== undefined && isProtected(cluster, context.settings),
   });
-  return { identities, refs, areLocated: !located.includes(undefined) };
+  return { identities, refs, areLocated };
 }

@@ -195,3 +195,27 @@ scenario.simulated(
     expect((await stage.kube.get(cluster.cluster))!.spec.paused).toBe(true);
   },
 );
+
+scenario.simulated(
+  'a Cluster that is deleted while `resume -A` asks stays paused',
+  {},
+  async (stage) => {
+    const product = stage.install();
+    await product.start();
+    const [doomed, living] = await many(stage, 2, { guardedBy: product });
+    await stage.mustSurvive(living.owned);
+    const fleet = ['-A', '-n', stage.namespace];
+    await asOperator(product, 'cancel', ...fleet, '--pause');
+    await doomed.delete();
+
+    const { code, screen } = await atTerminal(
+      product,
+      ['resume', ...fleet],
+      [['to go ahead:', '1\r', () => living.delete()]],
+    );
+
+    expect([code, screen]).toEqual([1, expect.stringContaining('has just been deleted')]);
+    expect((await stage.kube.get(living.cluster))!.spec.paused).toBe(true);
+    await product.ended(doomed, 'clean');
+  },
+);

@@ -1,0 +1,250 @@
+// The commands and their help. Each loads its code only when it runs, which keeps the quick ones quick.
+import { Option } from 'commander';
+import { SETTING_NAMES, type SettingName } from '../model/settings/settings.js';
+import { CAUSES } from '../model/teardown/waits.js';
+import { STATES } from '../model/teardown/workflow.js';
+import { collect, duration, onlyOnce, output, someOf, time } from './flags.js';
+
+type Handler = (flags: never, ...clusters: string[]) => Promise<number>;
+
+interface Spec {
+  usage: string;
+  summary: string;
+  options?: Option[];
+  /** The settings that its help shows. */
+  settings?: SettingName[];
+  examples: string[];
+  load: () => Promise<Handler>;
+}
+
+export const option = (flags: string, help: string): Option => new Option(flags, help);
+const repeatable = (flags: string, help: string): Option => option(flags, help).argParser(collect);
+const uid = (): Option =>
+  option('--uid <uid>', 'the Cluster UID, if several Clusters had this name');
+const reason = (): Option => option('--reason <text>', 'why, for the record');
+const osCloud = (help: string): Option => option('--os-cloud <name>', help).argParser(onlyOnce);
+const yes = (): Option => option('-y, --yes', 'do not ask');
+const cause = (): Option =>
+  option(
+    '--cause <causes>',
+    'only teardowns that are blocked by these, such as finalizer,hook',
+  ).argParser(someOf(CAUSES));
+const dead = (): Option =>
+  repeatable('--dead <cluster>', 'this cluster is dead, although its servers still exist');
+const everyNamespace = (): Option => option('-A, --all-namespaces', 'every namespace');
+const selector = (): Option => option('-l, --selector <labels>', 'the Clusters with these labels');
+const confirmProject = (): Option =>
+  option('--confirm-project <id>', "confirm that this is the cluster's project");
+const credentials = (): Option =>
+  option('--credentials <namespace/secret>', "use this Secret in place of the cluster's own");
+const substitutes = (): Option[] => [
+  credentials().conflicts('osCloud'),
+  osCloud('use this cloud of your own clouds.yaml'),
+  confirmProject(),
+];
+
+const overrides = (): Option[] => [
+  repeatable('--release <finalizer>', 'remove this finalizer when that is safe, or skip this hook'),
+  repeatable(
+    '--leave <id>',
+    'do not delete this resource or what it blocks, or skip this OpenStack service',
+  ),
+  repeatable('--delete <id>', 'delete this resource, which is unproven or kept by a policy'),
+  option('--approve', 'tear the cluster down, although it is protected from deletion'),
+];
+
+const POLICIES: SettingName[] = [
+  'volumes',
+  'includeShares',
+  'dnsRecords',
+  'serviceFloatingIps',
+  'cloudClusterName',
+  'releaseFinalizers',
+];
+
+export const COMMANDS: Spec[] = [
+  {
+    usage: 'plan [cluster]',
+    summary: 'Show what a teardown would delete and keep, and what would block it. Changes nothing',
+    options: [everyNamespace(), selector(), ...substitutes(), output()],
+    settings: POLICIES,
+    examples: ['plan team-a/shop', 'plan shop -n team-a --volumes delete', 'plan -A'],
+    load: async () => (await import('./commands/plan.js')).plan,
+  },
+  {
+    usage: 'start [cluster]',
+    summary: 'Finish the deletion of a stuck cluster, with or without our finalizer',
+    options: [
+      yes(),
+      option('--detach', 'do not wait; the installed worker runs the teardown'),
+      option('--take-over', 'run the teardown here, although an installation has it').conflicts(
+        'detach',
+      ),
+      ...substitutes(),
+      ...overrides(),
+      option(
+        '--from <plan>',
+        'delete the resources in this file, made by `orphans -o json`',
+      ).conflicts(['detach', 'credentials', 'release', 'approve', 'uid']),
+      dead(),
+      uid(),
+      reason(),
+      output(),
+    ],
+    settings: [...POLICIES, 'grace'],
+    examples: [
+      'start team-a/shop',
+      'start team-a/shop --os-cloud prod --yes',
+      'start --from orphans.json',
+    ],
+    load: async () => (await import('./commands/start.js')).start,
+  },
+  {
+    usage: 'status <cluster>',
+    summary: "Show a teardown's progress, blockers and result",
+    options: [
+      option('-w, --watch', 'show each change until the teardown ends').conflicts('wait'),
+      option('--wait', 'wait until it ends or needs a person; the exit status says which'),
+      option('--timeout <duration>', 'wait or watch no longer than this').argParser(duration),
+      uid(),
+      output(),
+    ],
+    examples: ['status team-a/shop --watch', 'status team-a/shop --wait --timeout 30m -o json'],
+    load: async () => (await import('./commands/status.js')).status,
+  },
+  {
+    usage: 'list',
+    summary: 'List the teardowns on record, in every namespace unless -n is given',
+    options: [
+      option('--state <states>', 'only these, such as blocked,leftovers').argParser(
+        someOf(STATES.filter((state) => state !== 'planned')),
+      ),
+      cause(),
+      option('--group', 'one row for each blocker, with the clusters that it blocks'),
+      option('--since <time>', 'under way at or after this date (UTC) or age').argParser(time),
+      option('--until <time>', 'under way before this date (UTC) or age').argParser(time),
+      output(),
+    ],
+    examples: [
+      'list --state blocked',
+      'list --group',
+      'list --since 2026-03-01 --until 2026-04-01 -o markdown',
+    ],
+    load: async () => (await import('./commands/list.js')).list,
+  },
+  {
+    usage: 'resolve [clusters...]',
+    summary: 'Record a decision that lets a teardown continue',
+    options: [
+      option('--retry', 'try again now'),
+      ...overrides(),
+      credentials(),
+      confirmProject(),
+      everyNamespace(),
+      selector(),
+      cause(),
+      yes(),
+      uid(),
+      reason(),
+    ],
+    examples: [
+      'resolve team-a/shop --release example.com/backup --reason "add-on was removed"',
+      'resolve -A --cause finalizer --release example.com/backup',
+      'resolve --retry -l env=dev',
+    ],
+    load: async () => (await import('./commands/resolve.js')).resolve,
+  },
+  {
+    usage: 'cancel [clusters...]',
+    summary: 'Stop teardowns until somebody runs `resume` or `start`',
+    options: [
+      everyNamespace(),
+      selector(),
+      option('--pause', 'also pause the Clusters, so that Cluster API and CAPO stop too'),
+      uid(),
+      reason(),
+    ],
+    examples: ['cancel team-a/shop --reason "volumes are being copied"', 'cancel -A --pause'],
+    load: async () => (await import('./commands/cancel.js')).cancel,
+  },
+  {
+    usage: 'resume [clusters...]',
+    summary: 'Undo `cancel`: unpause the Clusters, and let their teardowns continue',
+    options: [
+      everyNamespace(),
+      selector(),
+      option('--only-living', 'only unpause the Clusters that are not being deleted'),
+      yes(),
+      reason(),
+    ],
+    examples: ['resume team-a/shop', 'resume -A --only-living'],
+    load: async () => (await import('./commands/resume.js')).resume,
+  },
+  {
+    usage: 'orphans',
+    summary: 'Find resources that deleted clusters left in OpenStack. Changes nothing',
+    options: [
+      repeatable('--os-cloud <name>', 'a cloud in your clouds.yaml; repeat it for more')
+        .env('OS_CLOUD')
+        .makeOptionMandatory(),
+      option('--all-projects', 'search every project in which the user has a role'),
+      dead(),
+      option('--older-than <duration>', 'a cluster with anything newer counts as alive')
+        .argParser(duration)
+        .default(3_600_000, '1h'),
+      output(),
+    ],
+    settings: ['volumes', 'serviceFloatingIps'],
+    examples: [
+      'orphans --os-cloud prod --context east --context west',
+      'orphans --os-cloud prod -o json > orphans.json',
+    ],
+    load: async () => (await import('./commands/orphans.js')).orphans,
+  },
+  {
+    usage: 'run',
+    summary: 'Run a starter and a worker in one process',
+    settings: SETTING_NAMES,
+    examples: ['run --namespaces team-a --observe', 'run --config settings.yaml'],
+    load: async () => (await import('./commands/daemons.js')).daemon('run'),
+  },
+  {
+    usage: 'starter',
+    summary:
+      'Add our finalizer (the guard) to clusters, and start a teardown for each deleted one. Needs TEMPORAL_ADDRESS',
+    settings: SETTING_NAMES,
+    examples: ['starter --all-namespaces'],
+    load: async () => (await import('./commands/daemons.js')).daemon('starter'),
+  },
+  {
+    usage: 'worker',
+    summary: 'Run the steps of teardowns. Needs TEMPORAL_ADDRESS',
+    options: [
+      option('--exit-when-idle [duration]', 'exit after this long without work')
+        .preset('30s')
+        .argParser(duration),
+    ],
+    settings: SETTING_NAMES,
+    examples: ['worker --config settings.yaml --exit-when-idle'],
+    load: async () => (await import('./commands/daemons.js')).daemon('worker'),
+  },
+  {
+    usage: 'doctor',
+    summary: 'Check the connections to Kubernetes, Temporal and OpenStack. Changes nothing',
+    options: [output(['text', 'json', 'yaml'])],
+    settings: ['namespaces', 'selector'],
+    examples: ['doctor', 'doctor --config settings.yaml -n team-a'],
+    load: async () => (await import('./commands/doctor.js')).doctor,
+  },
+  {
+    usage: 'unguard [cluster]',
+    summary: 'Remove our finalizers from one cluster or all. Run it before you uninstall',
+    options: [
+      option('--dry-run', 'only show what would change'),
+      option('--force', 'cancel the teardowns that are under way'),
+      reason(),
+    ],
+    examples: ['unguard --dry-run', 'unguard team-a/shop'],
+    load: async () => (await import('./commands/unguard.js')).unguard,
+  },
+];
