@@ -25,6 +25,7 @@ async function startBed() {
   const connection = await Connection.connect({ address: temporal.address });
   return {
     kube: plane.kube,
+    etcdUrl: plane.etcdUrl,
     servers: {
       apiServer: plane.apiServer.child!,
       etcd: plane.etcd.child!,

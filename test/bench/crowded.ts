@@ -2,7 +2,7 @@
 import { expectGone } from '../support/assertions.js';
 import { eventually } from '../support/eventually.js';
 import { WatchProxy } from '../support/watch-proxy.js';
-import { addCrowd } from '../support/world/crowd.js';
+import { addLivingFleet } from './living-fleet.js';
 import { buildCluster } from '../support/world/index.js';
 import { fresh, withBed, withCloud } from './bed.js';
 import { medians, peakMegabytes, type Benchmark } from './measure.js';
@@ -54,7 +54,7 @@ export const crowded: Benchmark = (runs) =>
       }
 
       const alone = await teardowns('alone');
-      await addCrowd(bed.kube, project, CROWD);
+      await addLivingFleet(bed, project, CROWD);
       const beside = await teardowns('beside 5,000 clusters');
       await proxy.close();
 

@@ -6,11 +6,11 @@ import { parse } from 'yaml';
 import { installBeside } from '../managers/support/installation.js';
 import { startManagement } from '../managers/support/managers.js';
 import { emptyCloud, inCloud } from '../managers/support/real-cluster.js';
-import { WholeCluster } from '../managers/whole/cluster.js';
+import { asTestCluster, WholeCluster } from '../managers/whole/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { unique } from '../support/scene.js';
 import { startTemporal } from '../support/temporal-server.js';
-import { Project, type TestCluster } from '../support/world/index.js';
+import { Project } from '../support/world/index.js';
 import { medians, stepEnds, type Benchmark, type Figure } from './measure.js';
 
 type Size = { controlPlanes: number; workers: number; target: number };
@@ -62,7 +62,7 @@ async function compare(runs: number, { controlPlanes, workers, target }: Size): 
     const [namespace, name] = [unique('bench'), unique('timed')];
     const blueprint = { namespace, name, controlPlanes, workers, apiLoadBalancer: true };
     const cluster = new WholeCluster(management, project, blueprint);
-    const guarded = cluster as unknown as TestCluster;
+    const guarded = asTestCluster(cluster);
     const product = withTeardown ? installBeside(management, temporal.address) : undefined;
     names.push(name);
     try {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../support/eventually.js';
 import { workflowIdOf } from '../support/temporal-client.js';
 import { WatchProxy } from '../support/watch-proxy.js';
-import { addCrowd } from '../support/world/crowd.js';
+import { addLivingFleet } from './living-fleet.js';
 import { fresh, withBed, withCloud, type Bed } from './bed.js';
 import { medians, peakMegabytes, seconds, type Benchmark } from './measure.js';
 
@@ -13,7 +13,7 @@ const DELETIONS = 20;
 const REST_MS = 60_000;
 
 async function reactionSeconds({ kube, client }: Bed, cluster: any) {
-  const { namespace, name, uid } = cluster.metadata;
+  const { namespace, name, uid } = (await kube.get(cluster))!.metadata;
   const deletedAt = Date.now();
   await kube.delete(cluster);
   await sleep(200);
@@ -27,7 +27,7 @@ async function reactionSeconds({ kube, client }: Bed, cluster: any) {
 export const starter: Benchmark = (runs) =>
   withBed((bed) =>
     withCloud(async (project, cloud) => {
-      const fleet = await addCrowd(bed.kube, project, CLUSTERS + 2 * runs * DELETIONS);
+      const fleet = await addLivingFleet(bed, project, CLUSTERS + 2 * runs * DELETIONS);
       const proxy = await WatchProxy.open(bed.kube.access);
       const recordNamespace = fresh('records');
 

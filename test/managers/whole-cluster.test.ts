@@ -12,7 +12,8 @@ import {
   Resource,
 } from '../support/world/index.js';
 import { kubectlOn } from './support/real-cluster.js';
-import { ADD_ON, asTestCluster, wholeCluster } from './whole/scene.js';
+import { asTestCluster } from './whole/cluster.js';
+import { ADD_ON, wholeCluster } from './whole/scene.js';
 
 const namespaceOf = ({ namespace }: { namespace: string }) =>
   ref('Namespace', undefined, namespace);

@@ -94,6 +94,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}) {
     kube,
     /** Each has `kill()`, `start()` and `restart()`, which keep the ports and the data. */
     etcd,
+    etcdUrl,
     apiServer,
     controllerManager,
     stop: () => Promise.all([controllerManager, apiServer, etcd].map((server) => server.kill())),

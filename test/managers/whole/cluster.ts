@@ -2,7 +2,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../../support/eventually.js';
 import { ref, type Kube, type KubeObject } from '../../support/kube.js';
-import { Resource, standIn, writeSecret, type Project } from '../../support/world/index.js';
+import {
+  Resource,
+  standIn,
+  writeSecret,
+  type Project,
+  type TestCluster,
+} from '../../support/world/index.js';
 import type { Management } from '../support/managers.js';
 import { secretNameOf, type Blueprint } from '../support/manifests.js';
 import { awaitReady, inKubernetes, kubectlOn, OBJECT_KINDS } from '../support/real-cluster.js';
@@ -149,3 +155,6 @@ export class WholeCluster {
     });
   }
 }
+
+/** For the helpers that read only the names and references that both shapes have. */
+export const asTestCluster = (cluster: WholeCluster) => cluster as unknown as TestCluster;

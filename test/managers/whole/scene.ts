@@ -6,11 +6,11 @@ import { eventually } from '../../support/eventually.js';
 import { GUARD, type Installation } from '../../support/product.js';
 import { unique } from '../../support/scene.js';
 import { startTemporal } from '../../support/temporal-server.js';
-import type { Project, Resource, TestCluster } from '../../support/world/index.js';
+import type { Project, Resource } from '../../support/world/index.js';
 import { installBeside } from '../support/installation.js';
 import { startManagement, type Management } from '../support/managers.js';
 import type { Blueprint } from '../support/manifests.js';
-import { WholeCluster } from './cluster.js';
+import { asTestCluster, WholeCluster } from './cluster.js';
 import { freshProject } from './fresh-project.js';
 import { holdingsOf, label, removeAllBut, statesOf, without, type Holding } from './holdings.js';
 import { openShop, openTwinShop } from './shop.js';
@@ -51,9 +51,6 @@ function newCluster(team: string, blueprint: Partial<Blueprint>) {
   const place = { namespace: unique(team), name: NAME };
   return new WholeCluster(management, project, { apiLoadBalancer: true, ...blueprint, ...place });
 }
-
-/** For the helpers that read only the names and references that both shapes have. */
-export const asTestCluster = (cluster: WholeCluster) => cluster as unknown as TestCluster;
 
 beforeAll(async () => {
   const started = Date.now();
