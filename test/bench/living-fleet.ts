@@ -36,7 +36,7 @@ export async function addLivingFleet({ kube, etcdUrl }: Bed, project: Project, a
 
   const namespaces = Array.from({ length: amount }, (_, index) => namespaceOf(index));
   const puts = namespaces.slice(1).flatMap((namespace) => {
-    const newId = memoize((_: string) => randomUUID());
+    const newId = memoize(() => randomUUID());
     const copy = (text: string) =>
       btoa(atob(text).replaceAll(first, namespace).replace(UUID, newId));
     return stored.map(({ key, value }) => ({
