@@ -1,5 +1,6 @@
 // Settings come from the file, then the environment, then flags; the later wins.
 import { existsSync, readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import { parseYaml } from '../clients/yaml.js';
 import { JANITOR } from '../model/kube/names.js';
 import {
@@ -111,7 +112,9 @@ export function liveSettings(flags: Flags, complain: (message: string) => void):
         throw new UsageError(`The settings file ${flags.config ?? ''} is empty.`);
       // These two say which installation we are.
       const { recordNamespace, taskQueue } = settings;
-      settings = { ...loadSettings(flags), recordNamespace, taskQueue };
+      const reread = { ...loadSettings(flags), recordNamespace, taskQueue };
+      // What a worker knows of the fleet is cached for as long as this is the same object.
+      if (!isDeepStrictEqual(reread, settings)) settings = reread;
       complaint = '';
     } catch (error) {
       if (complaint !== messageOf(error))

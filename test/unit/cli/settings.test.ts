@@ -1,6 +1,7 @@
 // Settings as people write them: in a file, in variables and in flags.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { jest } from '@jest/globals';
 import { time, type Flags } from '../../../cli/flags.js';
 import { createProgram } from '../../../cli/program.js';
 import { liveSettings, loadSettings } from '../../../cli/settings.js';
@@ -102,6 +103,24 @@ test('an edit reaches a running process, but an emptied file does not', async ()
   writeFileSync(config, 'volumes: delete');
   await eventually('the edit to count', () => settings().volumes === 'delete');
   expect(complaints).toEqual([expect.stringContaining('is empty')]);
+});
+
+test('settings that are read again, but have not changed, stay the same object', () => {
+  writeFileSync(config, 'namespaces: [a]');
+  const complaints: string[] = [];
+  const settings = liveSettings({ config }, (message) => complaints.push(message));
+  const before = settings();
+
+  const now = jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_000);
+  const after = settings();
+  writeFileSync(config, 'namespaces: [a, b]');
+  now.mockReturnValue(Date.now() + 60_000);
+  const edited = settings();
+  now.mockRestore();
+
+  expect(after).toBe(before);
+  expect(edited.namespaces).toEqual(['a', 'b']);
+  expect(complaints).toEqual([]);
 });
 
 test('dates are in UTC unless they say otherwise, and none is guessed', () => {
