@@ -38,6 +38,8 @@ export class SecretGuards {
   readonly list: SecretList;
   private readonly guards: Guards;
   private readonly records: Records;
+  /** By a Secret's UID and resourceVersion, the call of `guard` that is under way. */
+  private readonly guarding = new Map<string, Promise<void>>();
 
   constructor(
     private readonly kube: Kube,
@@ -82,7 +84,17 @@ export class SecretGuards {
     return this.kube.getMetadata(KINDS.secret, namespace, name);
   }
 
-  async guard(ref: SecretRef, secret: KubeObject): Promise<void> {
+  /** A new cluster and its Secret are reconciled at once. Both ask for this, and share one write. */
+  guard(ref: SecretRef, secret: KubeObject): Promise<void> {
+    const key = `${secret.metadata.uid}/${secret.metadata.resourceVersion}`;
+    const guarded =
+      this.guarding.get(key) ??
+      this.listAndGuard(ref, secret).finally(() => this.guarding.delete(key));
+    this.guarding.set(key, guarded);
+    return guarded;
+  }
+
+  private async listAndGuard(ref: SecretRef, secret: KubeObject): Promise<void> {
     if (!(await this.list.has(ref)) || !isGuarded(secret)) await this.list.set(ref, true);
     await this.guards.add(secret);
   }
