@@ -17,6 +17,11 @@ export interface Page<T> {
   metadata: { continue?: string; resourceVersion: string };
 }
 
+interface Patch {
+  metadata?: object;
+  [field: string]: unknown;
+}
+
 /** An empty list of metadata has `null` for its items. */
 type SentPage<T> = Omit<Page<T>, 'items'> & { items: T[] | null };
 
@@ -134,14 +139,20 @@ export class Kube {
   /** A merge patch, refused if the name has gone to another object. Undefined if it is gone. */
   patch<T extends KubeObject>(
     object: T,
-    patch: { metadata?: object; [field: string]: unknown },
+    patch: Patch,
+    headers?: KubeRequest['headers'],
   ): Promise<T | undefined> {
     const { namespace, name, uid } = object.metadata;
     return this.onObject<T>(kindOf(object), namespace, name, {
       method: 'PATCH',
-      headers: { 'Content-Type': 'application/merge-patch+json' },
+      headers: { 'Content-Type': 'application/merge-patch+json', ...headers },
       body: { ...patch, metadata: { ...patch.metadata, uid } },
     });
+  }
+
+  /** Like `patch`, but only the metadata is sent back. */
+  async patchLarge(object: KubeObject, patch: Patch): Promise<KubeObject['metadata'] | undefined> {
+    return (await this.patch(object, patch, ONLY_METADATA))?.metadata;
   }
 
   async annotate(object: KubeObject, annotations: Record<string, string | null>): Promise<void> {

@@ -150,13 +150,12 @@ export class Records {
       ...(states === undefined ? [] : [`${STATE_LABEL} in (${states.join()})`]),
       ...(namespace === undefined ? [] : [`${NAMESPACE_LABEL}=${labelValue(namespace)}`]),
       ...(name === undefined ? [] : [`${NAME_LABEL}=${labelValue(name)}`]),
-    ];
+    ].join();
+    const objects = cached
+      ? await this.kube.listCached<ConfigMap>(KINDS.configMap, this.namespace, selector)
+      : await this.kube.list<ConfigMap>(KINDS.configMap, this.namespace, selector);
     const stored: StoredRecord[] = [];
-    for (const object of await this.kube[cached ? 'listCached' : 'list']<ConfigMap>(
-      KINDS.configMap,
-      this.namespace,
-      selector.join(),
-    )) {
+    for (const object of objects) {
       try {
         stored.push(decodeRecord(object));
       } catch (error) {
@@ -201,11 +200,11 @@ export class Records {
     const { metadata, ...content } = encode(record);
     const { resourceVersion } = stored.object.metadata;
     try {
-      const object = await this.kube.patch(stored.object, {
+      const written = await this.kube.patchLarge(stored.object, {
         ...content,
         metadata: { ...metadata, resourceVersion },
       });
-      if (object) return { record, object: { ...stored.object, metadata: object.metadata } };
+      if (written) return { record, object: { ...stored.object, metadata: written } };
     } catch (error) {
       if (!hasStatus(error, 409)) throw error;
     }

@@ -41,7 +41,7 @@ export class SecretList {
 
   private async write(data: Record<string, string | null>): Promise<void> {
     const list = await this.kube.getMetadata(KINDS.configMap, this.namespace, NAME);
-    if (list && (await this.kube.patch(list, { data }))) return;
+    if (list && (await this.kube.patchLarge(list, { data }))) return;
     if (compact(Object.values(data)).length === 0) return;
     await new Records(this.kube, this.namespace)
       .createOwn(KINDS.configMap, { metadata: { name: NAME } })

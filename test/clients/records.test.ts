@@ -78,3 +78,14 @@ test('a clean teardown is read again only if it left something in place', async 
   expect([...past.keys()]).toEqual(['v']);
   expect(proxy.requests.join()).not.toContain('teardown-empty');
 });
+
+test('a write does not get the whole record sent back', async () => {
+  const { records, open } = store();
+  const long = 'x'.repeat(100_000);
+  const stored = await open('shop');
+
+  proxy.reset();
+  await records.update(stored, note(long));
+  expect(proxy.bytes).toBeLessThan(5000);
+  expect((await records.get('shop'))!.record.notes).toEqual([long]);
+});
