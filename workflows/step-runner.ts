@@ -22,6 +22,9 @@ import { Display, summaryLine } from './display.js';
 
 export const wake = defineSignal(WAKE_SIGNAL);
 
+/** Temporal's default is 3, and a higher number waits longer. */
+const LOW_PRIORITY = { priorityKey: 4 };
+
 /** Stops all steps. With a result the teardown has ended; without one it continues as new. */
 export class RunEnded extends Error {
   constructor(readonly result?: TeardownResult) {
@@ -100,8 +103,9 @@ export class StepRunner {
   }
 
   private runActivity(name: StepName): Promise<StepOutcome> {
-    const { activity, title: summary } = STEPS[name];
-    return activities[activity].executeWithOptions({ summary }, [this.target]);
+    const { activity, title: summary, lowPriority } = STEPS[name];
+    const priority = lowPriority ? LOW_PRIORITY : undefined;
+    return activities[activity].executeWithOptions({ summary, priority }, [this.target]);
   }
 
   /** One activity, which Temporal retries until the blockers change. Undefined if `wake` ends it. */

@@ -14,6 +14,8 @@ const TABLE = {
     title: 'Wait for BeforeClusterDelete hooks',
     activity: 'awaitDeleteHooks',
     after: ['inventory'],
+    // So a busy worker finishes the teardowns that it has begun, before it begins more.
+    lowPriority: true,
     needs: 'all objects',
   },
   workers: {
@@ -152,6 +154,8 @@ export interface StepDefinition {
   afterUnlessParallel?: StepName;
   /** Set this to load the machines too. Otherwise a step gets only the Cluster and the OpenStackCluster. */
   needs?: 'all objects';
+  /** If tasks are queued in Temporal, those of all other steps go first. */
+  lowPriority?: boolean;
   /** It removes the machines with this role, and only their resources. */
   role?: 'worker' | 'control-plane' | 'bastion';
   /** In the order of deletion. */

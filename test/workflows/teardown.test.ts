@@ -39,6 +39,17 @@ describe('the order of the steps', () => {
     expect(await workflow.result()).toEqual(RESULT);
   });
 
+  test('in a long queue, a teardown that has not begun to delete waits for those that have', async () => {
+    const workflow = await (await scripted({})).start();
+    await workflow.result();
+
+    const lowPriority = (await workflow.fetchHistory()).events
+      .map((event) => event.activityTaskScheduledEventAttributes)
+      .filter((scheduled) => scheduled?.priority?.priorityKey > 3)
+      .map(({ activityType }) => activityType.name);
+    expect(lowPriority).toEqual(['awaitDeleteHooks']);
+  });
+
   test('volumes runs beside load-balancers, and holds back only verify', async () => {
     const [volumes, balancers] = [withheld(), withheld()];
     const { start } = await scripted({ volumes: [volumes], 'load-balancers': [balancers] });
