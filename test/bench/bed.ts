@@ -16,7 +16,7 @@ import { startTemporal } from '../support/temporal-server.js';
 import { buildCluster, Project, type TestCluster } from '../support/world/index.js';
 import { cpuMeter, peakMegabytes, seconds, stepEnds } from './measure.js';
 
-const PATIENCE_MS = 20 * 60_000;
+const PATIENCE_MS = 40 * 60_000;
 
 export type Bed = Awaited<ReturnType<typeof startBed>>;
 
@@ -138,7 +138,9 @@ export async function tearDown(bed: Bed, cloud: Simulator, clusters: TestCluster
     const time = await seconds(async () => {
       await Promise.all(clusters.map((cluster) => cluster.delete()));
       const allGone = async () => (await kube.request('GET', path)).items.length === 0;
-      await eventually('the Clusters to go', allGone, { everyMs: 100, timeoutMs: PATIENCE_MS });
+      // Each look takes processor time from the teardowns, and more in a large fleet.
+      const everyMs = clusters.length === 1 ? 100 : 500;
+      await eventually('the Clusters to go', allGone, { everyMs, timeoutMs: PATIENCE_MS });
     });
     const cpu = cpuSince();
 

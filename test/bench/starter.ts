@@ -1,6 +1,7 @@
 // The starter with a large living fleet: its memory, what it does at rest, and how soon it reacts.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { countBy } from 'es-toolkit/array';
 import { eventually } from '../support/eventually.js';
 import { workflowIdOf } from '../support/temporal-client.js';
 import { WatchProxy } from '../support/watch-proxy.js';
@@ -31,17 +32,17 @@ export const starter: Benchmark = (runs) =>
       const proxy = await WatchProxy.open(bed.kube.access);
       const recordNamespace = fresh('records');
 
-      /** A starter that begins checks each Secret once. */
-      const settled = () =>
-        eventually(
-          'the starter to settle',
-          async () => {
-            proxy.reset();
-            await sleep(3000);
-            return proxy.requests.length < 10;
-          },
-          { timeoutMs: 30 * 60_000 },
-        );
+      /** A starter that begins guards each cluster, or checks its Secret once. */
+      async function settled() {
+        const last = `/namespaces/${fleet.at(-1)!.metadata.namespace}/secrets/`;
+        const hasReachedLast = () => proxy.requests.some((request) => request.includes(last));
+        await eventually("the last cluster's Secret", hasReachedLast, { everyMs: 1000 });
+        await eventually('the starter to settle', async () => {
+          proxy.reset();
+          await sleep(3000);
+          return proxy.requests.length < 10;
+        });
+      }
 
       async function measure(watchSecrets: boolean) {
         const product = bed.install({
@@ -51,6 +52,7 @@ export const starter: Benchmark = (runs) =>
           watchSecrets,
         });
         product.env.KUBECONFIG = proxy.kubeconfig();
+        proxy.reset();
         const daemon = await product.start('starter');
         const startUp = await seconds(settled);
         const { metadata } = (await bed.kube.get(fleet.at(-1)!))!;
@@ -58,6 +60,8 @@ export const starter: Benchmark = (runs) =>
         proxy.reset();
         await sleep(REST_MS);
         const requests = proxy.requests.length;
+        const kindOf = (request: string) => request.replace(/living-\d+|\?.*/g, '');
+        console.error('Requests at rest:', countBy(proxy.requests, kindOf));
 
         const deleted = fleet.splice(0, DELETIONS);
         const reactions = [];

@@ -106,7 +106,7 @@ function list(request: Request, resource: Resource) {
   resource.beforeList?.(request);
   const table = request.db[resource.kind];
   const matches = allFilters(request, (name, values) => filterFor(resource, name, values));
-  const matching = table.all().filter((row) => matches(row) && sees(request, resource, row));
+  const matching = table.all().filter((row) => sees(request, resource, row) && matches(row));
   const { rows, next, previous } = page(request, table, matching, {
     requireMarker: (id) => find(request, resource, id),
   });
