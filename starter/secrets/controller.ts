@@ -86,6 +86,8 @@ export class SecretController {
       const paths = [...this.users.keys()].filter((path) => !isWatched(parseRef(path)));
       if (paths.length === 0) await rest(MIN_POLL_MS);
       for (const path of paths) {
+        // A round can take hours, and a watch may begin meanwhile.
+        if (isWatched(parseRef(path))) continue;
         await rest(roundMs / Math.min(paths.length, POLLS_A_GRACE));
         // While a cluster is being deleted, its Secret is held whatever happens to it.
         if (!this.isHeldForTeardown(path)) this.changed(parseRef(path));

@@ -63,7 +63,8 @@ export const starter: Benchmark = (runs) =>
         const kindOf = (request: string) => request.replace(/living-\d+|\?.*/g, '');
         console.error('Requests at rest:', countBy(proxy.requests, kindOf));
 
-        const deleted = fleet.splice(0, DELETIONS);
+        // Not the first ones: a deleted cluster's Secret is not polled, so the next run would count too few.
+        const deleted = fleet.splice(CLUSTERS / 2, DELETIONS);
         const reactions = [];
         for (const cluster of deleted) reactions.push(await reactionSeconds(bed, cluster));
         const megabytes = peakMegabytes(daemon);
