@@ -39,7 +39,7 @@ describe('the order of the steps', () => {
     expect(await workflow.result()).toEqual(RESULT);
   });
 
-  test('in a long queue, a teardown that has not begun to delete waits for those that have', async () => {
+  test('only `hooks` is scheduled with a low priority', async () => {
     const workflow = await (await scripted({})).start();
     await workflow.result();
 
