@@ -4,10 +4,12 @@ import tseslint from 'typescript-eslint';
 
 /** Each folder, and the folders that it may import. */
 const LAYERS = {
-  cli: ['starter', 'worker', 'activities', 'clients', 'model'],
-  starter: ['activities', 'clients', 'model'],
+  cli: ['operations', 'starter', 'worker', 'activities', 'records', 'clients', 'model'],
+  operations: ['starter', 'worker', 'activities', 'records', 'clients', 'model'],
+  starter: ['activities', 'records', 'clients', 'model'],
   worker: ['activities', 'clients', 'model'],
-  activities: ['clients', 'model'],
+  activities: ['records', 'clients', 'model'],
+  records: ['clients', 'model'],
   clients: ['model'],
   workflows: ['model'],
   model: [],

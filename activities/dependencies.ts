@@ -1,12 +1,13 @@
 import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
 import type { FleetReader } from '../clients/kubernetes/fleet.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
-import type { PastTeardownReader } from '../clients/kubernetes/past-teardowns.js';
 import type { CloudAccess } from '../clients/openstack/clouds-yaml.js';
 import type { Sessions } from '../clients/openstack/session.js';
 import type { Logger } from '../clients/telemetry/log.js';
 import type { Settings } from '../model/settings/settings.js';
+import type { PastTeardownReader } from '../records/past-teardowns.js';
 
+/** The clients and settings of one process. */
 export interface Dependencies {
   kube: Kube;
   /** Where a step reads its cluster's objects. */
@@ -17,19 +18,10 @@ export interface Dependencies {
   log: Logger;
   /** Called for every round of a step, so that a changed setting reaches a blocked teardown. */
   currentSettings: () => Settings;
+  /** Ends the calls to the cloud that are under way. */
+  signal?: AbortSignal;
   /** The operator's own credentials, from `--os-cloud`. They never leave this process. */
   localAccess?: CloudAccess;
   /** The worker inside `start` serves only these teardowns. */
   onlyUids?: string[];
 }
-
-/** The dependencies, with the settings as they are now. */
-export interface Environment extends Dependencies {
-  settings: Settings;
-  signal: AbortSignal;
-}
-
-export const environmentOf = (
-  dependencies: Dependencies,
-  signal: AbortSignal = new AbortController().signal,
-): Environment => ({ ...dependencies, settings: dependencies.currentSettings(), signal });

@@ -12,7 +12,7 @@ import {
 } from '../model/teardown/workflow.js';
 import { plain, truncate } from '../model/util/text.js';
 import { timestamp } from '../model/util/time.js';
-import { environmentOf, type Dependencies } from './dependencies.js';
+import type { Dependencies } from './dependencies.js';
 import { admit, recordFor } from './runner/admission.js';
 import { runStep } from './runner/run-step.js';
 import { SharedRecords } from './runner/shared-record.js';
@@ -55,10 +55,10 @@ export function createActivities(dependencies: Dependencies): Activities {
   return {
     ...(Object.fromEntries(steps) as Record<StepActivityName, StepActivity>),
 
-    checkDeletion: (input) => admit(environmentOf(dependencies), input),
+    checkDeletion: (input) => admit(dependencies, input),
 
     async readProgress(target) {
-      const { record } = (await recordFor(environmentOf(dependencies), target)).stored;
+      const { record } = (await recordFor(dependencies, target)).stored;
       if (isFinal(record.state)) return { state: 'over', result: resultOf(record, record.state) };
       const problems = record.blockers.slice(0, 5);
       return problems.length > 0
@@ -67,7 +67,7 @@ export function createActivities(dependencies: Dependencies): Activities {
     },
 
     async recordCancellation(target) {
-      const { records, stored } = await recordFor(environmentOf(dependencies), target);
+      const { records, stored } = await recordFor(dependencies, target);
       await records.update(stored, (draft) => {
         if (!isFinal(draft.state))
           decide(draft, { action: 'cancel', by: 'a Temporal user', at: timestamp() });

@@ -7,7 +7,8 @@ import type { JudgedHeatStack } from '../model/ownership/heat-stack-objects.js';
 import type { Neighbours } from '../model/ownership/neighbours.js';
 import type { Kind } from '../model/teardown/steps.js';
 import type { Wait } from '../model/teardown/waits.js';
-import type { Environment } from './dependencies.js';
+import type { Settings } from '../model/settings/settings.js';
+import type { Dependencies } from './dependencies.js';
 import type { RecordStore } from './record-store.js';
 
 export type Step = (context: StepContext) => Promise<StepResult>;
@@ -15,6 +16,15 @@ export type Step = (context: StepContext) => Promise<StepResult>;
 export type StepResult =
   | { state: 'done' | 'skipped'; note?: string }
   | { state: 'waiting'; waits: Wait[]; cleared?: string[] };
+
+export interface Environment extends Dependencies {
+  settings: Settings;
+  signal: AbortSignal;
+}
+export const environmentOf = (
+  dependencies: Dependencies,
+  signal: AbortSignal = new AbortController().signal,
+): Environment => ({ ...dependencies, settings: dependencies.currentSettings(), signal });
 
 export interface StepContext extends Readonly<Environment> {
   /** The cluster's Kubernetes objects, as read for this context. */

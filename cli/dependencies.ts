@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Dependencies } from '../activities/dependencies.js';
 import { FleetReader } from '../clients/kubernetes/fleet.js';
-import { PastTeardownReader } from '../clients/kubernetes/past-teardowns.js';
+import { PastTeardownReader } from '../records/past-teardowns.js';
 import { SharedLists } from '../clients/kubernetes/shared-lists.js';
 import { localAccess } from '../clients/openstack/local-clouds.js';
 import { Sessions } from '../clients/openstack/session.js';

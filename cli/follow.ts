@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasStatus } from '../clients/kubernetes/errors.js';
-import type { Records } from '../clients/kubernetes/records.js';
+import type { Records } from '../records/store.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import { messageOf, UserError } from '../model/util/errors.js';
 import { screenOf, warn, write } from './output/terminal.js';

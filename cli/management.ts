@@ -2,7 +2,7 @@ import { KINDS } from '../clients/kubernetes/discovery.js';
 import { hasStatus } from '../clients/kubernetes/errors.js';
 import { Kube } from '../clients/kubernetes/kube.js';
 import { hasRunningStarter } from '../clients/kubernetes/lease.js';
-import { DamagedRecord, Records, type StoredRecord } from '../clients/kubernetes/records.js';
+import { DamagedRecord, Records, type StoredRecord } from '../records/store.js';
 import { STATUS_ANNOTATION } from '../model/kube/names.js';
 import { isDeleting, isOpenStack, pathOf, type Cluster } from '../model/kube/objects.js';
 import { selects } from '../model/kube/selector.js';

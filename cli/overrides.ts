@@ -1,5 +1,5 @@
 // --release, --leave, --delete and --approve, which `resolve` and `start` both take.
-import type { StoredRecord } from '../clients/kubernetes/records.js';
+import type { StoredRecord } from '../records/store.js';
 import { isInForce, refusalOf } from '../model/teardown/decisions.js';
 import { decide } from '../model/teardown/progress.js';
 import type { Decision, TeardownRecord } from '../model/teardown/record.js';

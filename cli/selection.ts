@@ -1,11 +1,12 @@
 // The teardowns that a command is about: those of named clusters, or of the fleet.
+import { uniqBy } from 'es-toolkit/array';
 import pLimit from 'p-limit';
-import type { StoredRecord } from '../clients/kubernetes/records.js';
+import type { StoredRecord } from '../records/store.js';
 import type { Cluster } from '../model/kube/objects.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import { clusterUidOf } from '../model/teardown/scope.js';
 import type { State } from '../model/teardown/workflow.js';
-import { compact, uniqueBy } from '../model/util/collections.js';
+import { compact } from '../model/util/collections.js';
 import { UsageError, UserError } from '../model/util/errors.js';
 import { EXIT } from './exit-codes.js';
 import type { Flags } from './flags.js';
@@ -52,7 +53,7 @@ export async function namedRecords(
   names: string[],
 ): Promise<StoredRecord[]> {
   const found = await inParallel.map(names, (name) => management.requireRecordsOf(name));
-  return uniqueBy(found.flat(), ({ record }) => record.uid);
+  return uniqBy(found.flat(), ({ record }) => record.uid);
 }
 
 /** Tries every item, and reports each failure. Returns the exit status. */

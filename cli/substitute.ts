@@ -1,6 +1,6 @@
 // Credentials that an operator gives in place of the cluster's own.
 import { identitiesToOpen, trySubstitute } from '../activities/credentials/logins.js';
-import { environmentOf, type Dependencies } from '../activities/dependencies.js';
+import type { Dependencies } from '../activities/dependencies.js';
 import { LOCAL_CLOUD } from '../model/teardown/blockers.js';
 import type { Decision, TeardownRecord } from '../model/teardown/record.js';
 import { WaitError, type Wait } from '../model/teardown/waits.js';
@@ -56,7 +56,7 @@ export async function checkSubstitute(
 ): Promise<void> {
   const tried = await Promise.all(
     identitiesToOpen(record.inventory).map((identity) =>
-      trySubstitute(environmentOf(dependencies), record, decision, identity),
+      trySubstitute(dependencies, record, decision, identity),
     ),
   );
   const [first] = tried;

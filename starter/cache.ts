@@ -1,3 +1,4 @@
+import { uniqBy } from 'es-toolkit/array';
 import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { hasStatus } from '../clients/kubernetes/errors.js';
@@ -8,7 +9,6 @@ import type { Logger } from '../clients/telemetry/log.js';
 import { clusterNameOf } from '../model/kube/membership.js';
 import { namespaceOf, type Cluster, type KubeObject } from '../model/kube/objects.js';
 import { refOf, type ClusterRef } from '../model/teardown/workflow.js';
-import { uniqueBy } from '../model/util/collections.js';
 import { messageOf } from '../model/util/errors.js';
 import { slim } from '../clients/kubernetes/slim.js';
 
@@ -75,7 +75,7 @@ export class Cache {
   listen(listener: CacheListener): ClusterRef[] {
     this.listener = listener;
     const objects = [...this.clusters(), ...this.objects.all(KINDS.infrastructure.kind)];
-    const refs = uniqueBy(
+    const refs = uniqBy(
       objects.flatMap((object) => this.concernedBy(object)),
       refOf,
     );

@@ -1,6 +1,6 @@
 // What the starter does about one cluster, decided from its current state alone.
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { showOnCluster } from '../clients/kubernetes/tenant-reports.js';
+import { showOnCluster } from '../records/tenant-reports.js';
 import {
   addWorkloadHook,
   kubeconfigSecretOf,

@@ -1,11 +1,11 @@
 // The metrics that page. They come from the starter, since there may be no worker.
+import { uniq } from 'es-toolkit/array';
 import { Gauge } from 'prom-client';
 import { registry } from '../clients/telemetry/metrics.js';
 import { isGuarded } from '../model/kube/guard.js';
 import { inScope } from '../model/settings/policy.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import { isFinal, parseRef } from '../model/teardown/workflow.js';
-import { unique } from '../model/util/collections.js';
 import { ageOf } from '../model/util/time.js';
 import type { StarterContext } from './context.js';
 
@@ -58,7 +58,7 @@ export function registerGauges({ cache, teardowns, settings, failing }: StarterC
   );
   gauge('blocked', '1 for each cause that blocks a teardown.', [...CLUSTER, 'cause'], () =>
     open().flatMap((record) =>
-      unique(record.blockers.map(({ cause }) => cause)).map((cause): Sample => [
+      uniq(record.blockers.map(({ cause }) => cause)).map((cause): Sample => [
         { ...clusterOf(record), cause },
         1,
       ]),

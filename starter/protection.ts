@@ -13,7 +13,7 @@ import {
 import { describeFleet } from '../model/ownership/neighbours.js';
 import { harmedByDeletion } from '../model/ownership/shared-resources.js';
 import { isProtected } from '../model/teardown/protection.js';
-import { nameForTenant } from '../model/teardown/tenant-document.js';
+import { nameForTenant } from '../records/tenant-document.js';
 import { refOf } from '../model/teardown/workflow.js';
 import type { StarterContext } from './context.js';
 import { declareNeeds } from './secrets/needs.js';

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { Informer } from '../clients/kubernetes/informer.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
-import { decodeRecord, NOT_CLEAN, Records } from '../clients/kubernetes/records.js';
+import { decodeRecord, NOT_CLEAN, Records } from '../records/store.js';
 import type { Logger } from '../clients/telemetry/log.js';
 import { teardownsOpened } from '../clients/telemetry/metrics.js';
 import { otherHooksOn } from '../model/kube/finalizers.js';

@@ -1,5 +1,5 @@
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { decodeRecord, RECORD_LABEL, type ConfigMap } from '../clients/kubernetes/records.js';
+import { decodeRecord, RECORD_LABEL, type ConfigMap } from '../records/store.js';
 import { clusterUidOf } from '../model/teardown/scope.js';
 import { isFinal } from '../model/teardown/workflow.js';
 import { messageOf } from '../model/util/errors.js';

@@ -1,7 +1,7 @@
 // What the starter tells a cluster's owner, in an Event and an annotation.
 import { hasStatus, ignoreKubeError } from '../clients/kubernetes/errors.js';
 import { publishEvent, publishStatus } from '../clients/kubernetes/events.js';
-import { DamagedRecord } from '../clients/kubernetes/records.js';
+import { DamagedRecord } from '../records/store.js';
 import { STATUS_ANNOTATION } from '../model/kube/names.js';
 import type { KubeObject } from '../model/kube/objects.js';
 import { refOf, type ClusterRef } from '../model/teardown/workflow.js';

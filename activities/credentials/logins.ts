@@ -6,7 +6,7 @@ import { LOCAL_CLOUD } from '../../model/teardown/blockers.js';
 import { identitiesInUse, type Inventory } from '../../model/teardown/inventory.js';
 import type { Decision, TeardownRecord } from '../../model/teardown/record.js';
 import { BY_OTHER_CREDENTIALS, WaitError } from '../../model/teardown/waits.js';
-import type { Environment } from '../dependencies.js';
+import type { Dependencies } from '../dependencies.js';
 import { checkProject } from './project-check.js';
 import { identitySession, substituteSession } from './sessions.js';
 
@@ -20,21 +20,24 @@ export interface Login {
 const keyOf = (identity: Identity | undefined): string => (identity ? identityKey(identity) : '-');
 
 /** The last decision to use other credentials. Only `start` itself can use the operator's clouds.yaml. */
-export const substituteOf = (env: Environment, record: TeardownRecord): Decision | undefined =>
+export const substituteOf = (
+  dependencies: Dependencies,
+  record: TeardownRecord,
+): Decision | undefined =>
   record.decisions.findLast(
     ({ action, target = '' }) =>
-      action === 'credentials' && (env.localAccess ?? !target.startsWith(LOCAL_CLOUD)),
+      action === 'credentials' && (dependencies.localAccess ?? !target.startsWith(LOCAL_CLOUD)),
   );
 
 /** The substitute's session for one identity, or the reason why it cannot serve. */
 export async function trySubstitute(
-  env: Environment,
+  dependencies: Dependencies,
   record: TeardownRecord,
   { target = '', confirmProject }: Decision,
   identity: Identity | undefined,
 ): Promise<Session | WaitError> {
   try {
-    const session = await substituteSession(env, target, identity);
+    const session = await substituteSession(dependencies, target, identity);
     const offered = { session, source: target, substitute: true, confirmProject };
     await checkProject(record, keyOf(identity), offered);
     return session;
@@ -45,7 +48,7 @@ export async function trySubstitute(
 }
 
 async function logInAsItself(
-  env: Environment,
+  dependencies: Dependencies,
   record: TeardownRecord,
   identity?: Identity,
 ): Promise<Session> {
@@ -57,8 +60,8 @@ async function logInAsItself(
     const about = { kind: 'Cluster', id: record.cluster, reason, remedies };
     throw new WaitError({ ...about, cause: 'credentials', ends: 'never' });
   }
-  const session = await identitySession(env, identity);
-  const source = secretPath(await locateSecret(env.kube, identity));
+  const session = await identitySession(dependencies, identity);
+  const source = secretPath(await locateSecret(dependencies.kube, identity));
   await checkProject(record, keyOf(identity), { session, source, substitute: false });
   return session;
 }
@@ -70,13 +73,13 @@ export function identitiesToOpen(inventory: Inventory): (Identity | undefined)[]
 }
 
 /** One login for each identity of the cluster. Secrets are read again each time. */
-export function openLogins(env: Environment, record: TeardownRecord): Promise<Login[]> {
-  const decision = substituteOf(env, record);
+export function openLogins(dependencies: Dependencies, record: TeardownRecord): Promise<Login[]> {
+  const decision = substituteOf(dependencies, record);
   const logins = identitiesToOpen(record.inventory).map(async (identity) => {
     const key = keyOf(identity);
-    const substitute = decision && (await trySubstitute(env, record, decision, identity));
+    const substitute = decision && (await trySubstitute(dependencies, record, decision, identity));
     if (substitute && !(substitute instanceof WaitError)) return { key, session: substitute };
-    const session = await logInAsItself(env, record, identity).catch((error: unknown) => {
+    const session = await logInAsItself(dependencies, record, identity).catch((error: unknown) => {
       // If both fail, the operator needs to hear about the credentials that they gave.
       throw substitute ?? error;
     });

@@ -1,7 +1,7 @@
 import { partition } from 'es-toolkit/array';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { hasStatus, KubeError } from '../../clients/kubernetes/errors.js';
-import { Records, type StoredRecord } from '../../clients/kubernetes/records.js';
+import { Records, type StoredRecord } from '../../records/store.js';
 import {
   listIdentityUsers,
   readSecret,
@@ -24,7 +24,7 @@ import { decided, type TeardownRecord } from '../../model/teardown/record.js';
 import { isForCluster } from '../../model/teardown/scope.js';
 import { WaitError } from '../../model/teardown/waits.js';
 import { parseRef } from '../../model/teardown/workflow.js';
-import { compact, uniqueBy } from '../../model/util/collections.js';
+import { compact, mergeBy } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
 import type { StepContext } from '../step-context.js';
 import { ownAccess } from './sessions.js';
@@ -119,7 +119,7 @@ async function otherUses(context: StepContext, secret: Secret): Promise<SecretUs
     (identity) => identity.spec?.secretRef && { ...identity.spec.secretRef, by: labelOf(identity) },
   );
   const substitutes = [store.record, ...teardowns].flatMap(substitutesOf);
-  return uniqueBy([...direct, ...compact(shared), ...substitutes], secretPath);
+  return mergeBy([...direct, ...compact(shared), ...substitutes], secretPath);
 }
 
 /** The secrets of the application credentials that these identities lead to. */

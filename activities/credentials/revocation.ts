@@ -1,11 +1,11 @@
+import { uniq } from 'es-toolkit/array';
 import { KubeError } from '../../clients/kubernetes/errors.js';
-import { Records } from '../../clients/kubernetes/records.js';
+import { Records } from '../../records/store.js';
 import { at } from '../../clients/openstack/adapters/adapter.js';
 import { LoginError, statusOf } from '../../clients/openstack/errors.js';
 import type { Session } from '../../clients/openstack/session.js';
 import { identityKey, type Identity } from '../../model/kube/identity.js';
 import { asDeleted, type Finding, type TeardownRecord } from '../../model/teardown/record.js';
-import { unique } from '../../model/util/collections.js';
 import { messageOf, UserError } from '../../model/util/errors.js';
 import type { StepContext } from '../step-context.js';
 import { secretsOf } from './other-users.js';
@@ -79,7 +79,7 @@ export async function revoke(context: StepContext, identity: Identity): Promise<
   if (!credential) return { state: 'revoked' };
 
   const known = store.finding(credential.id)?.claim?.links ?? [];
-  const links = unique([...known, ...(await sharingIdentities(context, identity))]);
+  const links = uniq([...known, ...(await sharingIdentities(context, identity))]);
   const finding: Finding = {
     kind: CREDENTIAL,
     ...credential,

@@ -13,7 +13,7 @@ import { LOCAL_CLOUD } from '../../model/teardown/blockers.js';
 import { BY_OTHER_CREDENTIALS, WaitError, type Wait } from '../../model/teardown/waits.js';
 import { parseRef } from '../../model/teardown/workflow.js';
 import { messageOf, UserError } from '../../model/util/errors.js';
-import type { Environment } from '../dependencies.js';
+import type { Dependencies } from '../dependencies.js';
 
 type Source = Pick<Wait, 'kind' | 'id'>;
 
@@ -49,41 +49,59 @@ async function readDefaultCa({ caCerts }: Settings): Promise<string | undefined>
   }
 }
 
-async function open(env: Environment, access: CloudAccess, identity?: Identity): Promise<Session> {
-  const caCertificate = access.caCertificate ?? (await readDefaultCa(env.settings));
+async function open(
+  dependencies: Dependencies,
+  access: CloudAccess,
+  identity?: Identity,
+): Promise<Session> {
+  const caCertificate =
+    access.caCertificate ?? (await readDefaultCa(dependencies.currentSettings()));
   const region = identity?.region ?? access.region;
-  return env.sessions.open({ ...access, region, caCertificate }, env.settings, env.signal);
+  return dependencies.sessions.open(
+    { ...access, region, caCertificate },
+    dependencies.currentSettings(),
+    dependencies.signal,
+  );
 }
 
-export async function ownAccess(env: Environment, identity: Identity): Promise<CloudAccess> {
-  const ref = await locateSecret(env.kube, identity);
-  const secret = await readSecret(env.kube, ref, env.settings.recordNamespace);
+export async function ownAccess(
+  dependencies: Dependencies,
+  identity: Identity,
+): Promise<CloudAccess> {
+  const ref = await locateSecret(dependencies.kube, identity);
+  const secret = await readSecret(
+    dependencies.kube,
+    ref,
+    dependencies.currentSettings().recordNamespace,
+  );
   if (!secret) throw new UserError(`the Secret ${secretPath(ref)} does not exist`);
   return accessInSecret(secret.data ?? {}, secretPath(ref), identity.cloudName);
 }
 
-export const ownSession = async (env: Environment, identity: Identity): Promise<Session> =>
-  open(env, await ownAccess(env, identity), identity);
+export const ownSession = async (
+  dependencies: Dependencies,
+  identity: Identity,
+): Promise<Session> => open(dependencies, await ownAccess(dependencies, identity), identity);
 
 /** Like `ownSession`, but a failure is a `WaitError`. */
-export function identitySession(env: Environment, identity: Identity): Promise<Session> {
+export function identitySession(dependencies: Dependencies, identity: Identity): Promise<Session> {
   const source =
     identity.type === 'Secret'
       ? { kind: 'Secret', id: secretPath(identity) }
       : { kind: KINDS.clusterIdentity.kind, id: identity.name };
-  return withCredentialsWait(source, () => ownSession(env, identity));
+  return withCredentialsWait(source, () => ownSession(dependencies, identity));
 }
 
 /** With credentials that an operator gave in place of the cluster's own. */
 export function substituteSession(
-  env: Environment,
+  dependencies: Dependencies,
   target: string,
   identity?: Identity,
 ): Promise<Session> {
-  const { kube, localAccess } = env;
+  const { kube, localAccess } = dependencies;
   if (localAccess && target.startsWith(LOCAL_CLOUD)) {
     const source = { kind: 'cloud', id: target.slice(LOCAL_CLOUD.length) };
-    return withCredentialsWait(source, () => open(env, localAccess, identity));
+    return withCredentialsWait(source, () => open(dependencies, localAccess, identity));
   }
   return withCredentialsWait({ kind: 'Secret', id: target }, async () => {
     const { namespace, name } = parseRef(target);
@@ -91,6 +109,6 @@ export function substituteSession(
     if (!secret) throw new UserError(`the Secret ${target} does not exist`);
     const cloudName = identity?.cloudName ?? 'openstack';
     const access = accessInSecret(secret.data ?? {}, target, cloudName, { orSole: true });
-    return open(env, access, identity);
+    return open(dependencies, access, identity);
   });
 }

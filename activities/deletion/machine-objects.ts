@@ -1,11 +1,12 @@
 // After CAPO deletes a server it sleeps for ten seconds, and the machine's objects stay that long.
 // The cloud need not wait for that. So the objects of an ordinary machine have a step of their own,
 // `machine-objects`, which runs beside the removal of the network.
+import { uniq } from 'es-toolkit/array';
 import { hasOnlyStockFinalizers } from '../../model/kube/finalizers.js';
 import { objectsOf, type Role } from '../../model/kube/machines.js';
 import { isDeleting, type KubeObject } from '../../model/kube/objects.js';
 import type { Wait } from '../../model/teardown/waits.js';
-import { compact, unique } from '../../model/util/collections.js';
+import { compact } from '../../model/util/collections.js';
 import { count } from '../../model/util/text.js';
 import {
   mustWait,
@@ -73,7 +74,7 @@ async function awaitControlPlaneHooks(
   const waits = await awaitHooks(context, machines);
   if (waits.length === 0) return undefined;
   // Cluster API removes each machine that is let go, so each may be the last chance to ask.
-  const asked = `workload while ${unique(waits.map(({ machine }) => machine)).join()} are held`;
+  const asked = `workload while ${uniq(waits.map(({ machine }) => machine)).join()} are held`;
   if (!context.cleared.has(asked)) await askWorkloadAgain(context, { isLast: false });
   return { state: 'waiting', waits, cleared: [asked] };
 }

@@ -7,7 +7,7 @@ import { describe, ofKind, type CloudResource } from '../../model/cloud/resource
 import { isToDelete, overridesOf, type Finding } from '../../model/teardown/record.js';
 import { DELETION_ORDER } from '../../model/teardown/steps.js';
 import type { Wait } from '../../model/teardown/waits.js';
-import { compact, uniqueBy } from '../../model/util/collections.js';
+import { compact, mergeBy } from '../../model/util/collections.js';
 import type { Cloud, StepContext } from '../step-context.js';
 import { beingDeleted, inUse, leftByOctavia, notReady, refused } from './resource-waits.js';
 
@@ -131,5 +131,5 @@ export async function deleteResources(
   // A resource that waits only for our own must still keep its step or its machine from finishing.
   const held = new Set(waits.map(({ machine }) => machine));
   const all = [...waits, ...behindOurs.filter(({ machine }) => !held.has(machine))];
-  return uniqueBy(all, ({ id, machine = '' }) => `${id}/${machine}`);
+  return mergeBy(all, ({ id, machine = '' }) => `${id}/${machine}`);
 }

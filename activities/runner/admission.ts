@@ -2,15 +2,16 @@
 import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
-import { Records, type StoredRecord } from '../../clients/kubernetes/records.js';
+import { Records, type StoredRecord } from '../../records/store.js';
 import { isGuarded, isGuardedBy } from '../../model/kube/guard.js';
 import { targetOf } from '../../model/kube/membership.js';
 import { isDeleting, isOpenStack, type Cluster } from '../../model/kube/objects.js';
 import { inScope } from '../../model/settings/policy.js';
+import type { Settings } from '../../model/settings/settings.js';
 import { newClusterRecord, targetOfRecord } from '../../model/teardown/progress.js';
 import { isForCluster } from '../../model/teardown/scope.js';
 import { refOf, type Target, type TeardownInput } from '../../model/teardown/workflow.js';
-import type { Environment } from '../dependencies.js';
+import type { Dependencies } from '../dependencies.js';
 
 /** Enough for a task to reach the worker of another management cluster that shares the queue. */
 const MAX_ATTEMPTS = 15;
@@ -22,14 +23,18 @@ const refusal = (message: string): ApplicationFailure =>
 const notOurs = (message: string): ApplicationFailure =>
   ApplicationFailure.create({ message, type: 'WrongWorker', nextRetryDelay: '1s' });
 
-function recordsOf({ kube, settings, onlyUids }: Environment, uid: string | undefined): Records {
+function recordsOf(
+  { kube, currentSettings, onlyUids }: Dependencies,
+  uid: string | undefined,
+): Records {
+  const settings = currentSettings();
   if (settings.observe) throw notOurs('This worker only observes.');
   if (onlyUids?.includes(uid ?? '') === false)
     throw notOurs('This worker serves one `start` alone.');
   return new Records(kube, settings.recordNamespace);
 }
 
-function reasonToRefuse(cluster: Cluster, { settings }: Environment): string | undefined {
+function reasonToRefuse(cluster: Cluster, settings: Settings): string | undefined {
   if (!isDeleting(cluster))
     return 'is not being deleted. Delete the Cluster first; a workflow never does';
   // Another installation's guard does not allow us to apply our policies to its cluster.
@@ -42,34 +47,38 @@ function reasonToRefuse(cluster: Cluster, { settings }: Environment): string | u
 }
 
 /** Finds the teardown that a name stands for, and opens its record if it is due. */
-export async function admit(env: Environment, input: TeardownInput): Promise<Target> {
-  const records = recordsOf(env, input.uid);
-  const cluster = await env.kube.get<Cluster>(KINDS.cluster, input.namespace, input.name);
+export async function admit(dependencies: Dependencies, input: TeardownInput): Promise<Target> {
+  const records = recordsOf(dependencies, input.uid);
+  const cluster = await dependencies.kube.get<Cluster>(KINDS.cluster, input.namespace, input.name);
   const uid = input.uid ?? cluster?.metadata.uid;
   const [stored] = uid ? [await records.get(uid)] : (await records.list(input)).reverse();
   if (stored && isForCluster(stored.record)) return targetOfRecord(stored.record);
 
   if (!cluster || cluster.metadata.uid !== uid)
     throw refusal(`There is no Cluster ${refOf(input)}, and no record of one.`);
-  const reason = reasonToRefuse(cluster, env);
+  const reason = reasonToRefuse(cluster, dependencies.currentSettings());
   if (reason) throw refusal(`The Cluster ${refOf(input)} ${reason}.`);
-  await records.open(newClusterRecord(cluster, env.settings));
+  await records.open(newClusterRecord(cluster, dependencies.currentSettings()));
   return targetOf(cluster);
 }
 
 export async function recordFor(
-  env: Environment,
+  dependencies: Dependencies,
   target: Target,
 ): Promise<{ records: Records; stored: StoredRecord }> {
-  const records = recordsOf(env, target.uid);
+  const records = recordsOf(dependencies, target.uid);
   const stored = await records.get(target.uid);
   if (stored) return { records, stored };
 
-  const cluster = await env.kube.get<Cluster>(KINDS.cluster, target.namespace, target.name);
+  const cluster = await dependencies.kube.get<Cluster>(
+    KINDS.cluster,
+    target.namespace,
+    target.name,
+  );
   if (cluster?.metadata.uid !== target.uid) {
     const message = `There is no Cluster ${refOf(target)} with the UID ${target.uid}, and no record of one. The UID is wrong, the record was deleted, or two management clusters share one taskQueue.`;
     throw Context.current().info.attempt < MAX_ATTEMPTS ? notOurs(message) : refusal(message);
   }
-  await admit(env, target);
-  return recordFor(env, target);
+  await admit(dependencies, target);
+  return recordFor(dependencies, target);
 }

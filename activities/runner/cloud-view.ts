@@ -1,7 +1,8 @@
+import { uniq, uniqBy } from 'es-toolkit/array';
 import { pick } from 'es-toolkit/object';
 import { adapterFor } from '../../clients/openstack/adapters/index.js';
 import { skippedServicesOf } from '../../clients/openstack/errors.js';
-import { listResources } from '../../clients/openstack/list-resources.js';
+import { listResources } from '../cloud/list-resources.js';
 import type { Session } from '../../clients/openstack/session.js';
 import { describe, type CloudResource } from '../../model/cloud/resources.js';
 import { describeHeatStack } from '../../model/kube/heat-stacks.js';
@@ -18,7 +19,6 @@ import { isForOrphans } from '../../model/teardown/scope.js';
 import type { Kind } from '../../model/teardown/steps.js';
 import { BY_OTHER_CREDENTIALS, WaitError } from '../../model/teardown/waits.js';
 import { refOf } from '../../model/teardown/workflow.js';
-import { unique, uniqueBy } from '../../model/util/collections.js';
 import { openLogins, substituteOf, type Login } from '../credentials/logins.js';
 import type { Cloud, StepContext } from '../step-context.js';
 
@@ -50,7 +50,7 @@ export class CloudView implements Cloud {
 
   async sessions(): Promise<Session[]> {
     const sessions = (await this.logIn()).map(({ session }) => session);
-    return uniqueBy(sessions, ({ place }) => place);
+    return uniqBy(sessions, ({ place }) => place);
   }
 
   async delete(resource: CloudResource): Promise<void> {
@@ -64,7 +64,7 @@ export class CloudView implements Cloud {
     if (this.hasNothingToList) return [];
     const { store, log } = this.context;
     const left = skippedServicesOf(store.record);
-    const kinds = unique(wanted).filter((kind) => !left.has(adapterFor(kind).service));
+    const kinds = uniq(wanted).filter((kind) => !left.has(adapterFor(kind).service));
     const withMachines = kinds.some((kind) => USED_BY_MACHINES.includes(kind));
     const [logins, neighbours] = await Promise.all([
       this.logIn(),

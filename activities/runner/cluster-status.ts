@@ -1,6 +1,6 @@
 // Keeps the Event and the annotations on the Cluster up to date while the steps run.
 import { ignoreKubeError } from '../../clients/kubernetes/errors.js';
-import { showOnCluster } from '../../clients/kubernetes/tenant-reports.js';
+import { showOnCluster } from '../../records/tenant-reports.js';
 import type { ClusterObjects } from '../../model/kube/objects.js';
 import type { StepName } from '../../model/teardown/steps.js';
 import type { StepOutcome } from '../../model/teardown/workflow.js';

@@ -25,13 +25,10 @@ import { asDeleted, overridesOf, type TeardownRecord } from '../../model/teardow
 import { clusterUidOf, isForCluster, isForOrphans } from '../../model/teardown/scope.js';
 import type { StepDefinition } from '../../model/teardown/steps.js';
 import type { Target } from '../../model/teardown/workflow.js';
-import type { Environment } from '../dependencies.js';
+import type { Environment } from '../step-context.js';
 import type { RecordStore } from '../record-store.js';
 import type { StepContext } from '../step-context.js';
 import { CloudView } from './cloud-view.js';
-
-/** How old a listing of the other clusters may be while we only wait. A delete gets a fresh one. */
-const FLEET_AGE_MS = 5000;
 
 export interface Round {
   env: Environment;
@@ -65,14 +62,13 @@ export async function readObjects({ env, store, needs }: Round): Promise<Cluster
 }
 
 function neighboursIn(round: Round, objects: ClusterObjects): StepContext['neighbours'] {
-  const { env, store, startedAt, firstStartedAt } = round;
+  const { env, store } = round;
   const target = clusterOf(store.record);
   return ({ fresh = false, mayBeStale, withMachines = false } = {}) =>
     env.fleet.neighboursOf({
       target,
       settings: env.settings,
-      notBefore: fresh ? startedAt : Math.max(firstStartedAt, startedAt - FLEET_AGE_MS),
-      mayBeStale,
+      fresh: fresh || !mayBeStale,
       withMachines,
       // Nothing is written to a Cluster that lives, as a stuck machine's does, or that is paused.
       own: isForCluster(store.record) && !isPaused(objects) ? objects : NO_MEMBERS,

@@ -1,6 +1,6 @@
 // Writes a step's result to the record, and gives the workflow its outcome.
 import { partition } from 'es-toolkit/array';
-import { publishOutcome } from '../../clients/kubernetes/tenant-reports.js';
+import { publishOutcome } from '../../records/tenant-reports.js';
 import { stepDuration } from '../../clients/telemetry/metrics.js';
 import { advanceGrace } from '../../model/kube/finalizers.js';
 import { toBlocker, type Blocker } from '../../model/teardown/blockers.js';

@@ -7,7 +7,8 @@ import { isHeldByStart, type TeardownRecord } from '../../model/teardown/record.
 import { stepFor } from '../../model/teardown/scope.js';
 import { STEPS, type StepName } from '../../model/teardown/steps.js';
 import { refOf, type StepOutcome, type Target } from '../../model/teardown/workflow.js';
-import { environmentOf, type Dependencies } from '../dependencies.js';
+import type { Dependencies } from '../dependencies.js';
+import { environmentOf } from '../step-context.js';
 import { ConfigMapRecordStore, RecordChanged, type RecordStore } from '../record-store.js';
 import { recordFor } from './admission.js';
 import type { FreshRound } from './poll-cloud.js';

@@ -1,6 +1,6 @@
 // Steps that run side by side write to one record. In one worker they take turns, and so do not conflict.
 import pLimit from 'p-limit';
-import type { Records, StoredRecord } from '../../clients/kubernetes/records.js';
+import type { Records, StoredRecord } from '../../records/store.js';
 import type { TeardownRecord } from '../../model/teardown/record.js';
 
 export interface OpenRecord {

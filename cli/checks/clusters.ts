@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { ownSession } from '../../activities/credentials/sessions.js';
-import { environmentOf, type Environment } from '../../activities/dependencies.js';
+import type { Dependencies } from '../../activities/dependencies.js';
 import { readClusterObjects } from '../../clients/kubernetes/cluster-objects.js';
 import { hasStatus } from '../../clients/kubernetes/errors.js';
 import type { Service } from '../../clients/openstack/catalog.js';
@@ -40,10 +40,14 @@ const PROBES: [Service, string][] = [
 /** Many users have no role for these, and need none. */
 const MAY_BE_FORBIDDEN: Service[] = ['key-manager', 'dns'];
 
-async function checkCloud(env: Environment, cluster: string, identity: Identity): Promise<Check> {
+async function checkCloud(
+  dependencies: Dependencies,
+  cluster: string,
+  identity: Identity,
+): Promise<Check> {
   const check = checksOf('cloud');
   try {
-    const session = await ownSession(env, identity);
+    const session = await ownSession(dependencies, identity);
     // Compute and network are always asked, so that their absence fails.
     const probes = PROBES.filter(([service], index) => index < 2 || session.has(service));
     await Promise.all(
@@ -80,25 +84,25 @@ async function checkGuard({ settings, records }: Management, cluster: Cluster): 
 
 async function checkCluster(
   management: Management,
-  env: Environment,
+  dependencies: Dependencies,
   cluster: Cluster,
 ): Promise<Check[]> {
   const target = targetOf(cluster);
-  const objects = await readClusterObjects(env.kube, target, new Set());
+  const objects = await readClusterObjects(dependencies.kube, target, new Set());
   const inventory = observe(emptyInventory(target), objects);
-  const { warnings } = policyOf(env.settings, annotationsOf(inventory));
+  const { warnings } = policyOf(dependencies.currentSettings(), annotationsOf(inventory));
   const name = pathOf(cluster);
   return Promise.all([
     checkGuard(management, cluster),
     ...warnings.map((warning) => Promise.resolve(checksOf('guard')(name, 'warning', warning))),
-    ...identitiesInUse(inventory).map((identity) => checkCloud(env, name, identity)),
+    ...identitiesInUse(inventory).map((identity) => checkCloud(dependencies, name, identity)),
   ]);
 }
 
 export async function checkClusters(management: Management): Promise<Check[]> {
-  const env = environmentOf(dependenciesOf(management));
+  const dependencies = dependenciesOf(management);
   const checks = await pLimit(CLUSTERS_AT_ONCE).map(await management.clusters(), (cluster) =>
-    checkCluster(management, env, cluster),
+    checkCluster(management, dependencies, cluster),
   );
   return checks.flat();
 }

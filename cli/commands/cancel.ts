@@ -1,8 +1,8 @@
 import { readClusterObjects } from '../../clients/kubernetes/cluster-objects.js';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { hasStatus, ignoreKubeError } from '../../clients/kubernetes/errors.js';
-import type { StoredRecord } from '../../clients/kubernetes/records.js';
-import { showOnCluster } from '../../clients/kubernetes/tenant-reports.js';
+import type { StoredRecord } from '../../records/store.js';
+import { showOnCluster } from '../../records/tenant-reports.js';
 import { removeWorkloadHook } from '../../clients/kubernetes/workload-hook.js';
 import { isGuardedBy } from '../../model/kube/guard.js';
 import { targetOf } from '../../model/kube/membership.js';

@@ -5,7 +5,7 @@ import { configuredTemporal, connectClient } from '../../clients/temporal/connec
 import { VERSION } from '../../clients/version.js';
 import { hasScope } from '../../model/settings/settings.js';
 import { UsageError } from '../../model/util/errors.js';
-import { startObserver } from '../../starter/observer.js';
+import { startObserver } from '../../operations/observe.js';
 import { startStarter } from '../../starter/starter.js';
 import { Workflows } from '../../starter/workflows.js';
 import { startEmbeddedTemporal } from '../../worker/embedded.js';

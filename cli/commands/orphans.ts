@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { without } from 'es-toolkit/array';
+import { uniq, without } from 'es-toolkit/array';
 import { projectsOfUser } from '../../clients/openstack/project-scan.js';
 import { documentWithCommands, type TeardownDocument } from '../../model/teardown/document.js';
 import { refOf } from '../../model/teardown/workflow.js';
-import { unique } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
 import { count, didYouMean } from '../../model/util/text.js';
 import { EXIT } from '../exit-codes.js';
@@ -82,7 +81,7 @@ export async function orphans(flags: OrphansFlags): Promise<number> {
   const contexts = new Contexts(management);
   const items: Item[] = [];
   const projects = new Map<string, string>();
-  for (const osCloud of unique(flags.osCloud)) {
+  for (const osCloud of uniq(flags.osCloud)) {
     const begin = (project?: string): Promise<OrphanSearch> =>
       OrphanSearch.begin(management, contexts, { osCloud, project, madeBefore });
     for await (const search of searchesOf(begin, allProjects)) {

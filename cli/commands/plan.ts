@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { planTeardown } from '../../activities/plan/plan.js';
+import { planTeardown } from '../../operations/plan.js';
 import { documentWithCommands, type TeardownDocument } from '../../model/teardown/document.js';
 import type { TeardownRecord } from '../../model/teardown/record.js';
 import { compact } from '../../model/util/collections.js';

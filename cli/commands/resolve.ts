@@ -1,5 +1,5 @@
 import { hasStatus } from '../../clients/kubernetes/errors.js';
-import type { StoredRecord } from '../../clients/kubernetes/records.js';
+import type { StoredRecord } from '../../records/store.js';
 import { PREFIX } from '../../model/kube/names.js';
 import { awaitedBy, refusalOf, withIdForName } from '../../model/teardown/decisions.js';
 import type { Decision, TeardownRecord } from '../../model/teardown/record.js';

@@ -1,6 +1,6 @@
-import { partition } from 'es-toolkit/array';
+import { partition, uniq } from 'es-toolkit/array';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
-import type { StoredRecord } from '../../clients/kubernetes/records.js';
+import type { StoredRecord } from '../../records/store.js';
 import { PAUSED_BY_CANCEL_ANNOTATION } from '../../model/kube/names.js';
 import {
   isAnnotated,
@@ -13,7 +13,6 @@ import { isCancelled, isCancelledWithFleet } from '../../model/teardown/cancella
 import { overridesIgnore } from '../../model/teardown/intent.js';
 import { decide } from '../../model/teardown/progress.js';
 import { isForOrphans } from '../../model/teardown/scope.js';
-import { unique } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
 import { confirm } from '../confirm.js';
 import { EXIT } from '../exit-codes.js';
@@ -90,7 +89,7 @@ export async function resume(flags: ResumeFlags, ...names: string[]): Promise<nu
   }
 
   // Cluster API goes on deleting a Cluster as soon as it is unpaused.
-  const doomed = unique([
+  const doomed = uniq([
     ...paused.filter(isDeleting).map(pathOf),
     ...records.map((it) => it.cluster),
   ]);

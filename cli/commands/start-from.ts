@@ -1,10 +1,11 @@
+import { uniq } from 'es-toolkit/array';
 import type { Invocation } from '../../model/teardown/blockers.js';
 import { documentWithCommands } from '../../model/teardown/document.js';
 import { addNotes, isEndedOrBlocked } from '../../model/teardown/progress.js';
 import type { Decision, TeardownRecord } from '../../model/teardown/record.js';
 import { isForOrphans } from '../../model/teardown/scope.js';
 import { parseRef } from '../../model/teardown/workflow.js';
-import { compact, unique } from '../../model/util/collections.js';
+import { compact } from '../../model/util/collections.js';
 import { UsageError, UserError } from '../../model/util/errors.js';
 import { commandLine, ourCommand } from '../../model/util/text.js';
 import { confirm } from '../confirm.js';
@@ -56,7 +57,7 @@ function partsOf(reviewed: ReviewedPlan, otherCloud: string | undefined): Part[]
     parts.set(`${cloud}/${project}`, part);
     part.items.push(item);
   }
-  if (otherCloud !== undefined && unique([...parts.values()].map((it) => it.cloud)).length > 1)
+  if (otherCloud !== undefined && uniq([...parts.values()].map((it) => it.cloud)).length > 1)
     throw new UsageError('The plan is for several clouds, so leave --os-cloud out.');
   return [...parts.values()].map((part) => ({ ...part, cloud: otherCloud ?? part.cloud }));
 }

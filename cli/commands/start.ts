@@ -1,6 +1,6 @@
 import { pick } from 'es-toolkit/object';
 import type { Dependencies } from '../../activities/dependencies.js';
-import { planTeardown } from '../../activities/plan/plan.js';
+import { planTeardown } from '../../operations/plan.js';
 import { LEASE_RENEWAL_MS } from '../../clients/kubernetes/lease.js';
 import { isDeleting, kubectlArgs } from '../../model/kube/objects.js';
 import type { Blocker } from '../../model/teardown/blockers.js';

@@ -1,5 +1,5 @@
 import { hasStatus } from '../../clients/kubernetes/errors.js';
-import { readTenantReport } from '../../clients/kubernetes/tenant-reports.js';
+import { readTenantReport } from '../../records/tenant-reports.js';
 import { STATUS_ANNOTATION } from '../../model/kube/names.js';
 import { isDeleting } from '../../model/kube/objects.js';
 import type { Invocation } from '../../model/teardown/blockers.js';

@@ -1,8 +1,9 @@
+import { uniqBy } from 'es-toolkit/array';
 import { retry } from 'es-toolkit/function';
 import { KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
 import { hasStatus, KubeError } from '../../clients/kubernetes/errors.js';
 import { listWidely } from '../../clients/kubernetes/listings.js';
-import type { StoredRecord } from '../../clients/kubernetes/records.js';
+import type { StoredRecord } from '../../records/store.js';
 import { listIdentityUsers, secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
 import { installationOf, isGuarded } from '../../model/kube/guard.js';
 import { clusterNameOf, targetOf } from '../../model/kube/membership.js';
@@ -14,7 +15,7 @@ import {
   type KubeObject,
 } from '../../model/kube/objects.js';
 import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
-import { compact, uniqueBy } from '../../model/util/collections.js';
+import { compact } from '../../model/util/collections.js';
 import { UsageError, UserError } from '../../model/util/errors.js';
 import { count } from '../../model/util/text.js';
 import { Guards } from '../../starter/guards.js';
@@ -107,7 +108,7 @@ async function secretsToRelease(
       stored.map(({ record }) => record.uid),
     );
   }
-  return uniqueBy(
+  return uniqBy(
     [...(await secrets.list.read()), ...(await secrets.locate([...identities, ...copied])).refs],
     secretPath,
   );

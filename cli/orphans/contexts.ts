@@ -1,10 +1,10 @@
+import { uniq } from 'es-toolkit/array';
 import { FleetReader, readFleet, type NeighboursQuery } from '../../clients/kubernetes/fleet.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
-import { Records } from '../../clients/kubernetes/records.js';
+import { Records } from '../../records/store.js';
 import { Neighbours, type Neighbour } from '../../model/ownership/neighbours.js';
 import type { TeardownRecord } from '../../model/teardown/record.js';
 import { isForCluster } from '../../model/teardown/scope.js';
-import { unique } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
 import { warnIfDamaged, type Management } from '../management.js';
 
@@ -27,7 +27,7 @@ export class Contexts {
   ) {
     const { flags, kube } = management;
     const { currentContext } = kube.transport.config;
-    this.names = unique([...(flags.context ?? []), currentContext, ...moreNames]);
+    this.names = uniq([...(flags.context ?? []), currentContext, ...moreNames]);
     this.kubes = this.names.map((context) =>
       Kube.connect({ kubeconfig: flags.kubeconfig, context }),
     );

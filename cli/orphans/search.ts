@@ -1,6 +1,6 @@
 import { pick } from 'es-toolkit/object';
 import type { Dependencies } from '../../activities/dependencies.js';
-import { planTeardown } from '../../activities/plan/plan.js';
+import { planTeardown } from '../../operations/plan.js';
 import { inProject, localAccess } from '../../clients/openstack/local-clouds.js';
 import { scanOtherProjects, scanProject } from '../../clients/openstack/project-scan.js';
 import type { Session } from '../../clients/openstack/session.js';

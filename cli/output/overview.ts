@@ -1,10 +1,10 @@
 // Tables with one row for each teardown or plan.
-import { sortBy } from 'es-toolkit/array';
+import { sortBy, uniq } from 'es-toolkit/array';
 import { omit } from 'es-toolkit/object';
 import { nameOfBlocker } from '../../model/teardown/blockers.js';
 import type { ResourceEntry, TeardownDocument } from '../../model/teardown/document.js';
 import { isKept, isLeftover, isToDelete } from '../../model/teardown/record.js';
-import { indexBy, unique } from '../../model/util/collections.js';
+import { indexBy } from '../../model/util/collections.js';
 import { roughDuration } from '../../model/util/text.js';
 import { ageOf } from '../../model/util/time.js';
 import { sizeOf, timeOf, titleOf } from './sections.js';
@@ -18,8 +18,7 @@ const countOf =
 
 const age = (time: string | undefined): string => (time ? roughDuration(ageOf(time)) : '');
 
-const blockersOf = ({ blockers }: TeardownDocument): string[] =>
-  unique(blockers.map(nameOfBlocker));
+const blockersOf = ({ blockers }: TeardownDocument): string[] => uniq(blockers.map(nameOfBlocker));
 
 function firstBlocker(document: TeardownDocument): string {
   const [first = '', ...others] = blockersOf(document);
@@ -57,7 +56,7 @@ const WIDE_TEARDOWN: Columns = {
   ...omit(TEARDOWN, ['AGE']),
   STARTED: ({ startedAt }) => timeOf(startedAt),
   FINISHED: ({ finishedAt }) => timeOf(finishedAt),
-  'DECIDED BY': ({ decisions }) => unique(decisions.map(({ by }) => by)).join(','),
+  'DECIDED BY': ({ decisions }) => uniq(decisions.map(({ by }) => by)).join(','),
   UID: ({ uid }) => uid,
 };
 

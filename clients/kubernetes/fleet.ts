@@ -41,10 +41,8 @@ export async function readFleet(
 interface Request {
   /** Where to look if we may not list every namespace. */
   namespaces: string[];
-  /** The answer must show every change that was made before this time. */
-  notBefore: number;
-  /** Whatever a watch has delivered so far is good enough. */
-  mayBeStale?: boolean;
+  /** The answer must show every change that was made before this request. Otherwise it may be seconds old. */
+  fresh: boolean;
   /** An object of this kind that the teardown may write to. */
   own?: KubeObject;
 }
@@ -52,17 +50,18 @@ interface Request {
 /** A teardown runs up to three steps at once; more readers mean that several teardowns run. */
 const MANY_READERS = 4;
 
+/** Without a watch, a listing serves for this long those who need no fresh one. */
+const LISTING_AGE_MS = 5000;
+
 /** All objects of one kind, from a watch or a listing. Teardowns that run side by side share each read. */
 class KindReader<T> {
   readonly watched: WatchedKind<T>;
-  private latest?: { result: Promise<Listing<T>>; startedAt: number };
+  private latest?: { listing: Listing<T>; at: number };
   private readonly readShared = new RequestCoalescer(MANY_READERS).share(
-    (requests: Batch<Request>) => {
-      const startedAt = Date.now();
-      const result = this.readNow(requests);
-      this.latest = { result, startedAt };
-      result.catch(() => delete this.latest);
-      return result;
+    async (requests: Batch<Request>) => {
+      const listing = await this.readNow(requests);
+      this.latest = { listing, at: performance.now() };
+      return listing;
     },
   );
 
@@ -75,8 +74,11 @@ class KindReader<T> {
   }
 
   async read(request: Request): Promise<Listing<T>> {
-    if (this.latest && this.latest.startedAt >= request.notBefore) return this.latest.result;
-    return (request.mayBeStale ? this.watched.cached() : undefined) ?? this.readShared(request);
+    if (request.fresh) return this.readShared(request);
+    const { listing, at = -Infinity } = this.latest ?? {};
+    const recent =
+      performance.now() - at < LISTING_AGE_MS && listing?.complete ? listing : undefined;
+    return this.watched.cached() ?? recent ?? this.readShared({ ...request, own: undefined });
   }
 
   private async readNow(requests: Request[]): Promise<Listing<T>> {
@@ -99,7 +101,7 @@ function rememberLast<A extends unknown[], R>(compute: (...args: A) => R): (...a
   };
 }
 
-export interface NeighboursQuery extends Pick<Request, 'notBefore' | 'mayBeStale'> {
+export interface NeighboursQuery extends Pick<Request, 'fresh'> {
   target: Target;
   settings: Settings;
   /** Read the fleet's machines too. They are read anyway if a living Cluster has our name. */
@@ -135,9 +137,9 @@ export class FleetReader {
   }
 
   async neighboursOf(query: NeighboursQuery): Promise<Neighbours> {
-    const { target, settings, notBefore, mayBeStale, withMachines, isOurs, own } = query;
+    const { target, settings, fresh, withMachines, isOurs, own } = query;
     const namespaces = [...settings.namespaces, target.namespace];
-    const request = { namespaces, notBefore, mayBeStale };
+    const request = { namespaces, fresh };
     const [clusters, infrastructures, wanted] = await Promise.all([
       this.clusters.read({ ...request, own: own.cluster }),
       this.infrastructures.read({ ...request, own: own.infrastructure }),
@@ -152,9 +154,7 @@ export class FleetReader {
       ({ uid, living, inventory }) =>
         living && inventory.name === target.name && uid !== target.uid,
     );
-    // No server is deleted without `withMachines`, and a copy's other resources show in its OpenStackCluster.
-    const machines =
-      wanted ?? (mayBeCopied ? await this.readMachines({ ...request, mayBeStale: true }, own) : []);
+    const machines = wanted ?? (mayBeCopied ? await this.readMachines(request, own) : []);
     const complete = clusters.complete && infrastructures.complete;
     return new Neighbours(fleet, complete, machines, { uid: target.uid, isOurs });
   }

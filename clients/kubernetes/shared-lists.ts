@@ -1,5 +1,5 @@
+import { uniq } from 'es-toolkit/array';
 import type { KubeObject } from '../../model/kube/objects.js';
-import { unique } from '../../model/util/collections.js';
 import type { ObjectSource } from './cluster-objects.js';
 import type { GroupKind } from './discovery.js';
 import { Indexer } from './indexer.js';
@@ -47,7 +47,7 @@ export class SharedLists implements ObjectSource {
 
   private listerOf(kind: GroupKind, namespace: string): Lister {
     const list = this.coalescer.share(async (selectors: (string | undefined)[]) => {
-      const common = unique(selectors).length === 1 ? selectors[0] : undefined;
+      const common = uniq(selectors).length === 1 ? selectors[0] : undefined;
       return new Indexer(await this.kube.list(kind, namespace, common));
     });
     return { list, waiting: 0 };

@@ -55,7 +55,7 @@ export class Sessions {
   async open(
     access: CloudAccess,
     settings: Pick<Settings, 'allowedEndpoints' | 'cloudConcurrency' | 'cloudTimeout'>,
-    signal: AbortSignal,
+    signal: AbortSignal = new AbortController().signal,
   ): Promise<Session> {
     // Every call under way listens to it, and Node warns at ten.
     setMaxListeners(0, signal);

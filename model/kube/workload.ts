@@ -1,6 +1,6 @@
 // What the workload cluster said about its volumes and load balancers. It is stored in the record.
 import type { Marker } from '../cloud/markers.js';
-import { compact, indexBy, uniqueBy } from '../util/collections.js';
+import { compact, indexBy, mergeBy } from '../util/collections.js';
 
 /** A PersistentVolume or a VolumeSnapshotContent. */
 export interface StorageObject {
@@ -62,11 +62,11 @@ export function mergeWorkload(
   return {
     ...earlier,
     final: isLast || undefined,
-    storage: uniqueBy(
+    storage: mergeBy(
       [...storage, ...storage.filter(({ retain }) => retain)],
       ({ name, id }) => `${name}/${id}`,
     ),
-    services: uniqueBy(services, (service) => JSON.stringify(service)),
+    services: mergeBy(services, (service) => JSON.stringify(service)),
   };
 }
 

@@ -1,4 +1,5 @@
 // Which clusters the resources of a project say that they came from, and which of those may live.
+import { uniqBy } from 'es-toolkit/array';
 import { isEqual } from 'es-toolkit/predicate';
 import {
   capo,
@@ -18,7 +19,7 @@ import type { MachineFacts } from '../kube/machines.js';
 import type { Inventory } from '../teardown/inventory.js';
 import type { TeardownRecord } from '../teardown/record.js';
 import { refOf, type ClusterRef } from '../teardown/workflow.js';
-import { compact, indexBy, uniqueBy } from '../util/collections.js';
+import { compact, indexBy } from '../util/collections.js';
 import type { Neighbour } from './neighbours.js';
 
 const between = (text: string, template: (name: string) => string): string | undefined => {
@@ -78,7 +79,7 @@ export function vanishedClusters(
     .filter((name) => !usesName(existing, name))
     .filter((name) => !madeByCapo.some((ref) => ref.name === name))
     .map((name) => ({ namespace: '', name }));
-  return uniqueBy([...madeByCapo, ...markedOnly], refOf);
+  return uniqBy([...madeByCapo, ...markedOnly], refOf);
 }
 
 /** What CAPO makes before a cluster has a server. */

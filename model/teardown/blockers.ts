@@ -1,5 +1,6 @@
 // Turns waits into the commands and sentences that people read. Nothing parses these again.
-import { compact, uniqueBy } from '../util/collections.js';
+import { uniqBy } from 'es-toolkit/array';
+import { compact } from '../util/collections.js';
 import { commandLine, inlineCommand, markdownCode, markdownText } from '../util/text.js';
 import type { StepName } from './steps.js';
 import { byCommand, type ProposedDecision, type Remedy, type Wait } from './waits.js';
@@ -78,7 +79,7 @@ export function commandForAll(blockers: Blocker[], invocation: Invocation): stri
     remedies.find(({ decision }) => decision?.action === 'release' || decision?.action === 'leave'),
   );
   const flags = compact(answers.map((remedy) => remedy?.decision)).map(flagsOf);
-  const distinct = uniqueBy(flags, (flag) => flag.join());
+  const distinct = uniqBy(flags, (flag) => flag.join());
   return distinct.length > 0 ? commandFor(invocation, distinct.flat()) : undefined;
 }
 

@@ -20,7 +20,7 @@ import {
 } from '../kube/objects.js';
 import type { Labels } from '../kube/selector.js';
 import { policyAnnotations } from '../settings/policy.js';
-import { compact, uniqueBy } from '../util/collections.js';
+import { compact, mergeBy } from '../util/collections.js';
 import type { Kind } from './steps.js';
 import type { ClusterRef } from './workflow.js';
 
@@ -167,12 +167,12 @@ export function observe(known: Inventory, objects: ClusterObjects): Inventory {
     createdAt: cluster?.metadata.creationTimestamp ?? known.createdAt,
     annotations: cluster ? policyAnnotations(cluster) : known.annotations,
     infrastructure: infrastructure ? describeInfrastructure(infrastructure) : known.infrastructure,
-    identities: uniqueBy(
+    identities: mergeBy(
       [...known.identities, ...compact(credentialed.map(identityOf))],
       identityKey,
     ),
     uids: compact([...known.uids, ...holders.map((object) => object.metadata.uid)]),
-    recorded: uniqueBy([...recorded, ...recorded.filter(({ slot }) => slot)], ({ id }) => id),
+    recorded: mergeBy([...recorded, ...recorded.filter(({ slot }) => slot)], ({ id }) => id),
     floatingAddresses: compact([...known.floatingAddresses, ...floatingAddresses(objects)]),
     supplied: compact([...known.supplied, ...supplied(objects)]),
     machines: mergeMachines([
@@ -197,8 +197,8 @@ export function adoptHeatStacks(
   const identities = compact(owned.map(({ object }) => heatStackIdentity(object)));
   return {
     ...known,
-    heatStacks: uniqueBy([...known.heatStacks, ...adopted], ({ uid }) => uid),
-    identities: uniqueBy([...known.identities, ...identities], identityKey),
+    heatStacks: mergeBy([...known.heatStacks, ...adopted], ({ uid }) => uid),
+    identities: mergeBy([...known.identities, ...identities], identityKey),
   };
 }
 

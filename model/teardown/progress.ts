@@ -5,7 +5,7 @@ import type { Identity } from '../kube/identity.js';
 import { targetOf } from '../kube/membership.js';
 import type { Cluster } from '../kube/objects.js';
 import type { Settings } from '../settings/settings.js';
-import { compact, uniqueBy } from '../util/collections.js';
+import { compact, mergeBy } from '../util/collections.js';
 import { count } from '../util/text.js';
 import { timestamp } from '../util/time.js';
 import type { Blocker } from './blockers.js';
@@ -129,7 +129,7 @@ export function addNotes(draft: TeardownRecord, ...notes: string[]): void {
 }
 
 export function addFindings(draft: TeardownRecord, findings: Finding[]): void {
-  draft.resources = uniqueBy([...draft.resources, ...findings], ({ id }) => id);
+  draft.resources = mergeBy([...draft.resources, ...findings], ({ id }) => id);
 }
 
 export function setStep(draft: TeardownRecord, step: StepStatus, blockers: Blocker[] = []): void {

@@ -1,11 +1,10 @@
-export const unique = <T>(items: Iterable<T>): T[] => [...new Set(items)];
-
+// Only what es-toolkit lacks.
 /** The distinct values that are there. An empty ID would match everything in a query. */
 export const compact = <T>(items: Iterable<T | undefined | null | false | ''>): T[] =>
-  unique(items).filter((item): item is T => Boolean(item));
+  [...new Set(items)].filter((item): item is T => Boolean(item));
 
-/** Of items with the same key the last one stays, in the place of the first. */
-export const uniqueBy = <T>(items: T[], key: (item: T) => string): T[] => [
+/** A later item replaces an earlier one with the same key, and takes its place in the list. */
+export const mergeBy = <T>(items: T[], key: (item: T) => string): T[] => [
   ...new Map(items.map((item) => [key(item), item])).values(),
 ];
 

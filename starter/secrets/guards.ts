@@ -1,9 +1,10 @@
 // What can be done to one credentials Secret. The caller decides when.
+import { uniqBy } from 'es-toolkit/array';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { hasStatus } from '../../clients/kubernetes/errors.js';
 import type { Kube } from '../../clients/kubernetes/kube.js';
 import { listWidely } from '../../clients/kubernetes/listings.js';
-import { Records } from '../../clients/kubernetes/records.js';
+import { Records } from '../../records/store.js';
 import {
   copyName,
   listIdentityUsers,
@@ -28,7 +29,7 @@ import {
   type Secret,
 } from '../../model/kube/objects.js';
 import { identitiesNeededBy } from '../../model/teardown/progress.js';
-import { compact, uniqueBy } from '../../model/util/collections.js';
+import { compact } from '../../model/util/collections.js';
 import { Guards } from '../guards.js';
 import { SecretList } from './list.js';
 
@@ -53,9 +54,9 @@ export class SecretGuards {
   /** `areLocated` is false if an identity leads nowhere. */
   async locate(identities: Identity[]): Promise<{ refs: SecretRef[]; areLocated: boolean }> {
     const found = await Promise.all(
-      uniqueBy(identities, identityKey).map((identity) => secretOf(this.kube, identity)),
+      uniqBy(identities, identityKey).map((identity) => secretOf(this.kube, identity)),
     );
-    return { refs: uniqueBy(compact(found), secretPath), areLocated: !found.includes(undefined) };
+    return { refs: uniqBy(compact(found), secretPath), areLocated: !found.includes(undefined) };
   }
 
   /** A copy of a guarded Secret has the guard too, and is on no list. Only a person may list Secrets. */

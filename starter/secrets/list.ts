@@ -1,7 +1,7 @@
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { ignoreConflict } from '../../clients/kubernetes/errors.js';
 import type { Kube } from '../../clients/kubernetes/kube.js';
-import { Records, type ConfigMap } from '../../clients/kubernetes/records.js';
+import { Records, type ConfigMap } from '../../records/store.js';
 import { secretDigest, secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
 import { parseRef } from '../../model/teardown/workflow.js';
 import { batched } from '../../model/util/batch.js';

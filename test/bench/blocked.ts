@@ -1,7 +1,7 @@
 // What teardowns cost while a finalizer blocks them, and how soon they go on when it is removed.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { Records } from '../../clients/kubernetes/records.js';
+import { Records } from '../../records/store.js';
 import { eventually } from '../support/eventually.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
 import { workflowIdOf } from '../support/temporal-client.js';

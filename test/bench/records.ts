@@ -1,7 +1,7 @@
 // How `status` and `list` grow with the number of records.
 import pLimit from 'p-limit';
 import { Kube } from '../../clients/kubernetes/kube.js';
-import { Records } from '../../clients/kubernetes/records.js';
+import { Records } from '../../records/store.js';
 import { exits } from '../support/operator.js';
 import { finishedTeardown, withBed, withCloud } from './bed.js';
 import { medians, seconds, type Benchmark } from './measure.js';

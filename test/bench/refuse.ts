@@ -1,7 +1,7 @@
 // Gives the product's readers one input that is past a limit, and prints what the refusal cost.
 import assert from 'node:assert/strict';
 import { gzipSync } from 'node:zlib';
-import { decodeRecord } from '../../clients/kubernetes/records.js';
+import { decodeRecord } from '../../records/store.js';
 import { accessInSecret } from '../../clients/openstack/clouds-yaml.js';
 import { parseKubeconfig } from '../../clients/workload/kubeconfig.js';
 import { fileWith, open, read } from '../support/log-in.js';

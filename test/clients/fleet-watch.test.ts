@@ -38,7 +38,7 @@ beforeEach(async () => {
   // A first look may still be a listing.
   await eventually('the watches to serve', async () => {
     proxy.reset();
-    await ask({ notBefore: Date.now() + 1 });
+    await ask({ fresh: true });
     return proxy.fleetListings.length === 0;
   });
 });
@@ -61,7 +61,7 @@ function ask(query: object) {
       openStackMachines: ofKind('OpenStackMachine'),
       servers: ofKind('OpenStackServer'),
     },
-    notBefore: Date.now() + 1,
+    fresh: true,
     ...query,
   } as any);
 }
@@ -86,7 +86,7 @@ test('a healthy watch shows a cluster that was made a moment ago, with no listin
 test('a watch that lags is waited for', async () => {
   proxy.lag();
   const other = await build('lagging');
-  expect(await seen(other, { mayBeStale: true })).toEqual([undefined, 0]);
+  expect(await seen(other, { fresh: false })).toEqual([undefined, 0]);
 
   proxy.reset();
   const answer = seen(other);

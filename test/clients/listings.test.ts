@@ -63,7 +63,7 @@ test('teardowns in one namespace share a listing, and each gets only its own obj
 const query = (name: string, more = {}) => ({
   target: { namespace: 'default', name, uid: 'ours' },
   settings: SETTINGS,
-  notBefore: 0,
+  fresh: false,
   withMachines: false,
   own: NO_MEMBERS,
   isOurs: () => false,
@@ -100,9 +100,8 @@ test('a crowd of teardowns shares one listing of the fleet, and the next is as f
   const { kube, callsTo } = watchedKube();
   const reader = new FleetReader(kube);
   const crowd = () => {
-    const now = Date.now();
     const read = async () => {
-      const { all } = await reader.neighboursOf(query('ours', { notBefore: now }));
+      const { all } = await reader.neighboursOf(query('ours', { fresh: true }));
       return all.map(({ uid }) => uid);
     };
     return Promise.all(Array.from({ length: 10 }, read));

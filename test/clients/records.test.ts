@@ -1,8 +1,8 @@
 // The record's ConfigMap, on a real API server.
 import { SharedRecord } from '../../activities/runner/shared-record.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
-import { PastTeardownReader } from '../../clients/kubernetes/past-teardowns.js';
-import { Records } from '../../clients/kubernetes/records.js';
+import { PastTeardownReader } from '../../records/past-teardowns.js';
+import { Records } from '../../records/store.js';
 import { newRecord } from '../../model/teardown/progress.js';
 import { eventually } from '../support/eventually.js';
 import { unique } from '../support/scene.js';

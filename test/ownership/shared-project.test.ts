@@ -1,7 +1,7 @@
 // PROPERTY_RUNS and PROPERTY_SEED try more clouds, or others.
 import fc from 'fast-check';
 import { accessOf } from '../../clients/openstack/clouds-yaml.js';
-import { listResources } from '../../clients/openstack/list-resources.js';
+import { listResources } from '../../activities/cloud/list-resources.js';
 import { Sessions } from '../../clients/openstack/session.js';
 import { CLOUD_KINDS, judge } from '../../model/ownership/judge.js';
 import { describeFleet, Neighbours } from '../../model/ownership/neighbours.js';
@@ -10,7 +10,7 @@ import { settingsSchema } from '../../model/settings/settings.js';
 import { annotationsOf, emptyInventory, observe } from '../../model/teardown/inventory.js';
 import type { Finding } from '../../model/teardown/record.js';
 import type { Kind } from '../../model/teardown/steps.js';
-import { uniqueBy } from '../../model/util/collections.js';
+import { mergeBy } from '../../model/util/collections.js';
 import { startSimulator, type Simulator } from '../support/simulator/index.js';
 import { blueprints, type Blueprint } from './blueprints.js';
 import { buildSharedCloud, type Built } from './shared-cloud.js';
@@ -50,7 +50,7 @@ async function look(simulator: Simulator, target: Built, all: Built[]) {
       overrides: new Map(),
     };
     const { resources, gone } = await listResources([session], kinds, known);
-    records.push(uniqueBy([...earlier, ...gone, ...judge(resources, known)], ({ id }) => id));
+    records.push(mergeBy([...earlier, ...gone, ...judge(resources, known)], ({ id }) => id));
   }
   return records;
 }

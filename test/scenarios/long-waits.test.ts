@@ -1,7 +1,7 @@
 // What time and size do to a teardown. BLOCKED_ROUNDS=3000 makes the long wait longer.
 import { randomBytes, randomUUID } from 'node:crypto';
 import { Kube } from '../../clients/kubernetes/kube.js';
-import { Records } from '../../clients/kubernetes/records.js';
+import { Records } from '../../records/store.js';
 import { LIMITS } from '../../model/settings/limits.js';
 import { newRecord } from '../../model/teardown/progress.js';
 import { expectGone, expectObjectsGone } from '../support/assertions.js';

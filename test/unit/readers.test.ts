@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { deletableIn, readPlan } from '../../cli/orphans/plan-file.js';
 import { textReport } from '../../cli/output/text.js';
-import { decodeRecord } from '../../clients/kubernetes/records.js';
+import { decodeRecord } from '../../records/store.js';
 import { accessInSecret } from '../../clients/openstack/clouds-yaml.js';
 import { parseKubeconfig } from '../../clients/workload/kubeconfig.js';
 import { SETTING_NAMES, settingsSchema } from '../../model/settings/settings.js';

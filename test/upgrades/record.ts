@@ -5,7 +5,7 @@ import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { historyToJSON } from '@temporalio/common/lib/proto-utils';
 import { Kube } from '../../clients/kubernetes/kube.js';
-import { Records } from '../../clients/kubernetes/records.js';
+import { Records } from '../../records/store.js';
 import { VERSION } from '../../clients/version.js';
 import { ref } from '../support/kube.js';
 import { Installation } from '../support/product.js';

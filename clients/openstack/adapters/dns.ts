@@ -1,7 +1,8 @@
 // Designate record sets that point at the cluster's floating IPs.
+import { uniqBy } from 'es-toolkit/array';
 import type { DnsRecord } from '../../../model/cloud/resources.js';
 import type { Kind } from '../../../model/teardown/steps.js';
-import { compact, uniqueBy } from '../../../model/util/collections.js';
+import { compact } from '../../../model/util/collections.js';
 import type { Session } from '../session.js';
 import { at, base, type Adapter, type Raw } from './adapter.js';
 
@@ -62,7 +63,7 @@ const dnsRecord: Adapter<DnsRecord> = {
     const known = namesOf('dns-record').map((name) => name.replace(/ \w+$/, ''));
     const names = [...pointing.map(({ name }) => name ?? ''), ...known];
     const named = await listWith(session, 'name', names.flatMap(ownerRecordNames));
-    const all = uniqueBy([...pointing, ...named], ({ id }) => id).filter(
+    const all = uniqBy([...pointing, ...named], ({ id }) => id).filter(
       ({ status }) => status !== 'DELETED',
     );
 

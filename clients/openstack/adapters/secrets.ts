@@ -1,6 +1,7 @@
 // Barbican secrets. Their payload is never read.
+import { uniq } from 'es-toolkit/array';
 import type { BarbicanSecret } from '../../../model/cloud/resources.js';
-import { compact, indexBy, unique } from '../../../model/util/collections.js';
+import { compact, indexBy } from '../../../model/util/collections.js';
 import { statusOf } from '../errors.js';
 import { idInRef } from '../paging.js';
 import type { Session } from '../session.js';
@@ -68,7 +69,7 @@ const secret: Adapter<BarbicanSecret> = {
     const prefixes = findings
       .filter(({ kind, name }) => kind === 'load-balancer' && name.startsWith('kube_ingress_'))
       .map(({ name }) => `${name}_`);
-    const found = await Promise.all(unique(prefixes).map((prefix) => listNamed(session, prefix)));
+    const found = await Promise.all(uniq(prefixes).map((prefix) => listNamed(session, prefix)));
     return toSecrets(session, found.flat());
   },
   // Pages go by offset, so a listing can miss one while others are being deleted.

@@ -1,4 +1,4 @@
-import { listResources } from '../../../clients/openstack/list-resources.js';
+import { listResources } from '../../../activities/cloud/list-resources.js';
 import { CLOUD_KINDS, judge } from '../../../model/ownership/judge.js';
 import { Neighbours } from '../../../model/ownership/neighbours.js';
 import { policyOf } from '../../../model/settings/policy.js';

@@ -8,7 +8,7 @@ import {
   withCommands,
 } from '../../../model/teardown/blockers.js';
 import { newRecord } from '../../../model/teardown/progress.js';
-import { tenantDocumentOf } from '../../../model/teardown/tenant-document.js';
+import { tenantDocumentOf } from '../../../records/tenant-document.js';
 import { byCommand, byDecision } from '../../../model/teardown/waits.js';
 
 const RESOLVE = ['capo-teardown', 'resolve', 'team/web'];

@@ -1,13 +1,13 @@
 import type { Dependencies } from '../activities/dependencies.js';
-import { planTeardown } from '../activities/plan/plan.js';
+import { planTeardown } from './plan.js';
 import { isDeleting } from '../model/kube/objects.js';
 import { inScope } from '../model/settings/policy.js';
 import { documentOf } from '../model/teardown/document.js';
 import { parseRef, refOf } from '../model/teardown/workflow.js';
-import { Cache } from './cache.js';
-import { clusterRecord } from './new-records.js';
-import { WorkQueue } from './queue.js';
-import type { Running } from './starter.js';
+import { Cache } from '../starter/cache.js';
+import { clusterRecord } from '../starter/new-records.js';
+import { WorkQueue } from '../starter/queue.js';
+import type { Running } from '../starter/starter.js';
 
 /** The starter under `observe`: it logs the plan for each deletion, and writes nothing. */
 export async function startObserver(dependencies: Dependencies): Promise<Running> {

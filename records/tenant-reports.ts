@@ -1,20 +1,20 @@
 // What a tenant learns of a teardown in their own namespace. The records are not theirs to read.
 import { sortBy } from 'es-toolkit/array';
-import { PREFIX, PROGRESS_ANNOTATION } from '../../model/kube/names.js';
-import type { KubeObject } from '../../model/kube/objects.js';
-import type { TeardownDocument } from '../../model/teardown/document.js';
-import { summaryOf, targetOfRecord } from '../../model/teardown/progress.js';
-import type { TeardownRecord } from '../../model/teardown/record.js';
-import { isDocument } from '../../model/teardown/schema.js';
-import { STEPS } from '../../model/teardown/steps.js';
-import { blockersForTenant, tenantDocumentOf } from '../../model/teardown/tenant-document.js';
-import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
-import { parseJson } from '../json.js';
-import { KINDS } from './discovery.js';
-import { ignoreKubeError } from './errors.js';
-import { publishEvent, publishStatus, type EventText } from './events.js';
-import type { Kube } from './kube.js';
-import { labelValue, type ConfigMap } from './records.js';
+import { PREFIX, PROGRESS_ANNOTATION } from '../model/kube/names.js';
+import type { KubeObject } from '../model/kube/objects.js';
+import type { TeardownDocument } from '../model/teardown/document.js';
+import { summaryOf, targetOfRecord } from '../model/teardown/progress.js';
+import type { TeardownRecord } from '../model/teardown/record.js';
+import { isDocument } from './schema.js';
+import { STEPS } from '../model/teardown/steps.js';
+import { blockersForTenant, tenantDocumentOf } from './tenant-document.js';
+import { isFinal, refOf, type ClusterRef } from '../model/teardown/workflow.js';
+import { parseJson } from '../clients/json.js';
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import { ignoreKubeError } from '../clients/kubernetes/errors.js';
+import { publishEvent, publishStatus, type EventText } from '../clients/kubernetes/events.js';
+import type { Kube } from '../clients/kubernetes/kube.js';
+import { labelValue, type ConfigMap } from './store.js';
 
 const REPORT_LABEL = `${PREFIX}report`;
 const REPORT_KEY = 'report.json';

@@ -1,11 +1,11 @@
-import type { Raw } from '../../clients/openstack/adapters/adapter.js';
-import { listWhere } from '../../clients/openstack/adapters/neutron.js';
-import type { Session } from '../../clients/openstack/session.js';
-import { capo } from '../../model/cloud/markers.js';
-import type { Inventory } from '../../model/teardown/inventory.js';
-import { refOf } from '../../model/teardown/workflow.js';
-import { compact } from '../../model/util/collections.js';
-import type { StepContext } from '../step-context.js';
+import type { Raw } from '../clients/openstack/adapters/adapter.js';
+import { listWhere } from '../clients/openstack/adapters/neutron.js';
+import type { Session } from '../clients/openstack/session.js';
+import { capo } from '../model/cloud/markers.js';
+import type { Inventory } from '../model/teardown/inventory.js';
+import { refOf } from '../model/teardown/workflow.js';
+import { compact } from '../model/util/collections.js';
+import type { StepContext } from '../activities/step-context.js';
 
 /** Other projects in which these credentials see a resource with one of CAPO's names for the cluster. */
 async function projectsWithSameNames(session: Session, qualifiedName: string): Promise<string[]> {

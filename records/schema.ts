@@ -1,8 +1,8 @@
 // What the code relies on in a stored record. Later releases add fields, so all others pass through.
 import { z } from 'zod';
-import type { TeardownDocument } from './document.js';
-import { STEP_NAMES } from './steps.js';
-import { STATES } from './workflow.js';
+import type { TeardownDocument } from '../model/teardown/document.js';
+import { STEP_NAMES } from '../model/teardown/steps.js';
+import { STATES } from '../model/teardown/workflow.js';
 
 const strings = z.array(z.string());
 const time = z.iso.datetime({ offset: true });

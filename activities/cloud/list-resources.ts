@@ -8,12 +8,12 @@ import { recordedIdsOf } from '../../model/teardown/inventory.js';
 import { asDeleted, type Finding } from '../../model/teardown/record.js';
 import type { Kind } from '../../model/teardown/steps.js';
 import { byDecision, WaitError } from '../../model/teardown/waits.js';
-import { compact, uniqueBy } from '../../model/util/collections.js';
-import type { Scope } from './adapters/adapter.js';
-import { adapterFor } from './adapters/index.js';
-import type { Service } from './catalog.js';
-import { statusOf } from './errors.js';
-import type { Session } from './session.js';
+import { compact, mergeBy } from '../../model/util/collections.js';
+import type { Scope } from '../../clients/openstack/adapters/adapter.js';
+import { adapterFor } from '../../clients/openstack/adapters/index.js';
+import type { Service } from '../../clients/openstack/catalog.js';
+import { statusOf } from '../../clients/openstack/errors.js';
+import type { Session } from '../../clients/openstack/session.js';
 
 export interface CloudListing {
   resources: CloudResource[];
@@ -31,7 +31,7 @@ const LISTED_LAST: Kind[] = ['barbican-secret', 'dns-record'];
 function scopeOf(known: Knowledge, fresh: Finding[]): Scope {
   const { inventory, policy, earlier, neighbours } = known;
   const workload = new WorkloadIndex(known.workload);
-  const all = uniqueBy([...earlier, ...fresh], ({ id }) => id);
+  const all = mergeBy([...earlier, ...fresh], ({ id }) => id);
   const findings = all.filter(({ deleted }) => !deleted);
   const idsOf = (kind: Kind, ...verdicts: Finding['verdict'][]): string[] =>
     findings
@@ -151,7 +151,7 @@ const absenceNotes = (sessions: Session[], kinds: Kind[]): string[] =>
 
 /** Two projects may both see a shared resource; its own project's view counts. */
 const distinct = (all: CloudResource[]): CloudResource[] =>
-  uniqueBy([...all, ...all.filter(isInTokensProject)], ({ kind, id }) => `${kind}/${id}`);
+  mergeBy([...all, ...all.filter(isInTokensProject)], ({ kind, id }) => `${kind}/${id}`);
 
 /** Lists some kinds in every place. A failed listing is an error, never an empty one. */
 export async function listResources(

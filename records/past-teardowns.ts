@@ -1,14 +1,14 @@
-import type { KubeObject } from '../../model/kube/objects.js';
+import type { KubeObject } from '../model/kube/objects.js';
 import {
   leftInPlaceBy,
   type LeftInPlace,
   type PastTeardowns,
-} from '../../model/ownership/past-teardowns.js';
-import { indexBy } from '../../model/util/collections.js';
-import { KINDS } from './discovery.js';
-import type { Kube } from './kube.js';
-import { decodeRecord, MAY_HAVE_LEFT_SOMETHING, type ConfigMap } from './records.js';
-import { RequestCoalescer } from './request-coalescer.js';
+} from '../model/ownership/past-teardowns.js';
+import { indexBy } from '../model/util/collections.js';
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import type { Kube } from '../clients/kubernetes/kube.js';
+import { decodeRecord, MAY_HAVE_LEFT_SOMETHING, type ConfigMap } from './store.js';
+import { RequestCoalescer } from '../clients/kubernetes/request-coalescer.js';
 
 /** Past this many changed records, one listing of them all is cheaper than asking for each. */
 const MAX_SINGLE_READS = 50;

@@ -1,43 +1,39 @@
 // `plan` reads and judges as a teardown does, and writes nothing anywhere.
 import { uniqBy } from 'es-toolkit/array';
-import { KINDS } from '../../clients/kubernetes/discovery.js';
-import { hasStatus } from '../../clients/kubernetes/errors.js';
-import { Dependents } from '../../model/cloud/dependents.js';
-import { ofKind, type CloudResource } from '../../model/cloud/resources.js';
-import { isReleasable, otherFinalizersOn, otherHooksOn } from '../../model/kube/finalizers.js';
-import { isDeleting, membersOf, type Secret } from '../../model/kube/objects.js';
-import { whyCapoDeletes } from '../../model/ownership/capo-deletions.js';
-import { toBlocker } from '../../model/teardown/blockers.js';
-import { intentIfDeleted } from '../../model/teardown/intent.js';
-import { approvalWait, needsApproval } from '../../model/teardown/protection.js';
-import {
-  decided,
-  isLeftover,
-  isToDelete,
-  type TeardownRecord,
-} from '../../model/teardown/record.js';
-import { stepFor } from '../../model/teardown/scope.js';
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import { hasStatus } from '../clients/kubernetes/errors.js';
+import { Dependents } from '../model/cloud/dependents.js';
+import { ofKind, type CloudResource } from '../model/cloud/resources.js';
+import { isReleasable, otherFinalizersOn, otherHooksOn } from '../model/kube/finalizers.js';
+import { isDeleting, membersOf, type Secret } from '../model/kube/objects.js';
+import { whyCapoDeletes } from '../model/ownership/capo-deletions.js';
+import { toBlocker } from '../model/teardown/blockers.js';
+import { intentIfDeleted } from '../model/teardown/intent.js';
+import { approvalWait, needsApproval } from '../model/teardown/protection.js';
+import { decided, isLeftover, isToDelete, type TeardownRecord } from '../model/teardown/record.js';
+import { stepFor } from '../model/teardown/scope.js';
 import {
   CLUSTER_STEPS,
   DELETION_ORDER,
   stepThatRemoves,
   type StepName,
-} from '../../model/teardown/steps.js';
-import { targetsOf, type Wait } from '../../model/teardown/waits.js';
-import { compact, uniqueBy } from '../../model/util/collections.js';
-import { messageOf } from '../../model/util/errors.js';
-import { ownSecrets, reasonToKeep, secretFinding } from '../credentials/own-secrets.js';
-import { heldBy } from '../deletion/finalizers.js';
-import { locked, unproven } from '../deletion/resource-waits.js';
-import { nextAction } from '../deletion/resources.js';
-import { environmentOf, type Dependencies } from '../dependencies.js';
-import { RecordStore } from '../record-store.js';
-import { waitFromError } from '../runner/errors.js';
-import { openContext, readObjects, type Round } from '../runner/open-context.js';
-import type { StepContext } from '../step-context.js';
-import { listAllKinds } from '../steps/inventory.js';
-import { sharedNetworkWaits } from '../steps/machines.js';
-import { askWorkloadOnce } from '../workload.js';
+} from '../model/teardown/steps.js';
+import { targetsOf, type Wait } from '../model/teardown/waits.js';
+import { compact } from '../model/util/collections.js';
+import { messageOf } from '../model/util/errors.js';
+import { ownSecrets, reasonToKeep, secretFinding } from '../activities/credentials/own-secrets.js';
+import { heldBy } from '../activities/deletion/finalizers.js';
+import { locked, unproven } from '../activities/deletion/resource-waits.js';
+import { nextAction } from '../activities/deletion/resources.js';
+import type { Dependencies } from '../activities/dependencies.js';
+import { environmentOf } from '../activities/step-context.js';
+import { RecordStore } from '../activities/record-store.js';
+import { waitFromError } from '../activities/runner/errors.js';
+import { openContext, readObjects, type Round } from '../activities/runner/open-context.js';
+import type { StepContext } from '../activities/step-context.js';
+import { listAllKinds } from '../activities/steps/inventory.js';
+import { sharedNetworkWaits } from '../activities/steps/machines.js';
+import { askWorkloadOnce } from '../activities/workload.js';
 import { nameCollisionWarnings } from './name-collisions.js';
 
 type ExpectedWait = [StepName, Wait];
@@ -94,7 +90,7 @@ function planFinalizers({ objects, store, settings, heatStacks }: StepContext): 
   const holds = [...compact([objects.cluster]), ...membersOf(objects), ...going]
     .flatMap((object) => [...otherHooksOn(object), ...otherFinalizersOn(object)])
     .filter((hold) => !isReleasable(hold, settings.releaseFinalizers) && !approved.has(hold.name));
-  return uniqueBy(holds, ({ object, name }) => `${object.kind}/${name}`).map((hold) => {
+  return uniqBy(holds, ({ object, name }) => `${object.kind}/${name}`).map((hold) => {
     const { kind, metadata } = hold.object;
     const machine = store.inventory.machines.find(({ uids }) => uids.includes(metadata.uid));
     const step = STEP_THAT_WAITS_FOR[kind] ?? stepThatRemoves(kind, machine?.role ?? 'worker');

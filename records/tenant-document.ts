@@ -1,9 +1,9 @@
 // What a cluster's owner may see: nothing of other tenants' clusters, and no operator's decisions.
 import { pick } from 'es-toolkit/object';
-import type { Blocker } from './blockers.js';
-import { documentOf, type TeardownDocument } from './document.js';
-import type { Finding, TeardownRecord } from './record.js';
-import { refOf, type ClusterRef } from './workflow.js';
+import type { Blocker } from '../model/teardown/blockers.js';
+import { documentOf, type TeardownDocument } from '../model/teardown/document.js';
+import type { Finding, TeardownRecord } from '../model/teardown/record.js';
+import { refOf, type ClusterRef } from '../model/teardown/workflow.js';
 
 export const nameForTenant = (cluster: ClusterRef, tenantNamespace: string): string =>
   cluster.namespace === tenantNamespace ? refOf(cluster) : 'in another namespace';
