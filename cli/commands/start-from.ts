@@ -25,7 +25,7 @@ import { OrphanSearch, type OrphanPlan } from '../orphans/search.js';
 import { print, report, showPlan } from '../output/print.js';
 import { say, warn } from '../output/terminal.js';
 import { askedIn, newTo, toDecisions, type OverrideFlags } from '../overrides.js';
-import { followToEnd, holdRecord, recordStart, startOwnWorker } from '../rescue.js';
+import { followToEnd, holdRecord, recordStart, startOwnWorker } from '../../operations/rescue.js';
 import type { SubstituteFlags } from '../substitute.js';
 
 export interface StartFlags extends SubstituteFlags, OverrideFlags {

@@ -27,7 +27,7 @@ import { printOne, showPlan } from '../output/print.js';
 import { say } from '../output/terminal.js';
 import { askedIn, checkDecisions, newTo, recordDecisions, toDecisions } from '../overrides.js';
 import { askAboutBlockers } from '../questions.js';
-import { followToEnd, holdRecord, recordStart, releaseSecrets, startOwnWorker } from '../rescue.js';
+import { followToEnd, holdRecord, recordStart, releaseSecrets, startOwnWorker } from '../../operations/rescue.js';
 import { checkSubstitute, withSubstitute } from '../substitute.js';
 import { startFrom, type StartFlags } from './start-from.js';
 

@@ -17,3 +17,9 @@ export const wasStartedByHand = ({ decisions }: TeardownRecord): boolean =>
 
 /** Who cancelled it, if the Cluster's annotation is all that tells of that. */
 export const BY_ANNOTATION = 'an annotation on the Cluster';
+
+/**
+ * A worker sends a delete only within this time from the start of its last read of the record. So
+ * no delete is sent once a cancellation has been on record for longer.
+ */
+export const PERMIT_MS = 1000;

@@ -1,30 +1,30 @@
 import { uniqBy } from 'es-toolkit/array';
 import { retry } from 'es-toolkit/function';
-import { KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
-import { hasStatus, KubeError } from '../../clients/kubernetes/errors.js';
-import { listWidely } from '../../clients/kubernetes/listings.js';
-import type { StoredRecord } from '../../records/store.js';
-import { listIdentityUsers, secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
-import { installationOf, isGuarded } from '../../model/kube/guard.js';
-import { clusterNameOf, targetOf } from '../../model/kube/membership.js';
+import { KINDS, type GroupKind } from '../clients/kubernetes/discovery.js';
+import { hasStatus, KubeError } from '../clients/kubernetes/errors.js';
+import { listWidely } from '../clients/kubernetes/listings.js';
+import type { StoredRecord } from '../records/store.js';
+import { listIdentityUsers, secretPath, type SecretRef } from '../clients/kubernetes/secrets.js';
+import { installationOf, isGuarded } from '../model/kube/guard.js';
+import { clusterNameOf, targetOf } from '../model/kube/membership.js';
 import {
   isDeleting,
   namespaceOf,
   pathOf,
   type Cluster,
   type KubeObject,
-} from '../../model/kube/objects.js';
-import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
-import { compact } from '../../model/util/collections.js';
-import { UsageError, UserError } from '../../model/util/errors.js';
-import { count } from '../../model/util/text.js';
-import { Guards } from '../../starter/guards.js';
-import { SecretGuards } from '../../starter/secrets/guards.js';
-import { EXIT } from '../exit-codes.js';
-import type { Flags } from '../flags.js';
-import { Management, warnIfDamaged } from '../management.js';
-import { say, warn, write } from '../output/terminal.js';
-import { cancelTeardown, releaseControlPlane } from './cancel.js';
+} from '../model/kube/objects.js';
+import { isFinal, refOf, type ClusterRef } from '../model/teardown/workflow.js';
+import { compact } from '../model/util/collections.js';
+import { UsageError, UserError } from '../model/util/errors.js';
+import { count } from '../model/util/text.js';
+import { Guards } from '../starter/guards.js';
+import { SecretGuards } from '../starter/secrets/guards.js';
+import { EXIT } from '../cli/exit-codes.js';
+import type { Flags } from '../cli/flags.js';
+import { Management, warnIfDamaged } from '../cli/management.js';
+import { say, warn, write } from '../cli/output/terminal.js';
+import { cancelTeardown, releaseControlPlane } from '../cli/commands/cancel.js';
 
 type UnguardFlags = Flags & { dryRun?: boolean; force?: boolean };
 type Filter = Partial<ClusterRef>;

@@ -15,12 +15,12 @@ import { SecretGuards } from '../starter/secrets/guards.js';
 import { Workflows } from '../starter/workflows.js';
 import { DatabaseInUse } from '../worker/database-lock.js';
 import { startEmbeddedTemporal } from '../worker/embedded.js';
-import { databasePath } from './dependencies.js';
-import { follow, progressPrinter } from './follow.js';
-import type { Lifetime } from './lifetime.js';
-import type { Management } from './management.js';
-import { say } from './output/terminal.js';
-import { checkDecisions } from './overrides.js';
+import { databasePath } from '../cli/dependencies.js';
+import { follow, progressPrinter } from '../cli/follow.js';
+import type { Lifetime } from '../cli/lifetime.js';
+import type { Management } from '../cli/management.js';
+import { say } from '../cli/output/terminal.js';
+import { checkDecisions } from '../cli/overrides.js';
 
 const HOLD_MS = 60_000;
 
