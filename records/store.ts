@@ -3,16 +3,15 @@ import { PREFIX } from '../model/kube/names.js';
 import type { KubeObject } from '../model/kube/objects.js';
 import { leftInPlaceBy } from '../model/ownership/past-teardowns.js';
 import { LIMITS } from '../model/settings/limits.js';
-import { withNewSteps } from '../model/teardown/progress.js';
 import { FORMAT_VERSION, type TeardownRecord } from '../model/teardown/record.js';
-import { invalidFieldOf } from './schema.js';
-import { STEP_NAMES } from '../model/teardown/steps.js';
 import { byDecision, WaitError } from '../model/teardown/waits.js';
 import type { ClusterRef } from '../model/teardown/workflow.js';
 import { UserError } from '../model/util/errors.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { hasStatus, ignoreConflict } from '../clients/kubernetes/errors.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
+import { invalidFieldOf } from './schema.js';
+import { storedFormOf, upgrade, type StoredForm } from './upgrade.js';
 
 export const RECORD_LABEL = `${PREFIX}record`;
 const NAMESPACE_LABEL = `${PREFIX}cluster-namespace`;
@@ -22,7 +21,7 @@ const STATE_LABEL = `${PREFIX}state`;
 const RESUMABLE = `${RECORD_LABEL},${STATE_LABEL} notin (clean,leftovers)`;
 
 const LEFT_LABEL = `${PREFIX}left`;
-/** Records of release 0.3.0 and older lack that label, and so are selected too. */
+/** It also selects the records that lack that label. */
 export const MAY_HAVE_LEFT_SOMETHING = `${RECORD_LABEL},${LEFT_LABEL}!=nothing`;
 
 export const NOT_CLEAN = `${RECORD_LABEL},${STATE_LABEL}!=clean`;
@@ -57,7 +56,7 @@ export function decodeRecord({ data, binaryData, ...object }: ConfigMap): Stored
     new DamagedRecord(
       `${where} is damaged (${why}). Restore it, or delete that ConfigMap to begin again.`,
     );
-  let stored: { formatVersion?: unknown; subject?: unknown };
+  let stored: { formatVersion?: unknown };
   try {
     const packed = Buffer.from(binaryData?.[PACKED_KEY] ?? '', 'base64');
     const limit = { maxOutputLength: LIMITS.unpackedRecordBytes };
@@ -73,12 +72,7 @@ export function decodeRecord({ data, binaryData, ...object }: ConfigMap): Stored
   }
   const field = invalidFieldOf(stored);
   if (field) throw damaged(`${field} is missing or invalid`);
-  const { subject: inventory, ...rest } = stored;
-  const record = { ...rest, inventory } as TeardownRecord;
-  // Any other record can still be resumed.
-  if (record.state !== 'clean') record.steps = withNewSteps(record);
-  else record.steps = record.steps.filter(({ name }) => STEP_NAMES.includes(name));
-  return { record, object };
+  return { record: upgrade(stored as StoredForm), object };
 }
 
 function encode(record: TeardownRecord): {
@@ -86,7 +80,7 @@ function encode(record: TeardownRecord): {
   data: object;
   binaryData: object;
 } {
-  const json = JSON.stringify({ ...record, inventory: undefined, subject: record.inventory });
+  const json = JSON.stringify(storedFormOf(record));
   const labels = {
     [RECORD_LABEL]: record.scope,
     [NAMESPACE_LABEL]: record.inventory.namespace,

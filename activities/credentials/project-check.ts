@@ -120,15 +120,6 @@ async function lookForCluster(
   return lookForStacks(session, stackIds);
 }
 
-/** The `project/region` that this identity has been shown to lead to. */
-function knownPlace(record: TeardownRecord, key: string): string | undefined {
-  const place = record.places[key];
-  const shown =
-    record.placesChecked ??
-    record.resources.some((each) => each.place === place && each.claim?.proven);
-  return shown ? place : undefined;
-}
-
 interface OfferedCredentials {
   session: Session;
   /** The Secret or cloud that they come from. */
@@ -153,7 +144,7 @@ export async function checkProject(
       reason: `the credentials ${source} are for project and region ${session.place}, ${but}`,
       remedies: [{ text: "Restore the cluster's own credentials." }, BY_OTHER_CREDENTIALS, ...more],
     });
-  const expected = knownPlace(record, key);
+  const expected = record.places[key];
   if (expected === session.place) return;
   if (expected) throw wrong(`but the cluster is in ${expected}`);
 

@@ -86,9 +86,8 @@ export class CloudView implements Cloud {
         ...withoutSettledSince(findings, known.earlier, draft.resources),
       ]);
       addNotes(draft, ...notes);
+      if (home && !draft.places[home.key]) draft.project = home.session.projectId;
       for (const { key, session } of logins) draft.places[key] = session.place;
-      draft.project = (draft.placesChecked ? draft.project : home?.session.projectId) ?? null;
-      draft.placesChecked = true;
     });
     for (const { kind, id, name } of gone) log.info({ kind, id, resource: name }, 'deleted');
     return resources;

@@ -64,7 +64,7 @@ async function prepare(
   // What the objects said may have made earlier steps pending again.
   if (!mayStart(store.record, name)) return { state: 'skipped' };
   if (intent.act === 'pause') return { state: 'waiting', waits: [intent.wait] };
-  // This is not inside `inventory`, since release 0.1.0 finished that step without asking.
+  // This is not inside `inventory`, since an old record may have passed that step without asking.
   await askWorkloadOnce(context);
   await removeWorkloadHook(context.kube, objects.machines);
   // The inventory deletes nothing, and its IDs are lost if Cluster API goes on without us.

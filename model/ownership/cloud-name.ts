@@ -1,16 +1,10 @@
 // What the cluster name in a marker can prove.
 import { capo, CINDER_CLUSTER_KEY, DEFAULT_CLUSTER_NAME } from '../cloud/markers.js';
 import { isInTokensProject, ofKind } from '../cloud/resources.js';
-import type { Claim, Finding } from '../teardown/record.js';
+import type { Claim } from '../teardown/record.js';
 import { refOf } from '../teardown/workflow.js';
 import type { Facts } from './facts.js';
 import { hinted, proven } from './rule.js';
-
-/** Release 0.1.0 noted a collision by leaving the name on a volume that it could not prove. */
-const notesCollision = ({ kind, claim, answers }: Finding): boolean =>
-  answers
-    ? claim?.nameCollision === true
-    : kind === 'volume' && claim?.proven === false && claim.cloudName !== undefined;
 
 /** The name that we expect, unless it is `kubernetes`, which many clusters use. */
 export const isOwnName = (name: string, facts: Facts): boolean =>
@@ -38,7 +32,7 @@ function findNameCollision(facts: Facts): string | undefined {
       ![each.networkId, ...each.securityGroupIds].some((id) => facts.usesAlone(id)),
   );
   if (port) return `the server ${port.deviceId} belongs to another cluster named ${name}`;
-  return facts.known.earlier.some(notesCollision)
+  return facts.known.earlier.some(({ claim }) => claim?.nameCollision)
     ? `another cluster was seen using the name ${name}`
     : undefined;
 }

@@ -19,14 +19,10 @@ import {
 
 type AnyRule = Rule<CloudResource>;
 
-/** Release 0.1.0 recorded no `answers`, and proved these kinds by weaker rules. */
 function rememberedClaim(earlier: Finding | undefined): Claim | undefined {
-  if (!earlier?.claim?.proven || earlier.answers) return earlier?.claim;
-  const { evidence, machine, links } = earlier.claim;
-  const weak = ['volume', 'snapshot', 'floating-ip', 'load-balancer'].includes(earlier.kind);
-  return weak && machine === undefined
-    ? hinted(`an earlier release found that ${evidence}`, { links, alwaysReported: true })
-    : earlier.claim;
+  if (!earlier?.claim?.mustBeProvenAgain) return earlier?.claim;
+  const { evidence, links } = earlier.claim;
+  return hinted(`an earlier release found that ${evidence}`, { links, alwaysReported: true });
 }
 
 function strongerOf(current: Claim | undefined, earlier: Claim | undefined): Claim | undefined {

@@ -13,7 +13,7 @@ export interface Blocker extends Pick<
   step: StepName;
   /** All of `remedies` as one text. */
   remedy: string;
-  /** Absent from what release 0.1.0 stored. */
+  /** Absent from some old records and histories. */
   remedies?: Remedy[];
 }
 

@@ -22,7 +22,7 @@ import {
   type TeardownRecord,
 } from './record.js';
 import { isForCluster, stepFor, stepsOf } from './scope.js';
-import { CLUSTER_STEPS, DELETION_ORDER, STEPS, type StepName } from './steps.js';
+import { DELETION_ORDER, STEPS, type StepName } from './steps.js';
 import {
   isFinal,
   refOf,
@@ -89,20 +89,7 @@ export function mayStart(record: TeardownRecord, name: StepName): boolean {
 }
 
 /** A workflow that was running then may come back for such a step only just before `verify`. */
-const ADDED_BY_UPGRADE = 'it was added by an upgrade';
-
-/** The steps of a record that an older release opened, with those that were added since. */
-export function withNewSteps(record: TeardownRecord): StepStatus[] {
-  const hasPassed = (name: StepName): boolean =>
-    CLUSTER_STEPS.some(
-      (later) => STEPS[later].after.includes(name) && isFinished(stepOf(record, later)),
-    );
-  const added = (name: StepName): StepStatus =>
-    hasPassed(name)
-      ? { name, state: 'skipped', note: 'it was added after the teardown had passed this point' }
-      : { name, state: 'pending', note: ADDED_BY_UPGRADE };
-  return stepsOf(record).map((name) => stepOf(record, name) ?? added(name));
-}
+export const ADDED_BY_UPGRADE = 'it was added by an upgrade';
 
 /** Nothing more will happen until a person acts or a cause goes away. */
 export function isEndedOrBlocked(record: TeardownRecord): boolean {
@@ -142,15 +129,15 @@ export function setStep(draft: TeardownRecord, step: StepStatus, blockers: Block
   else draft.state = draft.blockers.length > 0 ? 'blocked' : 'running';
 }
 
+/** A cluster's teardown has finished the step that removes or keeps this resource. */
+export const isPastStepOf = (finding: Finding, record: TeardownRecord): boolean =>
+  isForCluster(record) && isFinished(stepOf(record, stepFor(finding, record)));
+
 /** What a finished step kept on request stays kept, whatever the settings become. */
 export function lockInKept(draft: TeardownRecord): void {
-  if (!isForCluster(draft)) return;
   for (const finding of draft.resources) {
-    const { verdict, answers, place, reason } = finding;
-    // Release 0.1.0 did not say why it kept something in the cloud.
-    const request = answers ? answers.keptBy : place && reason;
-    if (verdict === 'kept' && request && isFinished(stepOf(draft, stepFor(finding, draft))))
-      finding.keptForGood ??= request;
+    const request = finding.verdict === 'kept' && finding.answers?.keptBy;
+    if (request && isPastStepOf(finding, draft)) finding.keptForGood ??= request;
   }
 }
 

@@ -30,7 +30,7 @@ export interface Finding {
   /** By the cloud's clock. */
   createdAt?: string;
   claim?: Claim;
-  /** Absent from what is not a cloud resource, and from what release 0.1.0 judged. */
+  /** Absent from what is not a cloud resource, and from some old records. */
   answers?: Answers;
   /** Why it stays kept, whatever the settings become. Only `resolve --delete` lifts that. */
   keptForGood?: string;
@@ -60,6 +60,8 @@ export interface Claim {
   evidence: string;
   /** The cluster made it. */
   proven: boolean;
+  /** The proof is too weak to delete by. The next listing must prove it again. */
+  mustBeProvenAgain?: true;
   /** Somebody else made it. */
   borrowed?: boolean;
   /** More than its name ties it to the cluster, so it is reported even if somebody else uses it. */
@@ -119,12 +121,9 @@ export interface TeardownRecord {
   decisions: Decision[];
   notes: string[];
 
-  /** Stored under the key `subject`. */
   inventory: Inventory;
-  /** For each identity, the `project/region` of its first login. */
+  /** For each identity, the `project/region` that it was shown to lead to. */
   places: Record<string, string | undefined>;
-  /** The cluster's resources were seen there. Release 0.1.0 did not check that. */
-  placesChecked?: boolean;
   workload?: Workload;
   grace: Record<string, Grace | undefined>;
   /** Nobody needs the workload cluster's API, so the machines need not go in order. */

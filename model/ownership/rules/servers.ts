@@ -88,8 +88,7 @@ const server: Rule<Server> = {
         ? madeByOthers('only the status of an externally managed OpenStackCluster names it')
         : undefined;
     }
-    // Records of 0.1.0 name no provider. One UID and no port means a Machine with no OpenStackMachine.
-    return machine.provider === undefined && machine.uids.length === 1 && !machine.portIds.length
+    return machine.provider === undefined
       ? doubted(`nothing shows that CAPO made machine ${machine.name}`)
       : undefined;
   },

@@ -1,13 +1,10 @@
 import { CLOUD_KINDS } from '../../../model/ownership/judge.js';
-import {
-  isEndedOrBlocked,
-  mayStart,
-  newRecord,
-  withNewSteps,
-} from '../../../model/teardown/progress.js';
+import { isEndedOrBlocked, mayStart, newRecord } from '../../../model/teardown/progress.js';
 import { CLUSTER_STEPS, STEP_NAMES, STEPS } from '../../../model/teardown/steps.js';
+import { storedFormOf, upgrade } from '../../../records/upgrade.js';
 
 const TARGET = { namespace: 'team', name: 'web', uid: 'web' };
+const withNewSteps = (record) => upgrade(storedFormOf(record)).steps;
 
 function ancestorsOf(name, found = new Set()) {
   for (const earlier of STEPS[name].after)
