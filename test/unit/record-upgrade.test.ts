@@ -7,6 +7,8 @@ import { a, findingOn, HOME, machine, OURS } from './ownership/situation.js';
 
 const PROOF = { evidence: 'it is on a node', proven: true };
 const ANSWERS = { made: { answer: 'yes', evidence: PROOF.evidence } } as const;
+/** Nothing in the cloud ties it to the cluster any more. */
+const VOLUME = a('volume', { metadata: { 'cinder.csi.openstack.org/cluster': 'kubernetes' } });
 
 const finding = (fields: Partial<Finding> = {}): Finding => ({
   kind: 'volume',
@@ -37,7 +39,7 @@ test.each<[string, Partial<Finding>, string]>([
   const earlier = upgraded(finding(fields));
 
   expect(earlier.claim).toMatchObject(PROOF);
-  expect(findingOn(a('volume', {}), { earlier: [earlier] })?.answers?.made.answer).toBe(made);
+  expect(findingOn(VOLUME, { earlier: [earlier] })?.answers?.made.answer).toBe(made);
 });
 
 test('what 0.1.0 kept in the cloud is kept for good, once its step has finished', () => {
