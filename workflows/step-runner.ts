@@ -35,7 +35,7 @@ export class RunEnded extends Error {
 /** Runs each step once the steps that it comes after have finished. */
 export class StepRunner {
   private wakeSignals = 0;
-  /** Never set in the histories of release 0.3.0 and older, so those replay in their order. */
+  /** Never set in the histories of release 0.1.0, so those replay in their order. */
   private parallel = false;
   private readonly started = new Map<StepName, Promise<void>>();
   private readonly lastState = new Map<StepName, StepOutcome['state']>();
@@ -86,7 +86,7 @@ export class StepRunner {
       if ('parallel' in outcome && outcome.parallel) this.parallel = true;
       this.display.show(name, outcome);
 
-      // Workflows of release 0.2.0 and older have no row for a blocker, and one activity for each retry.
+      // Workflows of release 0.1.0 have no row for a blocker, and one activity for each retry.
       const blocked = isBlocked(outcome) && patched('blocked-rows') ? outcome : undefined;
       await blockedRow.show(blocked?.problems[0]);
 

@@ -32,7 +32,7 @@ const TABLE = {
     activity: 'startRemovingApiLoadBalancer',
     after: ['hooks'],
     needs: 'all objects',
-    since: '0.4.0',
+    since: '0.6.0',
   },
   // Otherwise CAPO would first take each machine off that load balancer, one at a time.
   'control-plane': {
@@ -58,7 +58,7 @@ const TABLE = {
     activity: 'removeMachineObjects',
     after: MACHINE_STEPS,
     needs: 'all objects',
-    since: '0.4.0',
+    since: '0.6.0',
   },
   // The cloud controller could create load balancers for as long as the control plane runs.
   'load-balancers': {
@@ -80,7 +80,7 @@ const TABLE = {
     activity: 'removeTlsAndDns',
     after: ['load-balancers'],
     removes: ['barbican-secret', 'dns-record'],
-    since: '0.2.0',
+    since: '0.6.0',
   },
   // A HeatStack is a Kubernetes object of Sylva's heat-operator. A stack is what it creates in Heat.
   'heat-stacks': {
