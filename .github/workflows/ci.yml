@@ -24,7 +24,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-          fetch-depth: 0 # The upgrade test builds release 0.1.0.
+          fetch-depth: 0 # The upgrade test builds each earlier release.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

@@ -36,7 +36,7 @@ async function installAndTearDown(stage: Stage, source: string) {
   writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
   await runIn(folder, ['npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', source]);
   const installed = join(folder, 'node_modules/capo-teardown');
-  const extras = ['LICENSE', 'README.md', 'node_modules', 'package.json'];
+  const extras = ['CHANGELOG.md', 'LICENSE', 'README.md', 'node_modules', 'package.json'];
   expect(readdirSync(installed).filter((it) => !extras.includes(it))).toEqual(['dist']);
   expect(existsSync(join(installed, 'dist/test'))).toBe(false);
 
