@@ -245,6 +245,6 @@ export const COMMANDS: Spec[] = [
       reason(),
     ],
     examples: ['unguard --dry-run', 'unguard team-a/shop'],
-    load: async () => (await import('../operations/unguard.js')).unguard,
+    load: async () => (await import('./commands/unguard.js')).unguard,
   },
 ];

@@ -9,12 +9,12 @@ import { Sessions } from '../clients/openstack/session.js';
 import { createLogger } from '../clients/telemetry/log.js';
 import { compact } from '../model/util/collections.js';
 import type { Flags } from './flags.js';
-import type { Management } from './management.js';
+import type { Connection } from './connection.js';
 import { liveSettings } from './settings.js';
 
 /** A command shows its own progress, so by default only a daemon logs its work. */
 export function dependenciesOf(
-  { flags, kube, settings }: Management,
+  { flags, kube, settings }: Connection,
   { osCloud, logLevel = 'error' }: { osCloud?: string; logLevel?: string } = {},
 ): Dependencies & { fleet: FleetReader } {
   const log = createLogger(flags.logLevel ?? logLevel);

@@ -1,21 +1,22 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { SETTING_NAMES, settingsSchema, type SettingName } from '../model/settings/settings.js';
 import type { Invocation } from '../model/teardown/blockers.js';
-import { didYouMean, kebabCase, parseDuration } from '../model/util/text.js';
+import { UsageError } from '../model/util/errors.js';
+import { didYouMean, kebabCase, ourCommand, parseDuration } from '../model/util/text.js';
+import type { ManagementOptions } from '../operations/management.js';
 
 export type Format = 'text' | 'wide' | 'json' | 'yaml' | 'markdown';
 
+type SettingFlags = Partial<Record<Exclude<SettingName, 'selector'>, string | string[] | boolean>>;
+
 /** What every command is given. Settings arrive unparsed, under their own names. */
-export interface Flags extends Partial<Record<SettingName, string | string[] | boolean>> {
+export interface Flags extends ManagementOptions, SettingFlags {
   config?: string;
-  kubeconfig?: string;
-  context?: string[];
-  namespace?: string;
   stateDir?: string;
   logLevel?: string;
   output?: Format;
-  uid?: string;
-  reason?: string;
+  yes?: boolean;
+  cause?: string[];
   /** The flags as they were typed, each with its value. */
   given?: string[][];
 }
@@ -45,6 +46,19 @@ export const invocationOf = ({ given = [] }: Flags, ...command: string[]): Invoc
   command,
   ...given.filter(([flag = '']) => CONNECTION_FLAGS.includes(flag)),
 ];
+
+/** The same, for use in a sentence. */
+export const commandFor = (flags: Flags, ...command: string[]): string =>
+  ourCommand(...invocationOf(flags, ...command).flat());
+
+/** With no names, an operation takes the whole fleet, so -A, -l or --cause must ask for that. */
+export function checkSelection(flags: Flags, names: string[]): void {
+  const selects = flags.selector !== undefined || flags.allNamespaces !== undefined;
+  if (selects && names.length > 0)
+    throw new UsageError('Name clusters, or give -A or -l, but not both.');
+  if (!selects && flags.cause === undefined && names.length === 0)
+    throw new UsageError('Name a cluster as NAMESPACE/NAME, or give -A or -l.');
+}
 
 /** For a flag that would otherwise drop all of its values but the last. */
 export function onlyOnce(value: string, earlier?: string): string {

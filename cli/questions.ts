@@ -7,7 +7,7 @@ import { plain } from '../model/util/text.js';
 import { ask } from './confirm.js';
 import { screenOf, write } from './output/terminal.js';
 import { blockerLines } from './output/text.js';
-import type { Asked } from './overrides.js';
+import type { Asked } from '../operations/decisions.js';
 
 const LABELS: Partial<Record<ProposedDecision['action'], string>> = {
   release: 'Go on without',
@@ -40,7 +40,7 @@ export async function askAboutBlockers(blockers: Blocker[]): Promise<Asked[]> {
       const typed = await ask('Type a number, or only Enter to leave it blocked:');
       if (typed === undefined) return [];
       const decision = choices[Number(typed) - 1]?.decision;
-      if (decision) answers.push([decision.action, { target: decision.target }]);
+      if (decision) answers.push({ action: decision.action, target: decision.target });
       if (decision !== undefined || typed === '') break;
     }
   }

@@ -15,12 +15,20 @@ import { SecretGuards } from '../starter/secrets/guards.js';
 import { Workflows } from '../starter/workflows.js';
 import { DatabaseInUse } from '../worker/database-lock.js';
 import { startEmbeddedTemporal } from '../worker/embedded.js';
-import { databasePath } from '../cli/dependencies.js';
-import { follow, progressPrinter } from '../cli/follow.js';
-import type { Lifetime } from '../cli/lifetime.js';
-import type { Management } from '../cli/management.js';
-import { say } from '../cli/output/terminal.js';
-import { checkDecisions } from '../cli/overrides.js';
+import { follow } from './follow.js';
+import type { Management } from './management.js';
+import { checkDecisions } from './decisions.js';
+
+/** What a command that runs a teardown itself gets from its process. */
+export interface Foreground {
+  /** The operator has interrupted the command. */
+  signal: AbortSignal;
+  /** Stops the part when the command ends. */
+  own: <Part extends { stop(): unknown }>(part: Part) => Part;
+  databasePath: (name: string) => string;
+  /** Returns a function that shows what is new in each version of one record. */
+  progress: () => (record: TeardownRecord) => void;
+}
 
 const HOLD_MS = 60_000;
 
@@ -53,12 +61,12 @@ export async function recordStart(
 }
 
 async function ownTemporal(
-  { flags }: Management,
+  { report: { say } }: Management,
   uid: string,
-  lifetime: Lifetime,
+  foreground: Foreground,
 ): Promise<TemporalAccess> {
-  const database = databasePath(flags, `start-${uid}`);
-  const { access, ui } = lifetime.own(await startEmbeddedTemporal(database, say));
+  const database = foreground.databasePath(`start-${uid}`);
+  const { access, ui } = foreground.own(await startEmbeddedTemporal(database, say));
   say(`Started an embedded Temporal server, with its UI at ${ui} and its history in ${database}.`);
   return access;
 }
@@ -67,24 +75,25 @@ async function ownTemporal(
 export async function startOwnWorker(
   management: Management,
   dependencies: Dependencies,
-  records: TeardownRecord[],
-  lifetime: Lifetime,
+  onlyUids: string[],
+  foreground: Foreground,
 ): Promise<Workflows | undefined> {
-  const onlyUids = records.map(({ uid }) => uid);
   try {
     const [temporal, { startWorker }] = await Promise.all([
-      configuredTemporal() ?? ownTemporal(management, onlyUids[0] ?? '', lifetime),
+      configuredTemporal() ?? ownTemporal(management, onlyUids[0] ?? '', foreground),
       import('../worker/worker.js'),
     ]);
     // On a shared queue, this worker and an installation's would take each other's tasks.
     const taskQueue = `${management.settings.taskQueue}-start-${onlyUids[0] ?? ''}`;
     const currentSettings = (): Settings => ({ ...dependencies.currentSettings(), taskQueue });
     const workflows = new Workflows(await connectClient(temporal), taskQueue);
-    lifetime.own(await startWorker({ ...dependencies, currentSettings, onlyUids }, temporal));
+    foreground.own(await startWorker({ ...dependencies, currentSettings, onlyUids }, temporal));
     return workflows;
   } catch (error) {
     if (!(error instanceof DatabaseInUse)) throw error;
-    say('Another `start` on this machine is running this teardown. Showing its progress.');
+    management.report.say(
+      'Another `start` on this machine is running this teardown. Showing its progress.',
+    );
     return undefined;
   }
 }
@@ -93,7 +102,7 @@ export async function startOwnWorker(
 export async function holdRecord(
   { records }: Management,
   { uid }: TeardownRecord,
-  lifetime: Lifetime,
+  foreground: Foreground,
 ): Promise<void> {
   async function holdFor(milliseconds: number): Promise<void> {
     const stored = await records.get(uid);
@@ -102,7 +111,7 @@ export async function holdRecord(
   }
   await holdFor(HOLD_MS);
   const renewal = setInterval(() => void holdFor(HOLD_MS).catch(() => undefined), HOLD_MS / 3);
-  lifetime.own({
+  foreground.own({
     stop() {
       clearInterval(renewal);
       // Another machine's clock may be behind ours.
@@ -116,9 +125,9 @@ export async function followToEnd(
   management: Management,
   first: TeardownRecord,
   workflows: Workflows | undefined,
-  { signal }: Lifetime,
+  { signal, progress }: Foreground,
 ): Promise<TeardownRecord> {
-  const show = progressPrinter({ withRemedies: false });
+  const show = progress();
   let heard = 0;
   let released = false;
   async function each(record: TeardownRecord): Promise<void> {
@@ -133,7 +142,7 @@ export async function followToEnd(
     if (!isFinal(record.state)) await workflows.ensure(record);
     await workflows.wake(record);
   }
-  const last = await follow(management.records, first, { until: isEndedOrBlocked, signal, each });
+  const last = await follow(management, first, { until: isEndedOrBlocked, signal, each });
   if (workflows && isFinal(last.state)) await workflows.settled(last);
   return last;
 }

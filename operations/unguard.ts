@@ -14,26 +14,29 @@ import {
   type Cluster,
   type KubeObject,
 } from '../model/kube/objects.js';
-import { isFinal, refOf, type ClusterRef } from '../model/teardown/workflow.js';
+import { isFinal, type ClusterRef } from '../model/teardown/workflow.js';
 import { compact } from '../model/util/collections.js';
-import { UsageError, UserError } from '../model/util/errors.js';
+import { UserError } from '../model/util/errors.js';
 import { count } from '../model/util/text.js';
 import { Guards } from '../starter/guards.js';
 import { SecretGuards } from '../starter/secrets/guards.js';
-import { EXIT } from '../cli/exit-codes.js';
-import type { Flags } from '../cli/flags.js';
-import { Management, warnIfDamaged } from '../cli/management.js';
-import { say, warn, write } from '../cli/output/terminal.js';
-import { cancelTeardown, releaseControlPlane } from '../cli/commands/cancel.js';
+import { unlessHidden, type Management } from './management.js';
+import { addCancellation, permitsExpired, releaseControlPlane } from './cancel.js';
 
-type UnguardFlags = Flags & { dryRun?: boolean; force?: boolean };
+export interface UnguardRequest {
+  dryRun?: boolean;
+  /** Cancels the teardowns that are under way. */
+  force?: boolean;
+  onUnguarded: (object: KubeObject) => void;
+}
+
 type Filter = Partial<ClusterRef>;
 
 const isCluster = ({ kind }: KubeObject): boolean => kind === KINDS.cluster.kind;
 
 /** What this installation guards. Clusters come last, since a guarded Cluster implies the others. */
 async function heldObjects(
-  { kube, settings }: Management,
+  { kube, settings, report }: Management,
   guards: Guards,
   { namespace, name }: Filter,
 ): Promise<KubeObject[]> {
@@ -55,7 +58,7 @@ async function heldObjects(
   for (const other of compact(
     guarded.filter((object) => !guards.holds(object)).map(installationOf),
   ))
-    warn(
+    report.warn(
       `the installation in ${other} guards some too. For those, add --record-namespace ${other}`,
     );
   return guarded.filter((object) => guards.holds(object));
@@ -64,15 +67,16 @@ async function heldObjects(
 /** Refuses while a teardown is under way, or cancels it if forced. */
 async function endTeardowns(
   management: Management,
-  { force, dryRun }: UnguardFlags,
+  { force, dryRun }: UnguardRequest,
   stored: StoredRecord[],
   held: KubeObject[],
 ): Promise<void> {
+  const { records, report, warnIfDamaged } = management;
   const underWay = stored.filter(({ record }) => !isFinal(record.state));
   const names = underWay.map(({ record }) => record.cluster);
   // With the starter down, a deleted Cluster has a guard but no record yet.
   for (const cluster of held.filter((object) => isCluster(object) && isDeleting(object)))
-    if (!(await management.records.get(cluster.metadata.uid).catch(warnIfDamaged)))
+    if (!(await records.get(cluster.metadata.uid).catch(warnIfDamaged)))
       names.push(pathOf(cluster));
   if (names.length === 0) return;
 
@@ -82,8 +86,14 @@ async function endTeardowns(
       `A teardown is under way for ${named}. Let it end, or add --force to cancel it and leave the rest to the stock controllers.`,
     );
   }
-  say(`${dryRun ? 'Would cancel' : 'Cancelling'} the teardown of ${named}.`);
-  if (!dryRun) for (const each of underWay) await cancelTeardown(management, each);
+  report.say(`${dryRun ? 'Would cancel' : 'Cancelling'} the teardown of ${named}.`);
+  if (dryRun) return;
+  const decision = await management.decision('cancel');
+  for (const it of underWay) await records.update(it, (draft) => addCancellation(draft, decision));
+  const expired = permitsExpired();
+  for (const { record } of underWay)
+    await releaseControlPlane(management, record.inventory).catch(unlessHidden);
+  await expired;
 }
 
 /** All guarded Secrets, or under a filter those that no other cluster needs. */
@@ -118,12 +128,16 @@ async function secretsToRelease(
 const ON_CONFLICT = { retries: 10, shouldRetry: (error: unknown) => hasStatus(error, 409) };
 
 /** Continues after a failure on one object, and throws at the end. */
-async function tryEach<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+async function retryEach<T>(
+  { report }: Management,
+  items: T[],
+  work: (item: T) => Promise<void>,
+): Promise<void> {
   let failures = 0;
   for (const item of items) {
     await retry(() => work(item), ON_CONFLICT).catch((error: unknown) => {
       if (!(error instanceof KubeError) || error.status === 0) throw error;
-      warn(error.message);
+      report.warn(error.message);
       failures++;
     });
   }
@@ -133,50 +147,33 @@ async function tryEach<T>(items: T[], work: (item: T) => Promise<void>): Promise
     );
 }
 
-export async function unguard(flags: UnguardFlags, argument: string | undefined): Promise<number> {
-  // Ignoring these would unguard more than was asked for.
-  if (flags.selector !== undefined || flags.namespaces !== undefined)
-    throw new UsageError('To unguard only some clusters, name one, or give a namespace with -n.');
-  const management = new Management(flags);
+/** Removes this installation's guards. */
+export async function unguard(
+  management: Management,
+  filter: Filter,
+  request: UnguardRequest,
+): Promise<void> {
   const { kube, records } = management;
-  const filter: Filter =
-    argument === undefined ? { namespace: flags.namespace } : management.ref(argument);
+  const { dryRun, onUnguarded } = request;
   const guards = new Guards(kube, records.namespace);
   const secrets = new SecretGuards(kube, records.namespace);
 
   const held = await heldObjects(management, guards, filter);
   const stored = await management.listRecords({ ...filter, resumable: true });
-  await endTeardowns(management, flags, stored, held);
+  await endTeardowns(management, request, stored, held);
   // Identities are read first: an object that is being deleted goes with its guard.
   const refs = await secretsToRelease(management, secrets, filter, stored, held);
 
-  let shown = 0;
-  function show(object: KubeObject): void {
-    const suffix = flags.dryRun ? ' (dry run)' : '';
-    write(process.stdout, [`${object.kind} ${pathOf(object)} unguarded${suffix}`]);
-    shown++;
-  }
-  await tryEach(held, async (object) => {
+  await retryEach(management, held, async (object) => {
     const kind = isCluster(object) ? KINDS.cluster : KINDS.infrastructure;
-    if (!flags.dryRun && isCluster(object) && isDeleting(object))
+    if (!dryRun && isCluster(object) && isDeleting(object))
       await releaseControlPlane(management, targetOf(object as Cluster));
-    if (!flags.dryRun)
-      await guards.drop(await kube.get(kind, namespaceOf(object), object.metadata.name));
-    show(object);
+    if (!dryRun) await guards.drop(await kube.get(kind, namespaceOf(object), object.metadata.name));
+    onUnguarded(object);
   });
-  await tryEach(refs, async (ref) => {
+  await retryEach(management, refs, async (ref) => {
     const secret = await secrets.look(ref);
-    if (!flags.dryRun) await secrets.release(ref);
-    if (guards.holds(secret)) show(secret);
+    if (!dryRun) await secrets.release(ref);
+    if (guards.holds(secret)) onUnguarded(secret);
   });
-
-  if (shown === 0)
-    say(
-      `No guard of this installation is on ${filter.name ? refOf(filter as ClusterRef) : 'any cluster'}.`,
-    );
-  else if (!flags.dryRun)
-    say(
-      `Unguarded ${count(held.filter(isCluster).length, 'cluster')}. A starter that still runs will guard the living ones in its scope again.`,
-    );
-  return EXIT.success;
 }

@@ -20,7 +20,7 @@ import {
 import { messageOf } from '../../model/util/errors.js';
 import { ourCommand } from '../../model/util/text.js';
 import { dependenciesOf } from '../dependencies.js';
-import { warnIfDamaged, type Management } from '../management.js';
+import type { Connection } from '../connection.js';
 import { checksOf, type Check } from './check.js';
 
 const CLUSTERS_AT_ONCE = 8;
@@ -66,7 +66,10 @@ async function checkCloud(
   }
 }
 
-async function checkGuard({ settings, records }: Management, cluster: Cluster): Promise<Check> {
+async function checkGuard(
+  { settings, records, warnIfDamaged }: Connection,
+  cluster: Cluster,
+): Promise<Check> {
   const check = checksOf('guard');
   const name = pathOf(cluster);
   const warning = (message: string): Check => check(name, 'warning', message);
@@ -83,7 +86,7 @@ async function checkGuard({ settings, records }: Management, cluster: Cluster): 
 }
 
 async function checkCluster(
-  management: Management,
+  management: Connection,
   dependencies: Dependencies,
   cluster: Cluster,
 ): Promise<Check[]> {
@@ -99,7 +102,7 @@ async function checkCluster(
   ]);
 }
 
-export async function checkClusters(management: Management): Promise<Check[]> {
+export async function checkClusters(management: Connection): Promise<Check[]> {
   const dependencies = dependenciesOf(management);
   const checks = await pLimit(CLUSTERS_AT_ONCE).map(await management.clusters(), (cluster) =>
     checkCluster(management, dependencies, cluster),

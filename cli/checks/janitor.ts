@@ -4,7 +4,7 @@ import { JANITOR } from '../../model/kube/names.js';
 import { finalizersOf, pathOf, type KubeObject } from '../../model/kube/objects.js';
 import { compact } from '../../model/util/collections.js';
 import { count } from '../../model/util/text.js';
-import { unlessHidden, type Management } from '../management.js';
+import { unlessHidden, type Management } from '../../operations/management.js';
 import { checksOf, type Check } from './check.js';
 
 type Deployment = KubeObject<{

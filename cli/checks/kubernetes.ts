@@ -1,6 +1,6 @@
 import { CONTROL_PLANE_KINDS, KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
 import { compact, indexBy } from '../../model/util/collections.js';
-import type { Management } from '../management.js';
+import type { Management } from '../../operations/management.js';
 import { checksOf, type Check } from './check.js';
 
 const SUPPORTED: [GroupKind, string[]][] = [
@@ -41,8 +41,8 @@ const REMOVAL = ['list', 'patch', 'delete'];
 type Need = [kind: GroupKind, verbs: string[], namespace: string | undefined];
 
 /** Whether the current user could carry a teardown out. Run it in the pod to check the ServiceAccount. */
-export async function checkRights({ kube, settings, flags }: Management): Promise<Check[]> {
-  const named = flags.namespace ? [flags.namespace] : settings.namespaces;
+export async function checkRights({ kube, settings, options }: Management): Promise<Check[]> {
+  const named = options.namespace ? [options.namespace] : settings.namespaces;
   const deletesSecrets = settings.credentials === 'delete';
   const needs: Need[] = (named.length > 0 ? named : [undefined]).flatMap((namespace) => [
     [KINDS.cluster, ['get', 'list', 'patch'], namespace],

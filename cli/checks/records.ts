@@ -1,6 +1,6 @@
 import { messageOf } from '../../model/util/errors.js';
 import { count } from '../../model/util/text.js';
-import type { Management } from '../management.js';
+import type { Management } from '../../operations/management.js';
 import { checksOf, type Check } from './check.js';
 
 export async function checkRecords({ records }: Management): Promise<Check[]> {

@@ -2,7 +2,7 @@ import { temporalOfStarter } from '../../clients/kubernetes/lease.js';
 import { configuredTemporal, connectClient } from '../../clients/temporal/connection.js';
 import { CLUSTER_ATTRIBUTE, STATE_ATTRIBUTE } from '../../model/teardown/workflow.js';
 import { count } from '../../model/util/text.js';
-import { unlessHidden, type Management } from '../management.js';
+import { unlessHidden, type Management } from '../../operations/management.js';
 import { checksOf, type Check } from './check.js';
 
 export async function checkTemporal({ settings: { taskQueue } }: Management): Promise<Check[]> {

@@ -13,13 +13,13 @@ import { databasePath, dependenciesOf } from '../dependencies.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
 import { Lifetime } from '../lifetime.js';
-import { Management } from '../management.js';
+import { Connection } from '../connection.js';
 
 type Role = 'run' | 'starter' | 'worker';
 type DaemonFlags = Flags & { exitWhenIdle?: number };
 
 async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promise<number> {
-  const management = new Management({ ...flags, namespaces: flags.namespaces ?? flags.namespace });
+  const management = new Connection({ ...flags, namespaces: flags.namespaces ?? flags.namespace });
   const { kube, settings } = management;
   const dependencies = dependenciesOf(management, { logLevel: 'info' });
   const { log } = dependencies;

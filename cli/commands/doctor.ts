@@ -9,12 +9,12 @@ import { checkRecords } from '../checks/records.js';
 import { checkStarter, checkTemporal } from '../checks/temporal.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
-import { Management } from '../management.js';
+import { Connection } from '../connection.js';
 import { wrap } from '../output/layout.js';
 import { print } from '../output/print.js';
 import { say, type Colour, type Screen } from '../output/terminal.js';
 
-const AREAS: [Check['area'], (management: Management) => Promise<Check[]>][] = [
+const AREAS: [Check['area'], (management: Connection) => Promise<Check[]>][] = [
   ['kubernetes', checkApis],
   ['rights', checkRights],
   ['temporal', checkTemporal],
@@ -44,7 +44,7 @@ function lines(checks: Check[], { paint, width }: Screen): string[] {
 }
 
 export async function doctor(flags: Flags): Promise<number> {
-  const management = new Management(flags);
+  const management = new Connection(flags);
   const checks: Check[] = [];
   for (const [area, look] of AREAS) {
     try {

@@ -1,13 +1,14 @@
 import { documentOf } from '../../model/teardown/document.js';
 import { UsageError } from '../../model/util/errors.js';
 import { EXIT } from '../exit-codes.js';
-import { Management } from '../management.js';
+import { Connection } from '../connection.js';
+import type { Flags } from '../flags.js';
 import { overviewByBlocker } from '../output/overview.js';
 import { printMany } from '../output/print.js';
 import { say } from '../output/terminal.js';
-import { isBlockedBy, type SelectionFlags } from '../selection.js';
+import { isBlockedBy } from '../../operations/selection.js';
 
-interface ListFlags extends SelectionFlags {
+interface ListFlags extends Flags {
   state?: string[];
   since?: number;
   until?: number;
@@ -18,7 +19,7 @@ export async function list(flags: ListFlags): Promise<number> {
   const { since = -Infinity, until = Infinity, namespace, cause, group } = flags;
   if (since >= until) throw new UsageError('--since must be earlier than --until.');
 
-  const management = new Management(flags);
+  const management = new Connection(flags);
   const states = flags.state ?? ((cause ?? group) ? ['blocked', 'paused'] : undefined);
   // The clean ones can be too many for one answer.
   const cached = states !== undefined && !states.includes('clean');

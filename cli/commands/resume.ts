@@ -1,116 +1,21 @@
-import { partition, uniq } from 'es-toolkit/array';
-import { KINDS } from '../../clients/kubernetes/discovery.js';
-import type { StoredRecord } from '../../records/store.js';
-import { PAUSED_BY_CANCEL_ANNOTATION } from '../../model/kube/names.js';
-import {
-  isAnnotated,
-  isDeleting,
-  namespaceOf,
-  pathOf,
-  type Cluster,
-} from '../../model/kube/objects.js';
-import { isCancelled, isCancelledWithFleet } from '../../model/teardown/cancellation.js';
-import { overridesIgnore } from '../../model/teardown/intent.js';
-import { decide } from '../../model/teardown/progress.js';
-import { isForOrphans } from '../../model/teardown/scope.js';
-import { UserError } from '../../model/util/errors.js';
+import { resume as resumeTeardowns } from '../../operations/resume.js';
 import { confirm } from '../confirm.js';
-import { EXIT } from '../exit-codes.js';
-import { Management, unlessHidden } from '../management.js';
+import { Connection } from '../connection.js';
+import { checkSelection, type Flags } from '../flags.js';
 import { say } from '../output/terminal.js';
-import { checkDecisions } from '../overrides.js';
-import {
-  fleetRecords,
-  forEach,
-  inParallel,
-  isForFleet,
-  selectedClusters,
-  warnIfUnattended,
-  type SelectionFlags,
-} from '../selection.js';
 
-type ResumeFlags = SelectionFlags & { onlyLiving?: boolean };
-
-async function cancelledRecords(management: Management, names: string[]): Promise<StoredRecord[]> {
-  const found =
-    names.length > 0
-      ? (await inParallel.map(names, (name) => management.recordsOf(name))).flat()
-      : await fleetRecords(management, ['stopped']);
-  return found.filter(({ record }) => isCancelled(record) && !isForOrphans(record));
-}
-
-async function resumeTeardown(
-  management: Management,
-  stored: StoredRecord,
-  fleet: boolean,
-): Promise<void> {
-  const start = await management.decision('start');
-  await management.records.update(stored, (draft) => {
-    if (fleet && isCancelled(draft) && !isCancelledWithFleet(draft))
-      throw new UserError('Somebody has just cancelled it on its own. To resume it, name it.');
-    // Unlike the command `start`, this shows no plan, so it must not override `ignore`.
-    draft.ignoreOverridden = overridesIgnore(draft);
-    checkDecisions(draft, [start]);
-    decide(draft, start);
+export async function resume(
+  flags: Flags & { onlyLiving?: boolean },
+  ...names: string[]
+): Promise<number> {
+  const connection = new Connection(flags);
+  checkSelection(flags, names);
+  await resumeTeardowns(connection, names, {
+    onlyLiving: flags.onlyLiving,
+    async confirm(doomed) {
+      for (const name of doomed) say(`The deletion of ${name} will continue.`, 'yellow');
+      if (!flags.yes) await confirm('the number of deletions', String(doomed.length));
+    },
   });
-  say(`The teardown of ${stored.record.cluster} is no longer cancelled.`);
-}
-
-async function unpause({ kube }: Management, cluster: Cluster): Promise<void> {
-  const now = await kube.get(KINDS.cluster, namespaceOf(cluster), cluster.metadata.name);
-  if (now && isDeleting(now) && !isDeleting(cluster))
-    throw new UserError(
-      'It has just been deleted, so it stays paused. To let it go, run this again.',
-    );
-  const annotations = { [PAUSED_BY_CANCEL_ANNOTATION]: null };
-  await kube.patch(cluster, { metadata: { annotations }, spec: { paused: false } });
-  say(`Unpaused the Cluster ${pathOf(cluster)}.`);
-}
-
-/** Undoes `cancel`. */
-export async function resume(flags: ResumeFlags, ...names: string[]): Promise<number> {
-  const management = new Management(flags);
-  const fleet = isForFleet(flags, names);
-  // A teardown that was cancelled on its own had its own reason, which may still hold.
-  const [resumed, kept] = partition(
-    flags.onlyLiving ? [] : await cancelledRecords(management, names),
-    ({ record }) => !fleet || isCancelledWithFleet(record),
-  );
-  for (const { record } of kept)
-    say(`${record.cluster} was cancelled on its own, so it stays as it is. To resume it, name it.`);
-  const keptUids = new Set(kept.map(({ record }) => record.uid));
-  const paused = ((await selectedClusters(management, names).catch(unlessHidden)) ?? [])
-    .filter((it) => isAnnotated(it, PAUSED_BY_CANCEL_ANNOTATION) && !keptUids.has(it.metadata.uid))
-    .filter((it) => !(flags.onlyLiving && isDeleting(it)));
-  const records = resumed.map(({ record }) => record);
-  if (paused.length + records.length === 0) {
-    say('`cancel` has stopped no such teardown, and paused no such Cluster.');
-    return EXIT.success;
-  }
-
-  // Cluster API goes on deleting a Cluster as soon as it is unpaused.
-  const doomed = uniq([
-    ...paused.filter(isDeleting).map(pathOf),
-    ...records.map((it) => it.cluster),
-  ]);
-  for (const name of doomed) say(`The deletion of ${name} will continue.`, 'yellow');
-  if (doomed.length > 0 && !flags.yes)
-    await confirm('the number of deletions', String(doomed.length));
-
-  // The records come first. If one cannot be resumed, its Cluster must stay paused.
-  const stillStopped = new Set(records.map(({ uid }) => uid));
-  async function resumeOne(stored: StoredRecord): Promise<void> {
-    await resumeTeardown(management, stored, fleet);
-    stillStopped.delete(stored.record.uid);
-  }
-  const statuses = [
-    await forEach(resumed, ({ record }) => record.cluster, resumeOne),
-    await forEach(
-      paused.filter(({ metadata }) => !stillStopped.has(metadata.uid)),
-      pathOf,
-      (cluster) => unpause(management, cluster),
-    ),
-  ];
-  await warnIfUnattended(management, records);
-  return Math.max(...statuses);
+  return connection.status;
 }

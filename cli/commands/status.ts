@@ -2,7 +2,6 @@ import { hasStatus } from '../../clients/kubernetes/errors.js';
 import { readTenantReport } from '../../records/tenant-reports.js';
 import { STATUS_ANNOTATION } from '../../model/kube/names.js';
 import { isDeleting } from '../../model/kube/objects.js';
-import type { Invocation } from '../../model/teardown/blockers.js';
 import { isCancelled } from '../../model/teardown/cancellation.js';
 import { documentWithCommands, type TeardownDocument } from '../../model/teardown/document.js';
 import { isEndedOrBlocked } from '../../model/teardown/progress.js';
@@ -11,12 +10,14 @@ import { isForCluster } from '../../model/teardown/scope.js';
 import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
 import { UsageError, UserError } from '../../model/util/errors.js';
 import { ourCommand } from '../../model/util/text.js';
+import { Connection } from '../connection.js';
 import { EXIT, EXIT_OF_STATE } from '../exit-codes.js';
-import { invocationOf, type Flags } from '../flags.js';
-import { follow, pause, progressPrinter } from '../follow.js';
-import { Management, unlessHidden } from '../management.js';
+import { commandFor, invocationOf, type Flags } from '../flags.js';
+import { follow, pause } from '../../operations/follow.js';
+import { unlessHidden, type Management } from '../../operations/management.js';
 import { printOne } from '../output/print.js';
 import { say, warn } from '../output/terminal.js';
+import { progressPrinter } from '../progress.js';
 
 interface StatusFlags extends Flags {
   watch?: boolean;
@@ -32,7 +33,7 @@ async function awaitRecord(
   argument: string | undefined,
   signal: AbortSignal,
 ): Promise<void> {
-  for (let looks = 1; !signal.aborted && !management.flags.uid; looks++) {
+  for (let looks = 1; !signal.aborted && !management.options.uid; looks++) {
     const cluster = await management.cluster(management.ref(argument)).catch(unlessHidden);
     if (!cluster || !isDeleting(cluster) || (await management.records.get(cluster.metadata.uid)))
       return;
@@ -58,23 +59,23 @@ async function statusFromRecord(
     ? isEndedOrBlocked
     : ({ state }: TeardownRecord): boolean => isFinal(state);
   if (following)
-    record = await follow(management.records, record, { until, signal, each: progressPrinter() });
+    record = await follow(management, record, { until, signal, each: progressPrinter() });
 
-  const command = (...words: string[]): Invocation => invocationOf(flags, ...words);
+  const { cluster } = record;
   const unattended =
     !isFinal(record.state) && (await management.hasRunningStarter(record)) === false;
   const answerWith = unattended && isForCluster(record) ? 'start' : 'resolve';
   if (isCancelled(record) && isForCluster(record))
     warn(
-      `this is what was known when it was cancelled. A delete that had been sent may have finished since. To see what exists now: ${ourCommand(...command('plan', record.cluster).flat())}`,
+      `this is what was known when it was cancelled. A delete that had been sent may have finished since. To see what exists now: ${commandFor(flags, 'plan', cluster)}`,
     );
-  printOne(flags.output, documentWithCommands(record, command(answerWith, record.cluster)));
+  printOne(flags.output, documentWithCommands(record, invocationOf(flags, answerWith, cluster)));
   if (unattended && !isHeldByStart(record)) {
-    const start = ourCommand(...command('start', record.cluster).flat());
+    const start = commandFor(flags, 'start', cluster);
     say(`No installation is running this teardown. Continue with ${start}.`);
   }
   if (record.state === 'leftovers' && isForCluster(record)) {
-    const resolve = ourCommand(...command('resolve', record.cluster).flat(), '--delete', 'ID');
+    const resolve = ourCommand(...invocationOf(flags, 'resolve', cluster).flat(), '--delete', 'ID');
     say(`To delete an unproven leftover, run ${resolve}. To try again, use --retry.`);
   }
   if (following && !until(record))
@@ -126,7 +127,7 @@ async function statusForTenant(
 export async function status(flags: StatusFlags, argument: string | undefined): Promise<number> {
   if (flags.timeout !== undefined && !(flags.wait ?? flags.watch))
     throw new UsageError('--timeout needs --wait or --watch.');
-  const management = new Management(flags);
+  const management = new Connection(flags);
   const signal =
     flags.timeout === undefined
       ? new AbortController().signal

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { deletableIn, readPlan } from '../../cli/orphans/plan-file.js';
+import { deletableIn, readPlan } from '../../operations/orphans/plan-file.js';
 import { textReport } from '../../cli/output/text.js';
 import { decodeRecord } from '../../records/store.js';
 import { accessInSecret } from '../../clients/openstack/clouds-yaml.js';

@@ -14,58 +14,77 @@ import { messageOf, UsageError, UserError } from '../model/util/errors.js';
 import { didYouMean, ourCommand } from '../model/util/text.js';
 import { timestamp } from '../model/util/time.js';
 import { CANNOT_PROCEED } from '../starter/warnings.js';
-import type { Flags } from './flags.js';
-import { warn } from './output/terminal.js';
-import { loadSettings } from './settings.js';
 
 /** For reads that a command can do without, if the user lacks the right. */
 export function unlessHidden(error: unknown): undefined {
   if (!hasStatus(error, 403, 404)) throw error;
 }
 
-/** For a command on many clusters, which must go on without this one. */
-export function warnIfDamaged(error: unknown): undefined {
-  if (!(error instanceof DamagedRecord)) throw error;
-  warn(error.message);
+/** How an operation tells a person what it does. */
+export interface Reporter {
+  say: (text: string) => void;
+  warn: (text: string) => void;
+  /** A part of the work has failed, and the rest goes on. */
+  fail: (text: string) => void;
+}
+
+export interface ManagementOptions {
+  kubeconfig?: string;
+  /** The last one is the management cluster. Only the search for orphans looks at the others. */
+  context?: string[];
+  namespace?: string;
+  selector?: string;
+  /** Chooses among the Clusters that have had one name. */
+  uid?: string;
+  /** It goes on record with each decision. */
+  reason?: string;
 }
 
 /** The management cluster, as a command sees it. */
 export class Management {
-  readonly settings: Settings;
   readonly kube: Kube;
   readonly records: Records;
 
-  constructor(readonly flags: Flags) {
-    this.settings = loadSettings(flags);
-    this.kube = Kube.connect({ kubeconfig: flags.kubeconfig, context: flags.context?.at(-1) });
-    this.records = new Records(this.kube, this.settings.recordNamespace);
+  constructor(
+    readonly options: ManagementOptions,
+    readonly settings: Settings,
+    readonly report: Reporter,
+  ) {
+    this.kube = Kube.connect({ kubeconfig: options.kubeconfig, context: options.context?.at(-1) });
+    this.records = new Records(this.kube, settings.recordNamespace);
   }
 
-  get namespace(): string {
-    return compact([this.flags.namespace, this.kube.defaultNamespace])[0] ?? 'default';
-  }
+  /** For a command on many clusters, which must go on without this one. */
+  readonly warnIfDamaged = (error: unknown): undefined => {
+    if (!(error instanceof DamagedRecord)) throw error;
+    this.report.warn(error.message);
+  };
 
   ref(argument = ''): ClusterRef {
     if (!/^([^/\s]+\/)?[^/\s]+$/.test(argument))
       throw new UsageError('Name the cluster as NAMESPACE/NAME, or as NAME with -n.');
     const { namespace, name } = parseRef(argument);
-    if (namespace && namespace !== (this.flags.namespace ?? namespace)) {
+    const given = this.options.namespace;
+    if (namespace && namespace !== (given ?? namespace)) {
       throw new UsageError(
         `${argument} is not in the namespace that -n gives. Leave one of them out.`,
       );
     }
-    return { namespace: namespace || this.namespace, name };
+    const [known = 'default'] = compact([namespace, given, this.kube.defaultNamespace]);
+    return { namespace: known, name };
   }
 
   cluster({ namespace, name }: ClusterRef): Promise<Cluster | undefined> {
     return this.kube.get<Cluster>(KINDS.cluster, namespace, name);
   }
 
-  /** The OpenStack clusters that -n, or else the settings' scope, leaves. */
-  async clusters(): Promise<Cluster[]> {
+  /** The named Clusters. With no names, the OpenStack ones that -n, or else the settings' scope, leaves. */
+  async clusters(names: string[] = []): Promise<Cluster[]> {
+    if (names.length > 0)
+      return compact(await Promise.all(names.map((name) => this.cluster(this.ref(name)))));
     const { namespaces, selector } = this.settings;
     const configured = namespaces.length > 0 ? namespaces : [undefined];
-    const where = this.flags.namespace ? [this.flags.namespace] : configured;
+    const where = this.options.namespace ? [this.options.namespace] : configured;
     const lists = await Promise.all(
       where.map((namespace) => this.kube.list<Cluster>(KINDS.cluster, namespace)),
     );
@@ -79,7 +98,7 @@ export class Management {
   }
 
   listRecords(filter?: Parameters<Records['list']>[0]): Promise<StoredRecord[]> {
-    return this.records.list(filter, (error) => warn(messageOf(error)));
+    return this.records.list(filter, (error) => this.report.warn(messageOf(error)));
   }
 
   /**
@@ -88,7 +107,7 @@ export class Management {
    */
   async recordsOf(argument: string | undefined, { cached = false } = {}): Promise<StoredRecord[]> {
     const ref = this.ref(argument);
-    const { uid } = this.flags;
+    const { uid } = this.options;
     // Orphans may have lost their namespace.
     const isNamed = ({ record }: StoredRecord): boolean =>
       refOf(record.inventory) === refOf(ref) || record.cluster === argument;
@@ -115,13 +134,8 @@ export class Management {
   }
 
   async decision(action: Decision['action'], about: Partial<Decision> = {}): Promise<Decision> {
-    return {
-      action,
-      ...about,
-      by: await this.kube.whoAmI(),
-      at: timestamp(),
-      reason: this.flags.reason,
-    };
+    const { reason } = this.options;
+    return { action, ...about, by: await this.kube.whoAmI(), at: timestamp(), reason };
   }
 
   /** A sentence that offers a Cluster or a record with a name like this one. */
@@ -140,9 +154,9 @@ export class Management {
     const name = refOf(ref);
     const cluster = await this.cluster(ref).catch(unlessHidden);
     const elsewhere = `If records are kept elsewhere than in ${this.records.namespace}, give --record-namespace.`;
-    if (this.flags.uid)
+    if (this.options.uid)
       return new UserError(
-        `${name} has no record with the UID ${this.flags.uid}. See ${ourCommand('list')}.`,
+        `${name} has no record with the UID ${this.options.uid}. See ${ourCommand('list')}.`,
       );
     if (!cluster)
       return new UserError(

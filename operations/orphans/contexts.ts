@@ -6,7 +6,7 @@ import { Neighbours, type Neighbour } from '../../model/ownership/neighbours.js'
 import type { TeardownRecord } from '../../model/teardown/record.js';
 import { isForCluster } from '../../model/teardown/scope.js';
 import { UserError } from '../../model/util/errors.js';
-import { warnIfDamaged, type Management } from '../management.js';
+import type { Management } from '../management.js';
 
 export interface KnownClusters {
   contexts: string[];
@@ -25,11 +25,11 @@ export class Contexts {
     private readonly management: Management,
     moreNames: string[] = [],
   ) {
-    const { flags, kube } = management;
+    const { options, kube } = management;
     const { currentContext } = kube.transport.config;
-    this.names = uniq([...(flags.context ?? []), currentContext, ...moreNames]);
+    this.names = uniq([...(options.context ?? []), currentContext, ...moreNames]);
     this.kubes = this.names.map((context) =>
-      Kube.connect({ kubeconfig: flags.kubeconfig, context }),
+      Kube.connect({ kubeconfig: options.kubeconfig, context }),
     );
     this.readers = this.kubes.map((each) => new FleetReader(each));
   }
@@ -44,7 +44,7 @@ export class Contexts {
   }
 
   async knownClusters(): Promise<KnownClusters> {
-    const { settings } = this.management;
+    const { settings, warnIfDamaged } = this.management;
     const fleets = await Promise.all(this.kubes.map((kube) => readFleet(kube, settings)));
     if (!fleets.every(({ complete }) => complete)) {
       throw new UserError(

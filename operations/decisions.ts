@@ -1,4 +1,4 @@
-// --release, --leave, --delete and --approve, which `resolve` and `start` both take.
+// The decisions that `resolve` and `start` both take.
 import type { StoredRecord } from '../records/store.js';
 import { isInForce, refusalOf } from '../model/teardown/decisions.js';
 import { decide } from '../model/teardown/progress.js';
@@ -7,24 +7,25 @@ import { compact } from '../model/util/collections.js';
 import { UserError } from '../model/util/errors.js';
 import type { Management } from './management.js';
 
-export interface OverrideFlags {
+export interface Overrides {
   release?: string[];
   leave?: string[];
   delete?: string[];
   approve?: boolean;
 }
 
-export type Asked = [Decision['action'], Partial<Decision>];
+/** A decision, before it is signed and dated. */
+export type Asked = Pick<Decision, 'action' | 'target' | 'confirmProject'>;
 
-export const askedIn = (flags: OverrideFlags): Asked[] => [
+export const askedIn = (overrides: Overrides): Asked[] => [
   ...(['release', 'leave', 'delete'] as const).flatMap((action) =>
-    (flags[action] ?? []).map((target): Asked => [action, { target }]),
+    (overrides[action] ?? []).map((target) => ({ action, target })),
   ),
-  ...(flags.approve ? [['approve', {}] as Asked] : []),
+  ...(overrides.approve ? [{ action: 'approve' } as const] : []),
 ];
 
 export const toDecisions = (management: Management, asked: Asked[]): Promise<Decision[]> =>
-  Promise.all(asked.map(([action, about]) => management.decision(action, about)));
+  Promise.all(asked.map(({ action, ...about }) => management.decision(action, about)));
 
 export const newTo = (record: TeardownRecord, overrides: Decision[]): Decision[] =>
   overrides.filter((override) => !isInForce(record, override));
@@ -34,7 +35,7 @@ export function checkDecisions(record: TeardownRecord, decisions: Decision[]): v
   if (refusal) throw new UserError(refusal);
 }
 
-export const describeDecision = ({ action, target }: Decision): string =>
+export const describeDecision = ({ action, target }: Asked): string =>
   compact([action, target]).join(' ');
 
 /** Records all of them, or none if one is refused. */

@@ -6,7 +6,6 @@ import type { TeardownRecord } from '../model/teardown/record.js';
 import { refOf } from '../model/teardown/workflow.js';
 import { UserError } from '../model/util/errors.js';
 import { ourCommand } from '../model/util/text.js';
-import { timestamp } from '../model/util/time.js';
 import { unlessHidden, type Management } from './management.js';
 
 export interface Located {
@@ -20,7 +19,7 @@ export async function recordFor(management: Management, cluster: Cluster): Promi
   const stored = isDeleting(cluster)
     ? await management.records.get(target.uid).catch(unlessHidden)
     : undefined;
-  return stored?.record ?? newRecord(target, timestamp());
+  return stored?.record ?? newRecord(target);
 }
 
 /** Finds the cluster that a name stands for, even if only some of its objects or only its record is left. */
@@ -31,7 +30,7 @@ export async function locate(
   const ref = management.ref(argument);
   const candidates = await readCandidates(management.kube, ref);
   const { cluster } = candidates;
-  const { uid: chosen = cluster?.metadata.uid } = management.flags;
+  const { uid: chosen = cluster?.metadata.uid } = management.options;
   if (cluster && cluster.metadata.uid === chosen) {
     if (!isOpenStack(cluster))
       throw new UserError(
@@ -49,7 +48,7 @@ export async function locate(
   const uid = ownerUid ?? remains.find(isDeleting)?.metadata.uid;
   if (stored && (stored.record.uid === uid || stored.record.state !== 'clean' || !uid))
     return { record: stored.record };
-  if (uid) return { record: newRecord({ ...ref, uid }, timestamp()) };
+  if (uid) return { record: newRecord({ ...ref, uid }) };
 
   const hint =
     (await management.suggestion(ref)) ||

@@ -1,6 +1,6 @@
 import { pick } from 'es-toolkit/object';
 import type { Dependencies } from '../../activities/dependencies.js';
-import { planTeardown } from '../../operations/plan.js';
+import { planTeardown } from '../plan.js';
 import { inProject, localAccess } from '../../clients/openstack/local-clouds.js';
 import { scanOtherProjects, scanProject } from '../../clients/openstack/project-scan.js';
 import type { Session } from '../../clients/openstack/session.js';
@@ -15,11 +15,12 @@ import { isFinal, refOf, type ClusterRef } from '../../model/teardown/workflow.j
 import { compact, indexBy } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
 import { timestamp } from '../../model/util/time.js';
-import { dependenciesOf } from '../dependencies.js';
 import type { Management } from '../management.js';
 import type { Contexts, KnownClusters } from './contexts.js';
 
 export interface SearchOptions {
+  /** Each search gets its own, so that it remembers nothing of an earlier one. */
+  newDependencies: () => Dependencies;
   osCloud: string;
   /** Another project than the one in clouds.yaml. */
   project?: string;
@@ -67,10 +68,10 @@ export class OrphanSearch {
   static async begin(
     management: Management,
     contexts: Contexts,
-    { osCloud, project, madeBefore }: SearchOptions,
+    { newDependencies, osCloud, project, madeBefore }: SearchOptions,
   ): Promise<OrphanSearch> {
     const access = inProject(localAccess(osCloud), project);
-    const dependencies = { ...dependenciesOf(management), localAccess: access, fleet: contexts };
+    const dependencies = { ...newDependencies(), localAccess: access, fleet: contexts };
     const { signal } = new AbortController();
     const session = await dependencies.sessions.open(access, management.settings, signal);
     // The cloud comes first, so that a cluster that is made meanwhile is not taken for an orphan.

@@ -1,0 +1,98 @@
+import { partition, uniq } from 'es-toolkit/array';
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import type { StoredRecord } from '../records/store.js';
+import { PAUSED_BY_CANCEL_ANNOTATION } from '../model/kube/names.js';
+import {
+  isAnnotated,
+  isDeleting,
+  namespaceOf,
+  pathOf,
+  type Cluster,
+} from '../model/kube/objects.js';
+import { isCancelled, isCancelledWithFleet } from '../model/teardown/cancellation.js';
+import { overridesIgnore } from '../model/teardown/intent.js';
+import { decide } from '../model/teardown/progress.js';
+import { isForOrphans } from '../model/teardown/scope.js';
+import { UserError } from '../model/util/errors.js';
+import { unlessHidden, type Management } from './management.js';
+import { checkDecisions } from './decisions.js';
+import { clusterOf, fleetRecords, inParallel, tryEach, warnIfUnattended } from './selection.js';
+
+export interface ResumeRequest {
+  onlyLiving?: boolean;
+  /** Is given the clusters whose deletion would continue, and throws to refuse. */
+  confirm: (doomed: string[]) => Promise<void>;
+}
+
+async function cancelledRecords(management: Management, names: string[]): Promise<StoredRecord[]> {
+  const found =
+    names.length > 0
+      ? (await inParallel.map(names, (name) => management.recordsOf(name))).flat()
+      : await fleetRecords(management, ['stopped']);
+  return found.filter(({ record }) => isCancelled(record) && !isForOrphans(record));
+}
+
+async function resumeTeardown(
+  management: Management,
+  stored: StoredRecord,
+  fleet: boolean,
+): Promise<void> {
+  const start = await management.decision('start');
+  await management.records.update(stored, (draft) => {
+    if (fleet && isCancelled(draft) && !isCancelledWithFleet(draft))
+      throw new UserError('Somebody has just cancelled it on its own. To resume it, name it.');
+    // Unlike the command `start`, this shows no plan, so it must not override `ignore`.
+    draft.ignoreOverridden = overridesIgnore(draft);
+    checkDecisions(draft, [start]);
+    decide(draft, start);
+  });
+  management.report.say(`The teardown of ${stored.record.cluster} is no longer cancelled.`);
+}
+
+async function unpause({ kube, report }: Management, cluster: Cluster): Promise<void> {
+  const now = await kube.get(KINDS.cluster, namespaceOf(cluster), cluster.metadata.name);
+  if (now && isDeleting(now) && !isDeleting(cluster))
+    throw new UserError(
+      'It has just been deleted, so it stays paused. To let it go, run this again.',
+    );
+  const annotations = { [PAUSED_BY_CANCEL_ANNOTATION]: null };
+  await kube.patch(cluster, { metadata: { annotations }, spec: { paused: false } });
+  report.say(`Unpaused the Cluster ${pathOf(cluster)}.`);
+}
+
+/** Undoes `cancel`, with no names for the fleet. */
+export async function resume(
+  management: Management,
+  names: string[],
+  { onlyLiving, confirm }: ResumeRequest,
+): Promise<void> {
+  const { say } = management.report;
+  const fleet = names.length === 0;
+  // A teardown that was cancelled on its own had its own reason, which may still hold.
+  const [resumed, kept] = partition(
+    onlyLiving ? [] : await cancelledRecords(management, names),
+    ({ record }) => !fleet || isCancelledWithFleet(record),
+  );
+  for (const { record } of kept)
+    say(`${record.cluster} was cancelled on its own, so it stays as it is. To resume it, name it.`);
+  const keptUids = new Set(kept.map(({ record }) => record.uid));
+  const paused = ((await management.clusters(names).catch(unlessHidden)) ?? [])
+    .filter((it) => isAnnotated(it, PAUSED_BY_CANCEL_ANNOTATION) && !keptUids.has(it.metadata.uid))
+    .filter((it) => !(onlyLiving && isDeleting(it)));
+  if (paused.length + resumed.length === 0)
+    return say('`cancel` has stopped no such teardown, and paused no such Cluster.');
+
+  // Cluster API goes on deleting a Cluster as soon as it is unpaused.
+  const doomed = uniq([...paused.filter(isDeleting).map(pathOf), ...resumed.map(clusterOf)]);
+  if (doomed.length > 0) await confirm(doomed);
+
+  // The records come first. If one cannot be resumed, its Cluster must stay paused.
+  const stillStopped = new Set(resumed.map(({ record }) => record.uid));
+  await tryEach(management, resumed, clusterOf, async (stored) => {
+    await resumeTeardown(management, stored, fleet);
+    stillStopped.delete(stored.record.uid);
+  });
+  const due = paused.filter(({ metadata }) => !stillStopped.has(metadata.uid));
+  await tryEach(management, due, pathOf, (cluster) => unpause(management, cluster));
+  await warnIfUnattended(management, resumed);
+}
