@@ -1,4 +1,6 @@
-// The real 0.1.0 hands its teardowns to this build. One test file, so that all share one upgrade.
+// Each real release hands its teardowns to this build. One test file, so that they share its upgrade.
 import './live/blocked-steps.js';
+import './live/running-steps.js';
+import './live/living-clusters.js';
 import './live/wrongly-owned.js';
 import './live/kept-volumes.js';

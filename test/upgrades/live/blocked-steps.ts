@@ -1,9 +1,8 @@
-// A teardown that 0.1.0 left blocked, in each of its steps, replays and ends clean.
+// A teardown that an earlier release left blocked replays, and ends clean.
 import { expectGone } from '../../support/assertions.js';
 import { expectGuard } from '../../support/guards.js';
 import type { KubeObject } from '../../support/kube.js';
 import { stepOf } from '../../support/product.js';
-import { temporalClient, workflowIdOf } from '../../support/temporal-client.js';
 import {
   addCsiVolume,
   addServiceLoadBalancer,
@@ -15,7 +14,8 @@ import {
   type TestCluster,
 } from '../../support/world/index.js';
 import { ADD_ON } from '../golden.js';
-import { acrossUpgrade, type UpgradeStage } from './upgrade.js';
+import type { Release } from './released.js';
+import { acrossUpgrade, watchRun, type UpgradeStage } from './upgrade.js';
 
 interface Obstacle {
   /** What the blocker must mention, since any slow step is blocked for a while too. */
@@ -86,7 +86,7 @@ const OBSTACLES: Record<string, Obstruct> = {
   release: (it) => foreignFinalizer(it, it.cluster),
 };
 
-/** Beyond one machine and a network. Held at the hook, 0.1.0 has recorded all and deleted nothing. */
+/** Beyond one machine and a network. Held at the hook, a run has recorded all and deleted nothing. */
 const EXTRAS: Record<string, Partial<ClusterOptions>> = {
   hooks: { workers: [{ volumes: true }], bastion: true, apiLoadBalancer: true, heatStack: true },
   workers: { workers: 1 },
@@ -95,10 +95,8 @@ const EXTRAS: Record<string, Partial<ClusterOptions>> = {
   'heat-stacks': { heatStack: true },
 };
 
-for (const [step, obstruct] of Object.entries(OBSTACLES)) {
-  acrossUpgrade(`a run that 0.1.0 left blocked in ${step} ends clean`, async (stage) => {
-    const client = temporalClient();
-    stage.atEnd(() => client.connection.close());
+function blockedIn(release: Release, step: string) {
+  acrossUpgrade(release, `a run that is blocked in ${step} ends clean`, async (stage) => {
     const cluster = await stage.cluster(step, {
       annotations: { 'capo-teardown.io/volumes': 'delete' },
       ...EXTRAS[step],
@@ -106,14 +104,14 @@ for (const [step, obstruct] of Object.entries(OBSTACLES)) {
     // What ties these two to the cluster goes with its machines, in most runs before the upgrade.
     const service = await addServiceLoadBalancer(cluster, { securityGroup: true });
     const volume = await addCsiVolume(cluster, { attachTo: cluster.controlPlane.server });
-    const obstacle = await obstruct({ ...cluster, volume }, stage);
+    const obstacle = await OBSTACLES[step]({ ...cluster, volume }, stage);
     await cluster.delete();
     const { record: old } = await stage.product.blocked(
       cluster,
       new RegExp(`^${step} `),
       obstacle.named,
     );
-    const { workflowId, runId } = await client.workflow.getHandle(workflowIdOf(cluster)).describe();
+    const result = await watchRun(stage, cluster);
 
     const product = await stage.upgrade(obstacle.remove);
 
@@ -121,9 +119,11 @@ for (const [step, obstruct] of Object.entries(OBSTACLES)) {
     await expectGone(cluster, service.all, volume);
     expect(record.startedAt).toBe(old.startedAt);
     expect(stepOf(record, step)?.state).toBe('done');
-    // A run that was started afresh from the record would give this one no result.
-    const result = await client.workflow.getHandle(workflowId, runId).result();
-    expect(result).toMatchObject({ cluster: cluster.path, state: 'clean' });
+    expect(await result()).toMatchObject({ cluster: cluster.path, state: 'clean' });
     await expectGuard(product, cluster.secret, false);
   });
 }
+
+// Its workflow lacks some of today's steps, so each point of its history is a case of its own.
+for (const step of Object.keys(OBSTACLES)) blockedIn('0.1.0', step);
+for (const step of ['hooks', 'workers', 'load-balancers', 'release']) blockedIn('0.6.0', step);

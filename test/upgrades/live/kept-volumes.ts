@@ -22,7 +22,7 @@ async function tearDownKeepingVolume(
   return { record, volume };
 }
 
-acrossUpgrade('approving a leftover of 0.1.0 removes that alone', async (stage) => {
+acrossUpgrade('0.1.0', 'approving a leftover removes that alone', async (stage) => {
   const cluster = await stage.cluster('approved');
   // No object records this address, so it has CAPO's description and no more.
   const leftover = await stage.project.floatingIp(
@@ -42,7 +42,8 @@ acrossUpgrade('approving a leftover of 0.1.0 removes that alone', async (stage) 
 // The older one cannot tell by the volume's age that it is not its own.
 for (const age of ['later', 'older']) {
   acrossUpgrade(
-    `a volume that 0.1.0 kept outlives the ${age} cluster of that name`,
+    '0.1.0',
+    `a kept volume outlives the ${age} cluster of that name`,
     async (stage) => {
       const name = unique('shop');
       const build = (guardedBy = stage.product) =>

@@ -1,4 +1,4 @@
-// Plays every scenario at once: first under one 0.1.0 daemon, then under one of this build.
+// Plays every scenario at once: first under its release's daemon, then under one of this build.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { remember } from '../../support/assertions.js';
@@ -6,11 +6,11 @@ import { Installation } from '../../support/product.js';
 import { Stage, unique, type Product } from '../../support/scene.js';
 import { sharedServers } from '../../support/shared-servers.js';
 import { startSimulator, type Simulator } from '../../support/simulator/index.js';
-import { temporalClient } from '../../support/temporal-client.js';
-import { buildCluster, Project } from '../../support/world/index.js';
-import { buildReleased } from './released.js';
+import { temporalClient, workflowIdOf } from '../../support/temporal-client.js';
+import { buildCluster, Project, type TestCluster } from '../../support/world/index.js';
+import { buildReleased, RELEASES, type Release } from './released.js';
 
-/** Its `product` is 0.1.0. */
+/** Its `product` is the earlier release. */
 export type UpgradeStage = Stage & {
   simulator: Simulator;
   /** Waits for the upgrade, and returns the new installation. `meanwhile` runs while neither is up. */
@@ -26,8 +26,9 @@ function signal() {
 }
 
 interface Scenario {
+  release: Release;
   body: Body;
-  /** It needs 0.1.0 no more. */
+  /** It needs its release no more. */
   ready: ReturnType<typeof signal>;
   meanwhile?: () => unknown;
   outcome?: Promise<void>;
@@ -47,14 +48,18 @@ class Crowded extends Installation {
   }
 }
 
-/** Both have the same scope, records and task queue. Only the new one deletes volumes by default. */
+/**
+ * Both have the same scope, records and task queue. Only the new one deletes volumes by default.
+ * Both have the rights of today's chart, as the old pods do while `helm upgrade` replaces them.
+ */
 function install(bin: string) {
   const { kube, temporal } = sharedServers();
   const labels = { scene: unique('upgrade') };
   const common = { kube, temporalAddress: temporal.address };
   // No controller runs here, so a grace would only add passes.
   const settings = { selector: `scene=${labels.scene}`, grace: '0s' };
-  const old = new Crowded({ ...common, bin, settings });
+  // A call that a scenario holds must still be open at the upgrade.
+  const old = new Crowded({ ...common, bin, settings: { ...settings, cloudTimeout: '5m' } });
   const current = new Crowded({
     ...common,
     settings: { ...old.settings, volumes: 'delete', blockedAfter: '10m' },
@@ -77,10 +82,10 @@ async function wakeRuns({ settings }: Product) {
   await client.connection.close();
 }
 
-async function upgradeOnceAllAreReady(old: Product, current: Product) {
-  await Promise.all(scenarios.map(({ ready }) => ready.given));
+async function upgradeOnceAllAreReady(own: Scenario[], old: Product, current: Product) {
+  await Promise.all(own.map(({ ready }) => ready.given));
   await old.daemons[0].kill('SIGTERM');
-  await Promise.all(scenarios.map(({ meanwhile }) => meanwhile?.()));
+  await Promise.all(own.map(({ meanwhile }) => meanwhile?.()));
   await current.start();
   await wakeRuns(current);
   return current;
@@ -110,24 +115,34 @@ async function play(scenario: Scenario, old: Product, upgraded: Promise<Product>
   await Object.assign(stage, { simulator, upgrade }).play(scenario.body);
 }
 
-// They start here and not in their tests, since jest would run only a few of those at a time.
-beforeAll(async () => {
-  const [old, current] = install(await buildReleased());
+async function startScenariosOf(release: Release) {
+  const own = scenarios.filter((it) => it.release === release);
+  const [old, current] = install(await buildReleased(release));
   installations.push(old, current);
   await old.start();
-  const upgraded = upgradeOnceAllAreReady(old, current);
+  const upgraded = upgradeOnceAllAreReady(own, old, current);
   upgraded.catch(() => {});
-  for (const scenario of scenarios) {
+  for (const scenario of own) {
     // One that fails early must not hold up the others.
     scenario.outcome = play(scenario, old, upgraded).finally(scenario.ready.give);
     scenario.outcome.catch(() => {});
   }
-});
+}
 
+// They start here and not in their tests, since jest would run only a few of those at a time.
+beforeAll(() => Promise.all(RELEASES.map(startScenariosOf)));
 afterAll(() => Promise.all(installations.map((it) => it.stop())));
 
-export function acrossUpgrade(title: string, body: Body) {
-  const scenario: Scenario = { body, ready: signal() };
+export function acrossUpgrade(release: Release, title: string, body: Body) {
+  const scenario: Scenario = { release, body, ready: signal() };
   scenarios.push(scenario);
-  test(title, () => scenario.outcome);
+  test(`from ${release}: ${title}`, () => scenario.outcome);
+}
+
+/** Returns the wait for the result of the present run. One started afresh would give it none. */
+export async function watchRun(stage: Stage, cluster: TestCluster) {
+  const client = temporalClient();
+  stage.atEnd(() => client.connection.close());
+  const { workflowId, runId } = await client.workflow.getHandle(workflowIdOf(cluster)).describe();
+  return () => client.workflow.getHandle(workflowId, runId).result();
 }

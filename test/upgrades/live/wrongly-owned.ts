@@ -136,7 +136,7 @@ const MISTAKES = {
 
 for (const [when, hold] of Object.entries(HOLDS)) {
   for (const [what, arrange] of Object.entries(MISTAKES)) {
-    acrossUpgrade(`the upgrade spares ${what}, with 0.1.0 held ${when}`, async (stage) => {
+    acrossUpgrade('0.1.0', `spares ${what}, held ${when}`, async (stage) => {
       const {
         cluster,
         product,
@@ -152,20 +152,17 @@ for (const [when, hold] of Object.entries(HOLDS)) {
     });
   }
 
-  acrossUpgrade(
-    `the upgrade spares another provider's VM, with 0.1.0 held ${when}`,
-    async (stage) => {
-      const { cluster, product, wronglyOwned } = await upgradeAfter(joinedServer, hold, stage);
-      const [server] = wronglyOwned;
-      const port = stage.project.made.find(({ name }) => name === 'database')!;
+  acrossUpgrade('0.1.0', `spares another provider's VM, held ${when}`, async (stage) => {
+    const { cluster, product, wronglyOwned } = await upgradeAfter(joinedServer, hold, stage);
+    const [server] = wronglyOwned;
+    const port = stage.project.made.find(({ name }) => name === 'database')!;
 
-      // Once its Machine is gone, the record cannot tell who made the VM, so a person is asked.
-      const { blocker } = await product.blocked(cluster, new RegExp(`${server.id}|${port.id}`));
-      await product.resolve(cluster, '--leave', blocker.id!);
+    // Once its Machine is gone, the record cannot tell who made the VM, so a person is asked.
+    const { blocker } = await product.blocked(cluster, new RegExp(`${server.id}|${port.id}`));
+    await product.resolve(cluster, '--leave', blocker.id!);
 
-      await expectSpared(await product.ended(cluster, 'leftovers'), [server, port]);
-      expect(await port.read()).toMatchObject({ device_id: server.id });
-      await expectGone(allBut(cluster, cluster.network, cluster.subnet, cluster.router!));
-    },
-  );
+    await expectSpared(await product.ended(cluster, 'leftovers'), [server, port]);
+    expect(await port.read()).toMatchObject({ device_id: server.id });
+    await expectGone(allBut(cluster, cluster.network, cluster.subnet, cluster.router!));
+  });
 }
