@@ -1,4 +1,4 @@
-// A values file that was written for 0.1.0 still installs.
+// A values file that was written for an earlier release still installs.
 import { parse } from 'yaml';
 import { CHART, helm, render } from '../support/chart.js';
 import { frozen, missing } from './frozen.js';
@@ -13,10 +13,14 @@ test('every value keeps its default', async () => {
   expect(parse(await helm(['show', 'values', CHART]))).toMatchObject(defaults);
 });
 
-test.each([0, -1])('every value is taken, and settings reach the pods (choice %d)', async (n) => {
-  // The chart takes a list only as a list.
+/** The chart takes a list only as a list. */
+const choicesOf = (accepts: unknown[]) =>
+  Array.isArray(accepts[0]) ? accepts.filter(Array.isArray) : accepts;
+const rounds = Math.max(...settings.map(([, { accepts }]) => choicesOf(accepts).length));
+
+test.each([...Array(rounds).keys()])('every value reaches the pods (choice %d)', async (n) => {
   const given = Object.fromEntries(
-    settings.map(([key, { accepts }]) => [key, accepts.at(Array.isArray(accepts[0]) ? 0 : n)]),
+    settings.map(([key, { accepts }]) => [key, choicesOf(accepts)[n] ?? choicesOf(accepts).at(-1)]),
   );
 
   const rendered: any[] = await render('site', { ...values, settings: given });

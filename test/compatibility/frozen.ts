@@ -1,10 +1,19 @@
-// What release 0.1.0 offers. A later release may add to it, so these lists are never edited.
+// What the releases offer. Each folder holds what its release added, and is never edited.
 // The tests beside them import no source: they must pass unchanged however the code is arranged.
 import { readFileSync } from 'node:fs';
+import { mergeWith } from 'es-toolkit/object';
 import { parse } from 'yaml';
 
+const RELEASES = ['0.1.0', '0.6.0'];
+
+const joinLists = (earlier: unknown, later: unknown) =>
+  Array.isArray(earlier) && Array.isArray(later) ? [...earlier, ...later] : undefined;
+
+/** All releases together, so that one run of a test checks them all. */
 export const frozen = (topic: string): any =>
-  parse(readFileSync(new URL(`0.1.0/${topic}.yaml`, import.meta.url), 'utf8'));
+  RELEASES.map((release) => new URL(`${release}/${topic}.yaml`, import.meta.url))
+    .map((file) => parse(readFileSync(file, 'utf8')))
+    .reduce((all, added) => mergeWith(all, added, joinLists));
 
 /** What is wanted and not offered, so that a failure names just that. */
 export const missing = (wanted: string[], offered: unknown[]) =>

@@ -1,10 +1,11 @@
 // Reads `--help`, whatever its wording and layout.
+import { memoize } from 'es-toolkit/function';
 import { spawnBin } from '../support/product.js';
 
 /** `--uid <uid>` becomes `--uid <>`: what a value is called may change. */
-const unnamed = (text: string) => text.replace(/<.*?>/g, '<>').replace(/\[.*?]/g, '[]');
+const unnamed = (text: string) => text.replace(/<.*?>/g, '<>').replace(/\[.*?(\.{3})?]/g, '[$1]');
 
-export async function helpOf(command: string) {
+export const helpOf = memoize(async (command: string) => {
   const { stdout } = await spawnBin([command, '--help']).finished();
   const usage = /^Usage: capo-teardown (.*)/.exec(stdout)?.[1] ?? '';
   const entries = stdout.matchAll(/^ {2}((?:-\w, )?--[\w-]+(?: [<[]\S+)?)(.*(?:\n {3,}.*)*)/gm);
@@ -16,4 +17,4 @@ export async function helpOf(command: string) {
       words: help.split(/[^\w-]+/),
     })),
   };
-}
+});

@@ -44,17 +44,20 @@ const SOURCES = {
     ),
 };
 
-test.each(Object.entries(SOURCES))('every value is still taken from %s', async (_, give) => {
-  const rounds = Math.max(...settings.map(([, { accepts }]) => accepts.length));
-  for (let round = 0; round < rounds; round++) {
-    const values: Values = settings.map(([key, { accepts }]) => [
-      key,
-      accepts[round] ?? accepts[0],
-    ]);
-    const { code, stderr } = await give(values);
-    expect(code === 0 ? '' : stderr).toBe('');
-  }
-});
+test.concurrent.each(Object.entries(SOURCES))(
+  'every value is still taken from %s',
+  async (_, give) => {
+    const rounds = Math.max(...settings.map(([, { accepts }]) => accepts.length));
+    for (let round = 0; round < rounds; round++) {
+      const values: Values = settings.map(([key, { accepts }]) => [
+        key,
+        accepts[round] ?? accepts[0],
+      ]);
+      const { code, stderr } = await give(values);
+      expect(code === 0 ? '' : stderr).toBe('');
+    }
+  },
+);
 
 test.each(['file', 'flags'] as const)('a name that is gone would be refused in %s', async (it) => {
   expect((await SOURCES[it]([['neverOffered', 'keep']])).code).toBe(2);

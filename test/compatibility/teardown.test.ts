@@ -1,18 +1,24 @@
 // A teardown as others see it: in JSON, metrics, Kubernetes and Temporal.
-// Every exit code is pinned in test/cli/installation.test.ts or start.test.ts, which import no source.
 import { createHash } from 'node:crypto';
 import { expectCopies } from '../support/guards.js';
 import { ref } from '../support/kube.js';
-import { documentFrom, giveClouds } from '../support/operator.js';
+import { documentFrom, exits, giveClouds } from '../support/operator.js';
 import { freePort } from '../support/processes.js';
 import { entryFor, logOf } from '../support/product.js';
 import { useScene } from '../support/scene.js';
 import { historiesOf, temporalClient, workflowIdOf } from '../support/temporal-client.js';
-import { addCsiVolume, addServiceLoadBalancer, annotate } from '../support/world/index.js';
+import {
+  addCsiVolume,
+  addServiceLoadBalancer,
+  addStrayPort,
+  annotate,
+  holdControlPlane,
+} from '../support/world/index.js';
 import { expectFields } from './fields.js';
 import { frozen, missing } from './frozen.js';
 
-const { steps, kinds, metrics, ...shapes } = frozen('teardown');
+const { steps, kinds, metrics, annotations, ...shapes } = frozen('teardown');
+const { exitStatus, states, causes } = frozen('commands');
 const httpAddress = `127.0.0.1:${await freePort()}`;
 const scenario = useScene({
   // Only what cannot end by itself is a blocker here, so `status --wait` returns at nothing else.
@@ -23,12 +29,15 @@ const scenario = useScene({
 
 const ADD_ON = 'example.com/peering';
 
-/** Each metric that has a sample now, with each of its labels. */
+/** The name of each metric. If it has a sample now, also its name with each of its labels. */
 async function scrape() {
   const text = await (await fetch(`http://${httpAddress}/metrics`)).text();
-  return [...text.matchAll(/^capo_teardown_(\w+)\{(.*)}/gm)].flatMap(([, metric, labels]) =>
-    [...labels.matchAll(/(\w+)="/g)].map(([, label]) => `${metric} ${label}`),
+  const names = [...text.matchAll(/^# TYPE capo_teardown_(\w+)/gm)].map(([, metric]) => metric);
+  const labelled = [...text.matchAll(/^capo_teardown_(\w+)\{(.*)}/gm)].flatMap(
+    ([, metric, labels]) =>
+      [...labels.matchAll(/(\w+)="/g)].map(([, label]) => `${metric} ${label}`),
   );
+  return [...names, ...labelled];
 }
 
 scenario.simulated('plan keeps its fields, its defaults and the annotations', {}, async (stage) => {
@@ -58,9 +67,66 @@ scenario.simulated('plan keeps its fields, its defaults and the annotations', {}
     'capo-teardown.io/credentials': 'delete',
     'capo-teardown.io/cloud-cluster-name': cluster.name,
     'capo-teardown.io/ignore': 'false',
+    ...annotations,
   });
   const { items } = await documentFrom(0, product, 'plan', '-n', cluster.namespace);
   expect(items.map(verdicts)).toEqual([['owned', 'kept', 'owned']]);
+});
+
+scenario.simulated('the plan of a crowded cluster keeps its fields', {}, async (stage) => {
+  const product = stage.install();
+  const cluster = await stage.cluster('crowded', { heatStack: true, guardedBy: false });
+  await stage.project.server('database', await addStrayPort(cluster, 'database'));
+  await addStrayPort(cluster, `${cluster.name}-vpn`);
+  await addCsiVolume(cluster, { attachTo: cluster.controlPlane.server });
+  await addCsiVolume(cluster, { attachTo: stage.neighbour.controlPlane.server });
+  await cluster.delete();
+
+  expectFields(await documentFrom(0, product, 'plan', cluster.path), shapes.crowdedPlan);
+});
+
+scenario.simulated('a protected run keeps its exit statuses and its traces', {}, async (stage) => {
+  const { product, kube } = stage;
+  const cluster = await stage.cluster('protected', { isolated: true });
+  const { path, namespace, name, uid } = cluster;
+  const { hook, release } = await holdControlPlane(cluster);
+  await annotate(kube, cluster.cluster, { 'capo-teardown.io/protect': 'true' });
+  await exits(exitStatus.error, product, 'status', path);
+  await exits(exitStatus.usage, product, 'status');
+
+  await cluster.delete();
+  await product.blocked(cluster, ' protected ');
+  const filters = ['--state', states.join(), '--cause', causes.join()];
+  const { items } = await documentFrom(0, product, 'list', '-n', namespace, ...filters);
+  expect(items).toMatchObject([{ uid, blockers: [{ cause: 'protected' }] }]);
+  const watch = product.spawn(['status', path, '--watch']);
+  await watch.until('it shows the run', () => watch.tail().includes(name));
+  const code = await watch.kill('SIGINT');
+  // A shell shows an end by that signal as 128 + 2.
+  expect(watch.process.signalCode === 'SIGINT' ? 130 : code).toBe(exitStatus.ctrlC);
+  await exits(exitStatus.success, product, 'cancel', path);
+  await exits(exitStatus.stopped, product, 'status', path, '--wait');
+
+  await exits(0, product, 'resume', path, '--yes');
+  await product.blocked(cluster, ' protected ');
+  await product.resolve(cluster, '--approve');
+  await product.recordWhere(cluster, 'waiting', (it) =>
+    it.steps.some((s: any) => s.waitingOn?.includes(hook)),
+  );
+  expectFields(await documentFrom(0, product, 'status', path), shapes.whileWaiting);
+  await release();
+  await product.ended(cluster, 'clean');
+
+  const stored = ref('ConfigMap', product.settings.recordNamespace, `teardown-${uid}`);
+  expect((await kube.get(stored))!.metadata.labels['capo-teardown.io/left']).toBe('nothing');
+  await product.wait("the owner's report and the last Event", name, async () => {
+    const maps = await kube.list('ConfigMap', namespace);
+    const events = await kube.list('Event', namespace);
+    return (
+      maps.some(({ metadata }) => metadata.name.startsWith('teardown-report-')) &&
+      events.some(({ reason }) => reason === 'TeardownFinished')
+    );
+  });
 });
 
 scenario.simulated('doctor and orphans keep their fields', {}, async (stage) => {
@@ -98,26 +164,32 @@ scenario.simulated('a run keeps its names, from its guard to its end', {}, async
     finalizers: expect.arrayContaining(['capo-teardown.io/guard']),
     annotations: { 'guard.capo-teardown.io/installation': recordNamespace },
   });
-  const guarded = await kube.get(ref('ConfigMap', recordNamespace, 'guarded-secrets'));
-  expect(Object.values(guarded!.data)).toContain(`${namespace}/${cluster.secret.metadata.name}`);
+  const leases = `/apis/coordination.k8s.io/v1/namespaces/${recordNamespace}/leases`;
+  expect(await kube.request('GET', leases)).toMatchObject({
+    items: [{ metadata: { name: 'capo-teardown-starter' } }],
+  });
 
   await cluster.delete();
-  const blocked = await documentFrom(3, product, 'status', path, '--wait');
+  const blocked = await documentFrom(exitStatus.blocked, product, 'status', path, '--wait');
   expectFields(blocked, shapes.document, shapes.whileBlocked);
   expect(blocked).toMatchObject({ state: 'blocked', blockers: [{ cause: 'finalizer' }] });
   await exported('blocked');
   await product.wait('the status annotation and its Event', name, async () => {
-    const { annotations } = (await kube.get(cluster.cluster))!.metadata;
+    const { metadata } = (await kube.get(cluster.cluster))!;
     const events = await kube.list('Event', namespace);
     return (
-      annotations['capo-teardown.io/status']?.startsWith('blocked') &&
+      metadata.annotations['capo-teardown.io/status']?.startsWith('blocked') &&
       events.some(({ reason }) => reason === 'TeardownBlocked')
     );
+  });
+  await product.wait("the blocker's row in Temporal", name, async () => {
+    const { pendingChildren } = (await workflow.describe()).raw;
+    return pendingChildren?.some((it) => it.workflowId!.startsWith(`blocked/finalizer/${path}/`));
   });
 
   await product.resolve(cluster, '--release', ADD_ON);
   await product.ended(cluster, 'leftovers');
-  const ended = await documentFrom(4, product, 'status', path, '--wait');
+  const ended = await documentFrom(exitStatus.leftovers, product, 'status', path, '--wait');
   expectFields(ended, shapes.document, shapes.atTheEnd);
   expect(
     missing(
@@ -129,7 +201,7 @@ scenario.simulated('a run keeps its names, from its guard to its end', {}, async
 
   await exported('leftovers');
   const labelled = Object.entries<string[]>(metrics).flatMap(([metric, labels]) =>
-    labels.map((label) => `${metric} ${label}`),
+    labels.length > 0 ? labels.map((label) => `${metric} ${label}`) : [metric],
   );
   expect(missing(labelled, [...samples])).toEqual([]);
   for (const probe of ['healthz', 'readyz'])
