@@ -1,8 +1,9 @@
 // The real workflows on a real Temporal server, with activities that answer as a test tells them.
 import { randomUUID } from 'node:crypto';
-import { fileURLToPath } from 'node:url';
+import { readFileSync } from 'node:fs';
+import { Context } from '@temporalio/activity';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
-import { bundleWorkflowCode, DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { STEP_NAMES, STEPS } from '../../model/teardown/steps.js';
 import { CLUSTER_WORKFLOW, workflowIdOf } from '../../model/teardown/workflow.js';
 import { eventually } from '../support/eventually.js';
@@ -22,15 +23,21 @@ export function withheld() {
   return Object.assign(() => promise, { give });
 }
 
+const ACTIVITIES = ['checkDeletion', 'readProgress', 'recordCancellation'];
+const taskQueue = 'scripted';
+/** By workflow ID, the function that answers its activities. */
+const answerers = new Map();
+const withheldAnswers = [];
 let environment;
-let workflowBundle;
-const cleanUps = [];
+let worker;
+let running;
 
+const activity = (name) => async (input) =>
+  answerers.get(Context.current().info.workflowExecution.workflowId)(name, input);
+
+// One worker for all tests, since its start costs more than any of them.
 beforeAll(async () => {
-  const logger = new DefaultLogger('ERROR');
-  Runtime.install({ logger });
-  const workflowsPath = fileURLToPath(new URL('../../workflows/index.ts', import.meta.url));
-  workflowBundle = await bundleWorkflowCode({ workflowsPath, logger });
+  Runtime.install({ logger: new DefaultLogger('ERROR') });
   environment = await TestWorkflowEnvironment.createLocal({
     server: {
       executable: { type: 'existing-path', path: await programPath('temporal') },
@@ -38,9 +45,25 @@ beforeAll(async () => {
       startupTimeout: '2m',
     },
   });
+  const code = readFileSync(new URL('../../dist/workflow-bundle.js', import.meta.url), 'utf8');
+  worker = await Worker.create({
+    connection: environment.nativeConnection,
+    taskQueue,
+    workflowBundle: { code },
+    activities: Object.fromEntries([
+      ...STEP_NAMES.map((name) => [STEPS[name].activity, activity(name)]),
+      ...ACTIVITIES.map((name) => [name, activity(name)]),
+    ]),
+  });
+  running = worker.run();
 });
-afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
-afterAll(() => environment?.teardown());
+afterAll(async () => {
+  // A worker stops only when its activities have returned.
+  for (const answer of withheldAnswers) answer.give(DONE);
+  worker?.shutdown();
+  await running;
+  await environment?.teardown();
+});
 
 /** A workflow's history, with the steps' own names. */
 function watch(handle) {
@@ -65,57 +88,42 @@ function watch(handle) {
       return entries.every((entry) => seen.includes(entry)) && seen;
     };
     const explain = async () => (await timeline()).join('\n');
-    return eventually(entries.join(' and '), check, { everyMs: 25, explain });
+    return eventually(entries.join(' and '), check, { everyMs: 50, explain });
   }
 
   return Object.assign(handle, { timeline, reached });
 }
 
 /**
- * Starts a worker for one new cluster. `script` gives a step's or an activity's answers in turn.
+ * Makes up a new cluster. `script` gives a step's or an activity's answers in turn.
  * After those a step is done, and the last step ends the teardown.
  */
 export async function scripted(script = {}) {
   const target = { namespace: 'team', name: 'web', uid: randomUUID() };
-  const taskQueue = target.uid;
   const calls = [];
-  const answers = Object.values(script).flat();
-  const activity = (name, otherwise) => async (input) => {
+  withheldAnswers.push(
+    ...Object.values<any>(script)
+      .flat()
+      .filter(({ give }) => give),
+  );
+  const usual = { checkDeletion: target, readProgress: OVER, release: OVER, machine: OVER };
+  const answerTo = (name, input) => {
     calls.push({ name, input });
-    const answer = script[name]?.shift() ?? otherwise;
+    const answer = script[name]?.shift() ?? usual[name] ?? DONE;
     return typeof answer === 'function' ? answer() : answer;
   };
-  const steps = STEP_NAMES.map((name) => [
-    STEPS[name].activity,
-    activity(name, name === 'release' || name === 'machine' ? OVER : DONE),
-  ]);
-  const worker = await Worker.create({
-    connection: environment.nativeConnection,
-    taskQueue,
-    workflowBundle,
-    activities: {
-      ...Object.fromEntries(steps),
-      checkDeletion: activity('checkDeletion', target),
-      readProgress: activity('readProgress', OVER),
-      recordCancellation: activity('recordCancellation', undefined),
-    },
-  });
-  const running = worker.run();
-  cleanUps.push(() => {
-    // A worker stops only when its activities have returned.
-    for (const answer of answers) answer.give?.(DONE);
-    worker.shutdown();
-    return running;
-  });
 
   const { workflow } = environment.client;
   const ownId = workflowIdOf(target);
+  answerers.set(ownId, answerTo);
   return {
     target,
     calls,
     inputsOf: (name) => calls.filter((call) => call.name === name).map(({ input }) => input),
-    start: async ({ type = CLUSTER_WORKFLOW, workflowId = ownId, args = [target] } = {}) =>
-      watch(await workflow.start(type, { taskQueue, workflowId, args })),
+    start: async ({ type = CLUSTER_WORKFLOW, workflowId = ownId, args = [target] } = {}) => {
+      answerers.set(workflowId, answerTo);
+      return watch(await workflow.start(type, { taskQueue, workflowId, args }));
+    },
     workflowWithId: (id) => workflow.getHandle(id),
     /** The workflow with the cluster's own ID; by default its latest run. */
     own: (runId = undefined) => watch(workflow.getHandle(ownId, runId)),

@@ -9,37 +9,46 @@ const REFUSED = { cause: { type: 'Refused', nonRetryable: true } };
 const statusOf = async (handle) => (await handle.describe()).status.name;
 
 describe('the order of the steps', () => {
-  test('each runs once, and only after the steps that the table puts before it', async () => {
-    const { start, inputsOf, target } = await scripted({ hooks: [{ state: 'skipped' }] });
-    const workflow = await start();
+  test.concurrent(
+    'each runs once, and only after the steps that the table puts before it',
+    async () => {
+      const { start, inputsOf, target } = await scripted({ hooks: [{ state: 'skipped' }] });
+      const workflow = await start();
 
-    expect(await workflow.result()).toEqual(RESULT);
-    const timeline = await workflow.timeline();
-    for (const name of CLUSTER_STEPS) {
-      const { after, afterUnlessBlocked = [], afterUnlessParallel = [] } = STEPS[name];
-      const before = timeline.slice(0, timeline.indexOf(`start ${name}`));
-      const ends = [after, afterUnlessBlocked, afterUnlessParallel]
-        .flat()
-        .map((earlier) => `end ${earlier}`);
-      expect(before).toEqual(expect.arrayContaining(ends));
-      expect(inputsOf(name)).toEqual([target]);
-    }
-    expect(inputsOf('machine')).toEqual([]);
-  });
+      expect(await workflow.result()).toEqual(RESULT);
+      const timeline = await workflow.timeline();
+      for (const name of CLUSTER_STEPS) {
+        const { after, afterUnlessBlocked = [], afterUnlessParallel = [] } = STEPS[name];
+        const before = timeline.slice(0, timeline.indexOf(`start ${name}`));
+        const ends = [after, afterUnlessBlocked, afterUnlessParallel]
+          .flat()
+          .map((earlier) => `end ${earlier}`);
+        expect(before).toEqual(expect.arrayContaining(ends));
+        expect(inputsOf(name)).toEqual([target]);
+      }
+      expect(inputsOf('machine')).toEqual([]);
+    },
+  );
 
-  test('if `hooks` allows it, only the steps that need the workers gone wait for them', async () => {
-    const workers = withheld();
-    const { start } = await scripted({ hooks: [{ ...DONE, parallel: true }], workers: [workers] });
-    const workflow = await start();
+  test.concurrent(
+    'if `hooks` allows it, only the steps that need the workers gone wait for them',
+    async () => {
+      const workers = withheld();
+      const { start } = await scripted({
+        hooks: [{ ...DONE, parallel: true }],
+        workers: [workers],
+      });
+      const workflow = await start();
 
-    const timeline = await workflow.reached('end tls-and-dns');
-    for (const step of ['volumes', 'heat-stacks', 'security-groups', 'network'])
-      expect(timeline).not.toContain(`start ${step}`);
-    workers.give(DONE);
-    expect(await workflow.result()).toEqual(RESULT);
-  });
+      const timeline = await workflow.reached('end tls-and-dns');
+      for (const step of ['volumes', 'heat-stacks', 'security-groups', 'network'])
+        expect(timeline).not.toContain(`start ${step}`);
+      workers.give(DONE);
+      expect(await workflow.result()).toEqual(RESULT);
+    },
+  );
 
-  test('only `hooks` is scheduled with a low priority', async () => {
+  test.concurrent('only `hooks` is scheduled with a low priority', async () => {
     const workflow = await (await scripted({})).start();
     await workflow.result();
 
@@ -50,7 +59,7 @@ describe('the order of the steps', () => {
     expect(lowPriority).toEqual(['awaitDeleteHooks']);
   });
 
-  test('volumes runs beside load-balancers, and holds back only verify', async () => {
+  test.concurrent('volumes runs beside load-balancers, and holds back only verify', async () => {
     const [volumes, balancers] = [withheld(), withheld()];
     const { start } = await scripted({ volumes: [volumes], 'load-balancers': [balancers] });
     const workflow = await start();
@@ -70,15 +79,18 @@ describe('the order of the steps', () => {
     ['network', 'security-groups', 'verify'],
     ['heat-stacks', 'load-balancers', 'security-groups'],
   ])('%s', (step, first, later) => {
-    test.each(['waiting', 'paused'])(`does not start while ${first} is %s`, async (state) => {
-      const workflow = await (await scripted({ [first]: [backOff(state)] })).start();
+    test.concurrent.each(['waiting', 'paused'])(
+      `does not start while ${first} is %s`,
+      async (state) => {
+        const workflow = await (await scripted({ [first]: [backOff(state)] })).start();
 
-      expect(await workflow.reached('back off')).not.toContain(`start ${step}`);
-      await workflow.signal(WAKE_SIGNAL);
-      expect(await workflow.result()).toEqual(RESULT);
-    });
+        expect(await workflow.reached('back off')).not.toContain(`start ${step}`);
+        await workflow.signal(WAKE_SIGNAL);
+        expect(await workflow.result()).toEqual(RESULT);
+      },
+    );
 
-    test(`goes on while ${first} is blocked, but ${later} does not`, async () => {
+    test.concurrent(`goes on while ${first} is blocked, but ${later} does not`, async () => {
       const { start } = await scripted({ [first]: [backOff('blocked')] });
       const workflow = await start();
       await workflow.reached(`end ${step}`, 'end volumes');
@@ -93,7 +105,7 @@ describe('the order of the steps', () => {
     });
   });
 
-  test('`over` ends the teardown at any step', async () => {
+  test.concurrent('`over` ends the teardown at any step', async () => {
     const result = { ...RESULT, state: 'stopped' };
     const { start, calls } = await scripted({ hooks: [{ state: 'over', result }] });
 
@@ -101,7 +113,7 @@ describe('the order of the steps', () => {
     expect(calls.map(({ name }) => name)).toEqual(['inventory', 'hooks']);
   });
 
-  test('a stuck machine has one step', async () => {
+  test.concurrent('a stuck machine has one step', async () => {
     const { start, calls } = await scripted();
 
     expect(await (await start({ type: MACHINE_WORKFLOW })).result()).toEqual(RESULT);
@@ -110,7 +122,7 @@ describe('the order of the steps', () => {
 });
 
 describe('a step that has not finished', () => {
-  test('runs again when its back-off is over', async () => {
+  test.concurrent('runs again when its back-off is over', async () => {
     const { start, inputsOf } = await scripted({
       hooks: [{ ...backOff('waiting'), retryInMs: 1 }],
     });
@@ -119,7 +131,7 @@ describe('a step that has not finished', () => {
     expect(inputsOf('hooks')).toHaveLength(2);
   });
 
-  test('runs again at `wake`, which ends the back-off of every step', async () => {
+  test.concurrent('runs again at `wake`, which ends the back-off of every step', async () => {
     const { start, inputsOf } = await scripted({
       volumes: [backOff('blocked')],
       network: [backOff('blocked')],
@@ -135,43 +147,49 @@ describe('a step that has not finished', () => {
     expect([inputsOf('volumes').length, inputsOf('network').length]).toEqual([2, 2]);
   });
 
-  test('does not miss a `wake` that came while it ran, and uses it only once', async () => {
-    const first = withheld();
-    const { start, inputsOf } = await scripted({ hooks: [first, backOff('blocked')] });
-    const workflow = await start();
-    await workflow.reached('start hooks');
-    await workflow.signal(WAKE_SIGNAL);
-    first.give(backOff('blocked'));
+  test.concurrent(
+    'does not miss a `wake` that came while it ran, and uses it only once',
+    async () => {
+      const first = withheld();
+      const { start, inputsOf } = await scripted({ hooks: [first, backOff('blocked')] });
+      const workflow = await start();
+      await workflow.reached('start hooks');
+      await workflow.signal(WAKE_SIGNAL);
+      first.give(backOff('blocked'));
 
-    const lastEntries = async () => (await workflow.timeline()).slice(-2).join();
-    await eventually(
-      'a back-off after the second round',
-      async () => inputsOf('hooks').length > 1 && (await lastEntries()) === 'end hooks,back off',
-    );
-    expect(inputsOf('hooks')).toHaveLength(2);
-  });
+      const lastEntries = async () => (await workflow.timeline()).slice(-2).join();
+      await eventually(
+        'a back-off after the second round',
+        async () => inputsOf('hooks').length > 1 && (await lastEntries()) === 'end hooks,back off',
+      );
+      expect(inputsOf('hooks')).toHaveLength(2);
+    },
+  );
 
-  test('stays one activity and one row in the list while the same thing blocks it', async () => {
-    const problems = [{ cause: 'hook', id: 'team/web-0', reason: 'a backup', remedy: '' }];
-    const still = () =>
-      Promise.reject(ApplicationFailure.create({ type: 'Blocked', nextRetryDelay: 1 }));
-    const waitsLong = () =>
-      Promise.reject(ApplicationFailure.create({ type: 'Blocked', nextRetryDelay: '1d' }));
-    const hooks = [{ state: 'blocked', problems, retryInMs: 1 }, still, still, still, waitsLong];
-    const { start, inputsOf, workflowWithId } = await scripted({ hooks });
-    const workflow = await start();
-    await eventually('five attempts', () => inputsOf('hooks').length === 5);
+  test.concurrent(
+    'stays one activity and one row in the list while the same thing blocks it',
+    async () => {
+      const problems = [{ cause: 'hook', id: 'team/web-0', reason: 'a backup', remedy: '' }];
+      const still = () =>
+        Promise.reject(ApplicationFailure.create({ type: 'Blocked', nextRetryDelay: 1 }));
+      const waitsLong = () =>
+        Promise.reject(ApplicationFailure.create({ type: 'Blocked', nextRetryDelay: '1d' }));
+      const hooks = [{ state: 'blocked', problems, retryInMs: 1 }, still, still, still, waitsLong];
+      const { start, inputsOf, workflowWithId } = await scripted({ hooks });
+      const workflow = await start();
+      await eventually('five attempts', () => inputsOf('hooks').length === 5);
 
-    expect((await workflow.timeline()).filter((it) => it === 'start hooks')).toHaveLength(2);
-    const [{ workflowId }] = (await workflow.describe()).raw.pendingChildren;
-    expect(workflowId).toMatch(/^blocked\/hook\/team\/web\//);
+      expect((await workflow.timeline()).filter((it) => it === 'start hooks')).toHaveLength(2);
+      const [{ workflowId }] = (await workflow.describe()).raw.pendingChildren;
+      expect(workflowId).toMatch(/^blocked\/hook\/team\/web\//);
 
-    await workflow.signal(WAKE_SIGNAL);
-    expect(await workflow.result()).toEqual(RESULT);
-    await workflowWithId(workflowId).result();
-  });
+      await workflow.signal(WAKE_SIGNAL);
+      expect(await workflow.result()).toEqual(RESULT);
+      await workflowWithId(workflowId).result();
+    },
+  );
 
-  test('continues as new at `again`, from the first step', async () => {
+  test.concurrent('continues as new at `again`, from the first step', async () => {
     const { start, own, inputsOf, target } = await scripted({ verify: [{ state: 'again' }] });
     const workflow = await start();
 
@@ -183,7 +201,7 @@ describe('a step that has not finished', () => {
   });
 });
 
-test('a cancellation is recorded, and no further step starts', async () => {
+test.concurrent('a cancellation is recorded, and no further step starts', async () => {
   const { start, calls, inputsOf, target } = await scripted({ hooks: [backOff('blocked')] });
   const workflow = await start();
   await workflow.reached('back off');
@@ -195,7 +213,7 @@ test('a cancellation is recorded, and no further step starts', async () => {
   expect(inputsOf('recordCancellation')).toEqual([target]);
 });
 
-test.each([
+test.concurrent.each([
   [[]],
   [[null]],
   [['team/web']],
@@ -213,26 +231,29 @@ test.each([
 describe('a workflow under another ID', () => {
   const byName = () => ({ workflowId: randomUUID(), args: [{ namespace: 'team', name: 'web' }] });
 
-  test('starts the real one, runs no step itself, and ends with its result', async () => {
-    const progress = withheld();
-    const readProgress = [{ ...backOff('waiting'), retryInMs: 1 }, progress];
-    const { start, own, inputsOf, target } = await scripted({ readProgress });
-    const follower = await start(byName());
-    await follower.reached('start readProgress');
+  test.concurrent(
+    'starts the real one, runs no step itself, and ends with its result',
+    async () => {
+      const progress = withheld();
+      const readProgress = [{ ...backOff('waiting'), retryInMs: 1 }, progress];
+      const { start, own, inputsOf, target } = await scripted({ readProgress });
+      const follower = await start(byName());
+      await follower.reached('start readProgress');
 
-    expect(await own().result()).toEqual(RESULT);
-    expect(await statusOf(follower)).toBe('RUNNING');
-    progress.give(OVER);
-    expect(await follower.result()).toEqual(RESULT);
-    expect((await follower.timeline()).filter((entry) => entry.startsWith('start'))).toEqual([
-      'start checkDeletion',
-      'start readProgress',
-      'start readProgress',
-    ]);
-    expect(inputsOf('inventory')).toEqual([target]);
-  });
+      expect(await own().result()).toEqual(RESULT);
+      expect(await statusOf(follower)).toBe('RUNNING');
+      progress.give(OVER);
+      expect(await follower.result()).toEqual(RESULT);
+      expect((await follower.timeline()).filter((entry) => entry.startsWith('start'))).toEqual([
+        'start checkDeletion',
+        'start readProgress',
+        'start readProgress',
+      ]);
+      expect(inputsOf('inventory')).toEqual([target]);
+    },
+  );
 
-  test('follows the real one if that runs already', async () => {
+  test.concurrent('follows the real one if that runs already', async () => {
     const { start, own, inputsOf } = await scripted({ hooks: [backOff('blocked')] });
     const real = await start();
     await real.reached('back off');
@@ -242,7 +263,7 @@ describe('a workflow under another ID', () => {
     expect(inputsOf('inventory')).toHaveLength(1);
   });
 
-  test('can be cancelled without cancelling the teardown', async () => {
+  test.concurrent('can be cancelled without cancelling the teardown', async () => {
     const { start, own, inputsOf } = await scripted({
       hooks: [backOff('blocked')],
       readProgress: [backOff('blocked')],
@@ -258,7 +279,7 @@ describe('a workflow under another ID', () => {
     expect(inputsOf('recordCancellation')).toEqual([]);
   });
 
-  test('starts nothing if the Cluster is not being deleted', async () => {
+  test.concurrent('starts nothing if the Cluster is not being deleted', async () => {
     const refuse = () => Promise.reject(ApplicationFailure.nonRetryable('It lives.', 'Refused'));
     const { start, own } = await scripted({ checkDeletion: [refuse] });
 
@@ -266,7 +287,7 @@ describe('a workflow under another ID', () => {
     await expect(own().describe()).rejects.toMatchObject({ name: 'WorkflowNotFoundError' });
   });
 
-  test('is refused for a stuck machine', async () => {
+  test.concurrent('is refused for a stuck machine', async () => {
     const { start, calls } = await scripted();
     const workflow = await start({ type: MACHINE_WORKFLOW, workflowId: randomUUID() });
 
