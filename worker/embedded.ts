@@ -94,7 +94,7 @@ export async function startEmbeddedTemporal(
   database: string,
   say: (message: string) => void,
 ): Promise<EmbeddedTemporal> {
-  const unlock = lockDatabase(database);
+  const unlock = await lockDatabase(database);
   try {
     const program = await ensureProgram(TEMPORAL_CLI, { say });
     // Another process may take a usual port between our look at it and the server's start.

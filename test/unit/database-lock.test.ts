@@ -1,25 +1,44 @@
-import { spawnSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseInUse, lockDatabase } from '../../worker/database-lock.js';
 import { scratchFolder } from '../support/processes.js';
 
-function lockedBy(pid: number) {
-  const database = join(scratchFolder('lock'), 'temporal.db');
-  writeFileSync(`${database}.lock`, String(pid));
-  return { database, lock: `${database}.lock` };
-}
+const newDatabase = () => join(scratchFolder('lock'), 'temporal.db');
 
-test("a living process's lock is respected, and left as it is", () => {
-  const { database, lock } = lockedBy(process.ppid);
-  expect(() => lockDatabase(database)).toThrow(DatabaseInUse);
-  expect(readFileSync(lock, 'utf8')).toBe(String(process.ppid));
+test("a living process's lock is respected, and dies with it", async () => {
+  const database = newDatabase();
+  const script = `
+    import { lockDatabase } from '${new URL('../../worker/database-lock.ts', import.meta.url)}';
+    await lockDatabase(process.argv[1]);
+    console.log('locked');
+    process.stdin.resume();`;
+  const holder = spawn(process.execPath, [
+    '--import=tsx',
+    '--input-type=module',
+    '-e',
+    script,
+    database,
+  ]);
+  try {
+    await once(holder.stdout, 'data');
+    await expect(lockDatabase(database)).rejects.toThrow(DatabaseInUse);
+  } finally {
+    holder.kill('SIGKILL');
+  }
+  await once(holder, 'exit');
+
+  (await lockDatabase(database))();
 });
 
-test("a dead process's lock is taken over", () => {
-  const { database, lock } = lockedBy(spawnSync('true').pid);
-  const unlock = lockDatabase(database);
-  expect(readFileSync(lock, 'utf8')).toBe(String(process.pid));
+test('a file that was left behind locks nothing, and a lock ends when it is unlocked', async () => {
+  const database = newDatabase();
+  writeFileSync(`${database}.lock`, String(process.ppid));
+
+  const unlock = await lockDatabase(database);
+  await expect(lockDatabase(database)).rejects.toThrow(DatabaseInUse);
   unlock();
-  expect(existsSync(lock)).toBe(false);
+
+  (await lockDatabase(database))();
 });
