@@ -1,5 +1,11 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { SETTING_NAMES, settingsSchema, type SettingName } from '../model/settings/settings.js';
+import {
+  refuseRemoved,
+  REMOVED_SETTINGS,
+  SETTING_NAMES,
+  settingsSchema,
+  type SettingName,
+} from '../model/settings/settings.js';
 import type { Invocation } from '../model/teardown/blockers.js';
 import { UsageError } from '../model/util/errors.js';
 import { didYouMean, kebabCase, ourCommand, parseDuration } from '../model/util/text.js';
@@ -112,9 +118,16 @@ const TOGGLES: SettingName[] = [
   'observe',
   'skipAlreadyDeleting',
   'includeShares',
-  'watchSecrets',
 ];
 const LISTS: SettingName[] = ['namespaces', 'releaseFinalizers', 'allowedEndpoints'];
+
+export const removedOptions = (): Option[] =>
+  Object.keys(REMOVED_SETTINGS).map((name) =>
+    new Option(`--${kebabCase(name)} [value]`)
+      .preset('true')
+      .argParser(() => refuseRemoved(name, `--${kebabCase(name)}`))
+      .hideHelp(),
+  );
 
 /** A flag for each setting. All are accepted, but the help shows only those that matter to the command. */
 export function settingOptions(shown: SettingName[]): Option[] {

@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { VERSION } from '../clients/version.js';
 import { compact } from '../model/util/collections.js';
 import { COMMANDS, option } from './command-table.js';
-import { collect, settingOptions, type Flags } from './flags.js';
+import { collect, removedOptions, settingOptions, type Flags } from './flags.js';
 import { say } from './output/terminal.js';
 
 function flagsGivenTo(command: Command): string[][] {
@@ -51,7 +51,7 @@ export function createProgram(exitWith: (status: number) => void): Command {
     const others = settingOptions([...settings, 'recordNamespace']).filter(
       ({ long }) => !options.some((own) => own.long === long),
     );
-    for (const each of [...options, ...others]) command.addOption(each);
+    for (const each of [...options, ...others, ...removedOptions()]) command.addOption(each);
     command.addHelpText(
       'after',
       ['\nExamples:', ...examples.map((line) => `  capo-teardown ${line}`)].join('\n'),

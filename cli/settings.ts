@@ -4,6 +4,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { parseYaml } from '../clients/yaml.js';
 import { JANITOR } from '../model/kube/names.js';
 import {
+  refuseRemoved,
+  REMOVED_SETTINGS,
   SETTING_NAMES,
   settingsSchema,
   type SettingName,
@@ -20,7 +22,7 @@ const OTHER_VARIABLES = ['CONFIG', 'STATE_DIR', 'LOG_LEVEL'].map((name) => ENV_P
 /** A value, and where it came from in words that the user will recognise. */
 type Entry = [name: SettingName, value: unknown, source: string];
 
-const variableOf = (name: SettingName): string =>
+const variableOf = (name: string): string =>
   ENV_PREFIX + kebabCase(name).replaceAll('-', '_').toUpperCase();
 
 function readSettingsFile(path: string): unknown {
@@ -40,12 +42,15 @@ function fromFile(path = ''): Entry[] {
   return Object.entries(content).flatMap(([key, value]): Entry[] => {
     const name = SETTING_NAMES.find((each) => each === key);
     if (name) return value === null ? [] : [[name, value, `${name} in ${path}`]];
+    if (Object.hasOwn(REMOVED_SETTINGS, key)) refuseRemoved(key, `${key} in ${path}`);
     const hint = didYouMean(key, SETTING_NAMES) || ' See `capo-teardown run --help`.';
     throw new UsageError(`${path} has the unknown setting ${key}.${hint}`);
   });
 }
 
 function fromEnvironment(env: NodeJS.ProcessEnv): Entry[] {
+  for (const name of Object.keys(REMOVED_SETTINGS))
+    if (env[variableOf(name)]) refuseRemoved(name, variableOf(name));
   const known = [...SETTING_NAMES.map(variableOf), ...OTHER_VARIABLES];
   const withoutPrefix = (variable: string): string => variable.slice(ENV_PREFIX.length);
   for (const variable of Object.keys(env).filter(
@@ -100,12 +105,12 @@ const REREAD_MS = 1000;
 /** Follows edits to the file. A bad edit is reported, and the last good settings stay. */
 export function liveSettings(flags: Flags, complain: (message: string) => void): () => Settings {
   let settings = loadSettings(flags);
-  let readAt = Date.now();
+  let readAt = performance.now();
   let complaint = '';
   const hadContent = fromFile(flags.config).length > 0;
   return () => {
-    if (Date.now() - readAt < REREAD_MS) return settings;
-    readAt = Date.now();
+    if (performance.now() - readAt < REREAD_MS) return settings;
+    readAt = performance.now();
     try {
       // A file is empty for a moment while it is saved, and the defaults may delete more.
       if (hadContent && fromFile(flags.config).length === 0)

@@ -1,20 +1,19 @@
 import type { Dependencies } from '../activities/dependencies.js';
+import type { Cache } from '../clients/kubernetes/cache.js';
 import { planTeardown } from './plan.js';
 import { isDeleting } from '../model/kube/objects.js';
 import { inScope } from '../model/settings/policy.js';
 import { documentOf } from '../model/teardown/document.js';
 import { parseRef, refOf } from '../model/teardown/workflow.js';
-import { Cache } from '../starter/cache.js';
 import { clusterRecord } from '../starter/new-records.js';
 import { WorkQueue } from '../starter/queue.js';
 import type { Running } from '../starter/starter.js';
 
 /** The starter under `observe`: it logs the plan for each deletion, and writes nothing. */
-export async function startObserver(dependencies: Dependencies): Promise<Running> {
-  const { kube, log } = dependencies;
+export async function startObserver(dependencies: Dependencies, cache: Cache): Promise<Running> {
+  const { log } = dependencies;
   const settings = dependencies.currentSettings();
-  const cache = new Cache(kube, log, settings.namespaces);
-  await cache.fill();
+  await cache.start();
 
   const planned = new Set<string>();
   const clusters = new WorkQueue('cluster', log, async (key) => {
@@ -33,10 +32,5 @@ export async function startObserver(dependencies: Dependencies): Promise<Running
     changed: (ref) => clusters.add(refOf(ref)),
     vanished: ({ metadata }) => planned.delete(metadata.uid),
   });
-  return {
-    stop() {
-      cache.stop();
-      clusters.stop();
-    },
-  };
+  return clusters;
 }

@@ -106,7 +106,10 @@ async function secretsToRelease(
 ): Promise<SecretRef[]> {
   const { items } = await listIdentityUsers(kube, namespace ?? settings.namespaces);
   const identities = items.map(({ identity }) => identity);
-  const copied = await secrets.findGuarded(namespace);
+  const guarded = await secrets.findGuarded(
+    namespace ? [namespace] : [undefined, ...settings.namespaces],
+  );
+  const copied = guarded.map((ref) => ({ type: 'Secret' as const, ...ref, cloudName: '' }));
   if (namespace) {
     return secrets.unneeded(
       [
@@ -119,7 +122,10 @@ async function secretsToRelease(
     );
   }
   return uniqBy(
-    [...(await secrets.list.read()), ...(await secrets.locate([...identities, ...copied])).refs],
+    [
+      ...(await secrets.findUnwatched()),
+      ...(await secrets.locate([...identities, ...copied])).refs,
+    ],
     secretPath,
   );
 }

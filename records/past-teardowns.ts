@@ -4,15 +4,14 @@ import {
   type LeftInPlace,
   type PastTeardowns,
 } from '../model/ownership/past-teardowns.js';
+import { batched } from '../model/util/batch.js';
 import { indexBy } from '../model/util/collections.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import { decodeRecord, MAY_HAVE_LEFT_SOMETHING, type ConfigMap } from './store.js';
-import { RequestCoalescer } from '../clients/kubernetes/request-coalescer.js';
 
 /** Past this many changed records, one listing of them all is cheaper than asking for each. */
 const MAX_SINGLE_READS = 50;
-const MANY_READERS = 4;
 
 interface Summary {
   resourceVersion: string;
@@ -34,9 +33,7 @@ function summarise(object: ConfigMap): Summary {
 /** Reads what the records say was left in place. Records are many and large, so each version is read once. */
 export class PastTeardownReader {
   private summaries = new Map<string, Summary>();
-  private readonly refresh = new RequestCoalescer(MANY_READERS).share<undefined, unknown>(() =>
-    this.refreshNow(),
-  );
+  private readonly refresh = batched<undefined>(() => this.refreshNow());
 
   constructor(
     private readonly kube: Kube,

@@ -1,6 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { PREFIX } from '../model/kube/names.js';
-import type { KubeObject } from '../model/kube/objects.js';
+import { pathOf, type KubeObject } from '../model/kube/objects.js';
 import { leftInPlaceBy } from '../model/ownership/past-teardowns.js';
 import { LIMITS } from '../model/settings/limits.js';
 import { FORMAT_VERSION, type TeardownRecord } from '../model/teardown/record.js';
@@ -205,6 +205,13 @@ export class Records {
     const newest = await this.get(record.uid);
     if (!newest) throw new UserError(`The record of ${record.cluster} was deleted meanwhile.`);
     return this.update(newest, change);
+  }
+
+  /** Deletes an expired record or another object of our own. All else is the gate's to delete. */
+  async deleteOwn(object: KubeObject): Promise<void> {
+    if (object.metadata.namespace !== this.namespace)
+      throw new Error(`${object.kind} ${pathOf(object)} is not in the record namespace.`);
+    await this.kube.delete(object);
   }
 
   /** Creates an object in our namespace, and the namespace if it is missing. */

@@ -193,8 +193,7 @@ export async function reconcileVanished(context: StarterContext, cluster: Cluste
 async function reconcile(context: StarterContext, ref: ClusterRef): Promise<number | undefined> {
   const objects = await currentObjects(context.cache, ref);
   const { cluster, infrastructure } = objects;
-  for (const record of context.teardowns.of(ref))
-    await context.teardowns.wakeOnChange(record, objects);
+  for (const record of context.teardowns.of(ref)) context.teardowns.wakeOnChange(record, objects);
   if (cluster && !isDeleting(cluster)) return reconcileLiving(context, ref, cluster, objects);
   if (cluster && isOurs(context, cluster)) await reconcileDeleting(context, cluster, objects);
   else if (!cluster && context.guards.holds(infrastructure))

@@ -1,7 +1,7 @@
+import type { Cache } from '../clients/kubernetes/cache.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import type { Logger } from '../clients/telemetry/log.js';
 import type { Settings } from '../model/settings/settings.js';
-import type { Cache } from './cache.js';
 import type { Guards } from './guards.js';
 import type { RecordController } from './records.js';
 import type { SecretController } from './secrets/controller.js';

@@ -2,6 +2,7 @@
 import { uniq } from 'es-toolkit/array';
 import { Gauge } from 'prom-client';
 import { registry } from '../clients/telemetry/metrics.js';
+import type { TemporalMonitor } from '../clients/temporal/monitor.js';
 import { isGuarded } from '../model/kube/guard.js';
 import { inScope } from '../model/settings/policy.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
@@ -36,7 +37,8 @@ const clusterOf = ({ inventory }: TeardownRecord): Sample[0] => ({
   cluster_name: inventory.name,
 });
 
-export function registerGauges({ cache, teardowns, settings, failing }: StarterContext): void {
+export function registerGauges(context: StarterContext, temporal: TemporalMonitor): void {
+  const { cache, teardowns, secretController, settings, failing } = context;
   const records = (): TeardownRecord[] => [...teardowns.known.values()];
   const open = (): TeardownRecord[] => records().filter(({ state }) => !isFinal(state));
 
@@ -76,6 +78,12 @@ export function registerGauges({ cache, teardowns, settings, failing }: StarterC
         )
         .map((record) => [clusterOf(record), record.resources.length]),
   );
+  gauge(
+    'temporal_up',
+    '1 if Temporal works, and 0 while teardowns wait for it.',
+    ['server'],
+    () => [[{ server: temporal.server }, temporal.outage ? 0 : 1]],
+  );
   gauge('damaged_records', 'Records that cannot be read. `list` names them.', [], () => [
     [{}, teardowns.damaged.size],
   ]);
@@ -100,9 +108,8 @@ export function registerGauges({ cache, teardowns, settings, failing }: StarterC
     'Time since a watch last heard from Kubernetes. Up to 120 is normal.',
     ['kind'],
     () =>
-      [...cache.informers, teardowns.informer].map(({ kind, heardAt }) => [
-        { kind },
-        (Date.now() - heardAt) / 1000,
-      ]),
+      [...cache.informers, ...secretController.watch.informers, teardowns.informer].map(
+        ({ kind, heardAt }) => [{ kind }, (performance.now() - heardAt) / 1000],
+      ),
   );
 }

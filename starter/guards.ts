@@ -5,6 +5,7 @@ import { isGuarded, isGuardedBy } from '../model/kube/guard.js';
 import {
   GUARD,
   GUARDED_BY_ANNOTATION,
+  GUARDED_LABEL,
   PROTECTED_FOR_ANNOTATION,
   PROTECTED_SECRET_ANNOTATION,
   SECRETS_PROTECTED_ANNOTATION,
@@ -48,6 +49,7 @@ export class Guards {
       metadata: {
         resourceVersion,
         finalizers,
+        labels: object.kind === 'Secret' ? { [GUARDED_LABEL]: installation && 'true' } : undefined,
         annotations: {
           [GUARDED_BY_ANNOTATION]: installation,
           ...(!installation && {

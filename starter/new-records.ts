@@ -1,4 +1,5 @@
 // The first draft of a record, from what the cache knows before anything vanishes.
+import type { Cache } from '../clients/kubernetes/cache.js';
 import {
   readCandidates,
   readClusterObjects,
@@ -20,7 +21,6 @@ import { newClusterRecord, newRecord } from '../model/teardown/progress.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import type { ClusterRef } from '../model/teardown/workflow.js';
 import { timestamp } from '../model/util/time.js';
-import type { Cache } from './cache.js';
 
 export const objectsIn = (source: ObjectSource, cluster: Cluster): Promise<ClusterObjects> =>
   readClusterObjects(source, targetOf(cluster), new Set());

@@ -5,6 +5,7 @@ import type { Kube } from '../clients/kubernetes/kube.js';
 import { decodeRecord, NOT_CLEAN, Records } from '../records/store.js';
 import type { Logger } from '../clients/telemetry/log.js';
 import { teardownsOpened } from '../clients/telemetry/metrics.js';
+import type { TemporalMonitor } from '../clients/temporal/monitor.js';
 import { otherHooksOn } from '../model/kube/finalizers.js';
 import { MANAGED_BY_ANNOTATION, OK_TO_DELETE_ANNOTATION } from '../model/kube/names.js';
 import {
@@ -27,6 +28,8 @@ import type { Workflows } from './workflows.js';
 const RECHECK_MS = 20_000;
 /** Past this, the checks are made half as often, or they would slow the teardowns. */
 const MANY_TEARDOWNS = 50;
+/** How often a call that waits for Temporal looks whether it is back. That costs no request. */
+const OUTAGE_RETRY_MS = 1000;
 
 type Cached = KubeObject & { record?: TeardownRecord };
 
@@ -44,7 +47,10 @@ function holdsOn(objects: ClusterObjects): string {
   return createHash('sha256').update(JSON.stringify(holds.sort())).digest('base64');
 }
 
-/** Watches the records. Keeps a workflow running for each open one, and wakes it for each decision. */
+/**
+ * Watches the records. Keeps a workflow running for each open one, and wakes it for each decision.
+ * Only its own two queues call Temporal, so none of its methods waits for that.
+ */
 export class RecordController {
   /** By UID, the records that are not clean. Of their resources only the leftovers are kept here. */
   readonly known = new Map<string, TeardownRecord>();
@@ -54,6 +60,9 @@ export class RecordController {
   onChange?: (cluster: ClusterRef) => void;
   private readonly records: Records;
   private readonly queue: WorkQueue;
+  private readonly wakes: WorkQueue;
+  /** By UID, the records whose workflows are still to be woken. */
+  private readonly toWake = new Map<string, TeardownRecord>();
   /** By UID, how many decisions the workflow has been woken for. */
   private readonly heard = new Map<string, number>();
 
@@ -63,13 +72,15 @@ export class RecordController {
   constructor(
     kube: Kube,
     namespace: string,
-    private readonly workflows: Workflows,
+    private readonly temporal: Pick<TemporalMonitor, 'attempt'>,
+    private readonly workflows: Pick<Workflows, 'ensure' | 'wake'>,
     private readonly log: Logger,
   ) {
     this.records = new Records(kube, namespace);
     // Prometheus sees an increase only if it has seen the counter before.
     teardownsOpened.inc({ scope: 'cluster' }, 0);
     this.queue = new WorkQueue('uid', log, (uid) => this.reconcile(uid));
+    this.wakes = new WorkQueue('uid', log, (uid) => this.sendWake(uid));
     this.informer = new Informer<Cached>(kube, {
       kind: KINDS.configMap,
       namespace,
@@ -121,21 +132,36 @@ export class RecordController {
     await this.records.update(stored, (draft) => {
       if (!isFinal(draft.state)) change(draft);
     });
-    await this.workflows.wake(stored.record);
+    this.wake(stored.record);
   }
 
   /** Wakes a blocked teardown when its objects have changed, since that may have removed the cause. */
-  async wakeOnChange(record: TeardownRecord, objects: ClusterObjects): Promise<void> {
+  wakeOnChange(record: TeardownRecord, objects: ClusterObjects): void {
     if (record.state !== 'blocked') return;
     const now = holdsOn(objects);
     if (this.wokenFor.get(record.uid) === now) return;
-    await this.workflows.wake(record);
-    if (this.known.has(record.uid)) this.wokenFor.set(record.uid, now);
+    this.wake(record);
+    this.wokenFor.set(record.uid, now);
   }
 
   stop(): void {
     this.informer.stop();
     this.queue.stop();
+    this.wakes.stop();
+  }
+
+  private wake(record: TeardownRecord): void {
+    // A copy, so that a signal which is under way is not taken for this one.
+    this.toWake.set(record.uid, { ...record });
+    this.wakes.add(record.uid);
+  }
+
+  private async sendWake(uid: string): Promise<number | undefined> {
+    const record = this.toWake.get(uid);
+    if (!record) return;
+    if (!(await this.temporal.attempt(() => this.workflows.wake(record)))) return OUTAGE_RETRY_MS;
+    if (this.toWake.get(uid) === record) this.toWake.delete(uid);
+    return undefined;
   }
 
   private slim(object: KubeObject): Cached {
@@ -177,10 +203,11 @@ export class RecordController {
     if (!record) return;
     const open = !isFinal(record.state);
     if (open && isHeldByStart(record)) return RECHECK_MS;
-    if (open) await this.workflows.ensure(record);
+    if (open && !(await this.temporal.attempt(() => this.workflows.ensure(record))))
+      return OUTAGE_RETRY_MS;
 
     const decided = record.decisions.length !== (this.heard.get(uid) ?? 0);
-    if (decided || record.state === 'stopped') await this.workflows.wake(record);
+    if (decided || record.state === 'stopped') this.wake(record);
     if (this.known.has(uid)) this.heard.set(uid, record.decisions.length);
     if (!open) return;
 

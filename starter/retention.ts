@@ -1,5 +1,5 @@
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { decodeRecord, RECORD_LABEL, type ConfigMap } from '../records/store.js';
+import { decodeRecord, RECORD_LABEL, Records, type ConfigMap } from '../records/store.js';
 import { clusterUidOf } from '../model/teardown/scope.js';
 import { isFinal } from '../model/teardown/workflow.js';
 import { messageOf } from '../model/util/errors.js';
@@ -15,6 +15,7 @@ export async function expireRecords({
   settings,
   log,
 }: StarterContext): Promise<number> {
+  const records = new Records(kube, settings.recordNamespace);
   for await (const { items } of kube.pages<ConfigMap>(
     KINDS.configMap,
     settings.recordNamespace,
@@ -29,7 +30,7 @@ export async function expireRecords({
         const needed =
           state === 'stopped' && cache.cluster(inventory)?.metadata.uid === clusterUidOf(record);
         if (!expired || needed) continue;
-        await kube.delete(object);
+        await records.deleteOwn(object);
         log.info({ cluster, uid }, 'record expired');
       } catch (error) {
         log.warn({ record: object.metadata.name, error: messageOf(error) }, 'not expired');

@@ -1,5 +1,6 @@
-import { WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
+import type { Client, WorkflowHandle } from '@temporalio/client';
 import { defineSearchAttributeKey } from '@temporalio/common';
+import { ignoreNotFound } from '../clients/temporal/monitor.js';
 import { targetOfRecord } from '../model/teardown/progress.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import {
@@ -72,10 +73,6 @@ export function startTeardown(
   return start(client, taskQueue, { namespace, name, uid });
 }
 
-function ignoreEnded(error: unknown): void {
-  if (!(error instanceof WorkflowNotFoundError)) throw error;
-}
-
 /** The workflows behind records. */
 export class Workflows {
   constructor(
@@ -89,7 +86,7 @@ export class Workflows {
     const run = await begin();
     // `start` has a task queue of its own. A run on the other side's queue would find no worker.
     if (!record.heldByStartUntil || (await run.describe()).taskQueue === this.taskQueue) return;
-    await run.terminate(`It continues on the task queue ${this.taskQueue}.`).catch(ignoreEnded);
+    await run.terminate(`It continues on the task queue ${this.taskQueue}.`).catch(ignoreNotFound);
     await begin();
   }
 
@@ -101,7 +98,7 @@ export class Workflows {
   }
 
   async wake(record: TeardownRecord): Promise<void> {
-    await this.handleOf(record).signal(WAKE_SIGNAL).catch(ignoreEnded);
+    await this.handleOf(record).signal(WAKE_SIGNAL).catch(ignoreNotFound);
   }
 
   private handleOf(record: TeardownRecord): WorkflowHandle {

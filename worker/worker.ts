@@ -56,7 +56,7 @@ export async function startWorker(
     throw unreachable(temporal, error);
   });
 
-  let busyAt = Date.now();
+  let busyAt = performance.now();
   const worker = await Worker.create({
     connection,
     namespace: temporal.namespace,
@@ -66,7 +66,9 @@ export async function startWorker(
     interceptors: {
       activity: [
         () => ({
-          inbound: { execute: (input, next) => next(input).finally(() => (busyAt = Date.now())) },
+          inbound: {
+            execute: (input, next) => next(input).finally(() => (busyAt = performance.now())),
+          },
         }),
       ],
     },
@@ -85,11 +87,11 @@ export async function startWorker(
     if (worker.getState() === 'RUNNING') worker.shutdown();
   };
   // Starting up is not idling: on a busy node the worker would leave before its first poll.
-  busyAt = Date.now();
+  busyAt = performance.now();
   const idleCheck = setInterval(() => {
     const { numInFlightActivities, numInFlightWorkflowActivations } = worker.getStatus();
-    if (numInFlightActivities + numInFlightWorkflowActivations > 0) busyAt = Date.now();
-    else if (Date.now() - busyAt > (exitWhenIdleMs ?? Infinity)) shutDown();
+    if (numInFlightActivities + numInFlightWorkflowActivations > 0) busyAt = performance.now();
+    else if (performance.now() - busyAt > (exitWhenIdleMs ?? Infinity)) shutDown();
   }, 250);
 
   const ended = worker

@@ -46,12 +46,17 @@ export async function checkRights({ kube, settings, options }: Management): Prom
   const deletesSecrets = settings.credentials === 'delete';
   const needs: Need[] = (named.length > 0 ? named : [undefined]).flatMap((namespace) => [
     [KINDS.cluster, ['get', 'list', 'patch'], namespace],
-    [KINDS.secret, compact(['get', 'patch', deletesSecrets && 'delete']), namespace],
+    [
+      KINDS.secret,
+      compact(['get', 'list', 'watch', 'patch', deletesSecrets && 'delete']),
+      namespace,
+    ],
     [KINDS.event, ['create'], namespace],
     ...FETCHED.map((kind): Need => [kind, ['get', ...REMOVAL], namespace]),
     ...ONLY_LISTED.map((kind): Need => [kind, REMOVAL, namespace]),
   ]);
   needs.push([KINDS.configMap, ['get', 'list', 'create', 'patch'], settings.recordNamespace]);
+  needs.push([KINDS.secret, ['get', 'list'], settings.recordNamespace]);
   needs.push([KINDS.lease, ['get', 'create', 'patch'], settings.recordNamespace]);
 
   const check = checksOf('rights');

@@ -44,8 +44,11 @@ export async function checkTemporal({ settings: { taskQueue } }: Management): Pr
 }
 
 export async function checkStarter({ kube, records }: Management): Promise<Check[]> {
+  const check = checksOf('temporal');
   const temporal = await temporalOfStarter(kube, records.namespace).catch(unlessHidden);
+  if (temporal?.outage)
+    return [check('installation', 'failed', `its teardowns wait. ${temporal.outage}`)];
   const message =
     "it uses Temporal's development server, which Temporal says is not for production. Set the chart's temporal.address.";
-  return temporal === 'embedded' ? [checksOf('temporal')('installation', 'warning', message)] : [];
+  return temporal?.server === 'embedded' ? [check('installation', 'warning', message)] : [];
 }

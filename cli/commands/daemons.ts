@@ -1,14 +1,18 @@
 import { limitHeapGrowth } from '../../clients/heap.js';
+import { Cache } from '../../clients/kubernetes/cache.js';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
+import { FleetReader } from '../../clients/kubernetes/fleet.js';
 import { serveEndpoints } from '../../clients/telemetry/endpoints.js';
 import { configuredTemporal, connectClient } from '../../clients/temporal/connection.js';
+import { TemporalMonitor } from '../../clients/temporal/monitor.js';
 import { VERSION } from '../../clients/version.js';
 import { hasScope } from '../../model/settings/settings.js';
 import { UsageError } from '../../model/util/errors.js';
 import { startObserver } from '../../operations/observe.js';
 import { startStarter } from '../../starter/starter.js';
-import { Workflows } from '../../starter/workflows.js';
 import { startEmbeddedTemporal } from '../../worker/embedded.js';
+import { startWhenUp } from '../../worker/when-up.js';
+import type { RunningWorker } from '../../worker/worker.js';
 import { databasePath, dependenciesOf } from '../dependencies.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
@@ -23,6 +27,8 @@ async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promis
   const { kube, settings } = management;
   const dependencies = dependenciesOf(management, { logLevel: 'info' });
   const { log } = dependencies;
+  const cache = lifetime.own(new Cache(kube, log, settings.namespaces));
+  dependencies.fleet = new FleetReader(kube, cache);
   if (role !== 'worker' && !hasScope(settings)) {
     throw new UsageError(
       'Say which clusters to guard, with --namespaces, --selector or --all-namespaces.',
@@ -37,11 +43,14 @@ async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promis
   await kube.discovery.find(KINDS.cluster);
 
   let ready = false;
-  if (settings.httpAddress) await serveEndpoints(settings.httpAddress, () => ready);
+  let monitor: TemporalMonitor | undefined;
+  const whyNotReady = (): string | undefined =>
+    !ready || monitor?.hasProbed === false ? 'not ready' : monitor?.outage;
+  if (settings.httpAddress) await serveEndpoints(settings.httpAddress, whyNotReady);
 
   let temporalUi: string | undefined;
   if (settings.observe) {
-    if (role !== 'worker') lifetime.own(await startObserver(dependencies));
+    if (role !== 'worker') lifetime.own(await startObserver(dependencies, cache));
   } else {
     if (!temporal) {
       const database = databasePath(flags, 'temporal');
@@ -53,17 +62,23 @@ async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promis
         'no TEMPORAL_* setting, so an embedded Temporal server was started',
       );
     }
-    const client = await connectClient(temporal);
-    if (role !== 'starter') {
+    const access = temporal;
+    const startWorker = async (): Promise<RunningWorker> => {
       // The worker's libraries are large, and a starter needs none of them.
-      const { startWorker } = await import('../../worker/worker.js');
-      lifetime.own(dependencies.fleet.watch());
-      lifetime.own(await startWorker(dependencies, temporal, flags.exitWhenIdle));
-    }
-    if (role !== 'worker') {
+      const worker = await import('../../worker/worker.js');
+      return worker.startWorker(dependencies, access, flags.exitWhenIdle);
+    };
+    // A worker alone can do nothing without Temporal, so it says what is wrong and exits.
+    if (role === 'worker') await (await connectClient(access)).connection.close();
+    monitor = lifetime.own(new TemporalMonitor(access, temporalUi ? 'embedded' : 'external', log));
+    if (role === 'worker') {
+      // Until the cache is full, the worker lists.
+      cache.start().catch(() => undefined);
+      lifetime.own(await startWorker());
+    } else {
       limitHeapGrowth();
-      const workflows = new Workflows(client, settings.taskQueue);
-      lifetime.own(await startStarter(dependencies, workflows, temporalUi !== undefined));
+      if (role === 'run') lifetime.own(startWhenUp(monitor, startWorker));
+      lifetime.own(await startStarter(dependencies, cache, monitor));
     }
   }
 

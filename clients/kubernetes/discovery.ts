@@ -105,9 +105,9 @@ export class Discovery {
 
   private listsOf(group: string): Promise<ResourceList[]> {
     const cached = this.groups.get(group);
-    if (cached && Date.now() - cached.at < CACHE_LIFE_MS) return cached.lists;
+    if (cached && performance.now() - cached.at < CACHE_LIFE_MS) return cached.lists;
     const lists = this.fetch(group);
-    this.groups.set(group, { lists, at: Date.now() });
+    this.groups.set(group, { lists, at: performance.now() });
     lists.catch(() => this.groups.delete(group));
     return lists;
   }

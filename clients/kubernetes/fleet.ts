@@ -15,13 +15,13 @@ import {
 } from '../../model/ownership/neighbours.js';
 import type { Settings } from '../../model/settings/settings.js';
 import type { Target } from '../../model/teardown/workflow.js';
-import type { Batch } from '../../model/util/batch.js';
+import { batched, batchedBy, type Batch } from '../../model/util/batch.js';
+import type { Cache } from './cache.js';
 import { KINDS, type GroupKind } from './discovery.js';
 import type { Kube } from './kube.js';
 import { listWidely, mapWidely, type Listing } from './listings.js';
-import { RequestCoalescer } from './request-coalescer.js';
 import { slim } from './slim.js';
-import { WatchedKind } from './watched-kind.js';
+import { catchUp } from './watch-check.js';
 
 export async function readFleet(
   kube: Kube,
@@ -47,47 +47,72 @@ interface Request {
   own?: KubeObject;
 }
 
-/** A teardown runs up to three steps at once; more readers mean that several teardowns run. */
-const MANY_READERS = 4;
+/** With fewer objects a listing is cheap, and needs no write. */
+export const MIN_OBJECTS = 100;
 
-/** Without a watch, a listing serves for this long those who need no fresh one. */
-const LISTING_AGE_MS = 5000;
+/** An answer serves for this long those who need no fresh one. */
+const REUSE_MS = 2000;
 
-/** All objects of one kind, from a watch or a listing. Teardowns that run side by side share each read. */
+/** All objects of one kind, from the cache or from a listing. */
 class KindReader<T> {
-  readonly watched: WatchedKind<T>;
   private latest?: { listing: Listing<T>; at: number };
-  private readonly readShared = new RequestCoalescer(MANY_READERS).share(
-    async (requests: Batch<Request>) => {
-      const listing = await this.readNow(requests);
-      this.latest = { listing, at: performance.now() };
-      return listing;
-    },
+  /** The cache replaces an object when it changes, so nearly all are reduced already. */
+  private readonly reduced = new WeakMap<KubeObject, T>();
+
+  private readonly list = batched(async (namespaces: Batch<string[]>) =>
+    this.keep(await mapWidely(this.kube, this.kind, namespaces.flat(), this.reduce)),
+  );
+
+  /** By object, so that a write which hangs holds up no other teardown. */
+  private readonly catchUp = batchedBy(
+    ({ metadata }: KubeObject) => metadata.uid,
+    async ([own]) => this.cache !== undefined && catchUp(this.kube, this.cache, own),
   );
 
   constructor(
     private readonly kube: Kube,
+    private readonly cache: Cache | undefined,
     private readonly kind: GroupKind,
     private readonly reduce: (object: KubeObject) => T,
-  ) {
-    this.watched = new WatchedKind(kube, kind, reduce);
+  ) {}
+
+  async read({ namespaces, fresh, own }: Request): Promise<Listing<T>> {
+    if (!fresh) return this.recent(namespaces) ?? this.list(namespaces);
+    const isWorthAWrite = this.isWatching() && this.cached().length >= MIN_OBJECTS;
+    const isCurrent = own && isWorthAWrite && (await this.catchUp(own));
+    return isCurrent ? this.snapshot({ complete: true }) : this.list(namespaces);
   }
 
-  async read(request: Request): Promise<Listing<T>> {
-    if (request.fresh) return this.readShared(request);
+  /** A watch may be behind, so this must never be the reason for a delete. */
+  private recent(namespaces: string[]): Listing<T> | undefined {
     const { listing, at = -Infinity } = this.latest ?? {};
-    const recent =
-      performance.now() - at < LISTING_AGE_MS && listing?.complete ? listing : undefined;
-    return this.watched.cached() ?? recent ?? this.readShared({ ...request, own: undefined });
+    if (listing?.complete && performance.now() - at < REUSE_MS) return listing;
+    if (this.isWatching()) return this.snapshot({ complete: true });
+    // Only a listing can tell that we still may not see the other namespaces.
+    const seesAsMuch = listing?.complete === false && namespaces.every((it) => this.isWatching(it));
+    return seesAsMuch ? this.snapshot({ complete: false }) : undefined;
   }
 
-  private async readNow(requests: Request[]): Promise<Listing<T>> {
-    const own = requests.find((request) => request.own)?.own;
-    const namespaces = requests.flatMap((request) => request.namespaces);
-    return (
-      (own && (await this.watched.fresh(own))) ??
-      mapWidely(this.kube, this.kind, namespaces, this.reduce)
-    );
+  private isWatching(namespace?: string): boolean {
+    return this.cache?.isWatching(this.kind, namespace) ?? false;
+  }
+
+  private cached(): KubeObject[] {
+    return this.cache?.objects.all(this.kind.kind) ?? [];
+  }
+
+  private snapshot({ complete }: { complete: boolean }): Listing<T> {
+    const items = this.cached().map((object) => {
+      const item = this.reduced.get(object) ?? this.reduce(object);
+      this.reduced.set(object, item);
+      return item;
+    });
+    return this.keep({ items, complete });
+  }
+
+  private keep(listing: Listing<T>): Listing<T> {
+    this.latest = { listing, at: performance.now() };
+    return listing;
   }
 }
 
@@ -111,7 +136,7 @@ export interface NeighboursQuery extends Pick<Request, 'fresh'> {
   own: ClusterObjects;
 }
 
-/** Answers "who else uses this?". It lists the management cluster, unless `watch` was called. */
+/** Answers "who else uses this?". Without a cache, it lists the management cluster. */
 export class FleetReader {
   private readonly clusters: KindReader<KubeObject>;
   private readonly infrastructures: KindReader<KubeObject>;
@@ -119,21 +144,12 @@ export class FleetReader {
   private readonly describe = rememberLast(describeFleet);
   private readonly join = rememberLast((...lists: FleetMachine[][]) => lists.flat());
 
-  constructor(kube: Kube) {
-    this.clusters = new KindReader(kube, KINDS.cluster, slim);
-    this.infrastructures = new KindReader(kube, KINDS.infrastructure, slim);
+  constructor(kube: Kube, cache?: Cache) {
+    this.clusters = new KindReader(kube, cache, KINDS.cluster, slim);
+    this.infrastructures = new KindReader(kube, cache, KINDS.infrastructure, slim);
     this.machines = [KINDS.machine, KINDS.openStackMachine, KINDS.server].map(
-      (kind) => new KindReader(kube, kind, (object) => toFleetMachine(object as Instance)),
+      (kind) => new KindReader(kube, cache, kind, (object) => toFleetMachine(object as Instance)),
     );
-  }
-
-  /** For a worker that serves many teardowns. It can answer at once, by listing until `synced`. */
-  watch(): { synced: Promise<unknown>; stop(): void } {
-    const all = [this.clusters, this.infrastructures, ...this.machines].map((it) => it.watched);
-    return {
-      synced: Promise.all(all.map((each) => each.start())),
-      stop: () => all.forEach((each) => each.stop()),
-    };
   }
 
   async neighboursOf(query: NeighboursQuery): Promise<Neighbours> {

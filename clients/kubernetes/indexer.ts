@@ -1,5 +1,5 @@
 import { CLUSTER_NAME_LABEL } from '../../model/kube/names.js';
-import { namespaceOf, type KubeObject } from '../../model/kube/objects.js';
+import { namespaceOf, pathOf, type KubeObject } from '../../model/kube/objects.js';
 import type { ObjectSource } from './cluster-objects.js';
 import type { GroupKind } from './discovery.js';
 
@@ -8,10 +8,21 @@ type ByName = Map<string, KubeObject>;
 const keyOf = (kind: string, namespace = '', selector = ''): string =>
   [kind, namespace, selector].join();
 
-function keysOf(object: KubeObject): string[] {
-  const label = object.metadata.labels?.[CLUSTER_NAME_LABEL];
+/** In place of a namespace, for the index of a whole kind. */
+const ANYWHERE = '*';
+
+/** Each index that holds the object, and its name there. */
+function placesOf(object: KubeObject): [key: string, name: string][] {
+  const { kind, metadata } = object;
+  const label = metadata.labels?.[CLUSTER_NAME_LABEL];
   const selectors = label ? ['', `${CLUSTER_NAME_LABEL}=${label}`] : [''];
-  return selectors.map((selector) => keyOf(object.kind, namespaceOf(object), selector));
+  return [
+    [keyOf(kind, ANYWHERE), pathOf(object)],
+    ...selectors.map((it): [string, string] => [
+      keyOf(kind, namespaceOf(object), it),
+      metadata.name,
+    ]),
+  ];
 }
 
 /** Objects in memory, indexed by kind and namespace, and by the label with their cluster's name. */
@@ -35,24 +46,22 @@ export class Indexer implements ObjectSource {
   }
 
   all(kind: string): KubeObject[] {
-    return [...this.index]
-      .filter(([key]) => key.startsWith(`${kind},`) && key.endsWith(','))
-      .flatMap(([, objects]) => [...objects.values()]);
+    return [...this.byName(kind, ANYWHERE).values()];
   }
 
   put(object: KubeObject): void {
     this.remove(object);
-    for (const key of keysOf(object)) {
+    for (const [key, name] of placesOf(object)) {
       const objects = this.index.get(key) ?? new Map<string, KubeObject>();
-      this.index.set(key, objects.set(object.metadata.name, object));
+      this.index.set(key, objects.set(name, object));
     }
   }
 
   /** Removes the stored object with this name, whose labels may differ. */
   remove({ kind, metadata: { namespace, name } }: KubeObject): void {
     const stored = this.byName(kind, namespace).get(name);
-    for (const key of stored ? keysOf(stored) : []) {
-      this.index.get(key)?.delete(name);
+    for (const [key, nameThere] of stored ? placesOf(stored) : []) {
+      this.index.get(key)?.delete(nameThere);
       if (this.index.get(key)?.size === 0) this.index.delete(key);
     }
   }

@@ -1,10 +1,12 @@
 import type { KubeObject } from '../../model/kube/objects.js';
 import type { GroupKind } from './discovery.js';
-import { pathTo, type Kube } from './kube.js';
+import { KubeError } from './errors.js';
+import { ONLY_METADATA, ONLY_METADATA_LIST, pathTo, type Kube } from './kube.js';
 import {
   ListWatch,
   V1ListMeta,
   Watch,
+  type KubeConfig,
   type KubernetesListObject,
   type KubernetesObject,
 } from './library.js';
@@ -18,6 +20,8 @@ export interface InformerOptions<T> {
   kind: GroupKind;
   namespace?: string;
   labelSelector?: string;
+  /** The API server sends no more than each object's metadata. */
+  onlyMetadata?: boolean;
   /** Cuts an object down before it is cached. */
   slim: (object: T) => T;
   onChange: (object: T) => void;
@@ -25,10 +29,17 @@ export interface InformerOptions<T> {
   onError: (error: unknown) => void;
 }
 
+/** The library's watch takes its headers from the kubeconfig alone. */
+function withHeaders(config: KubeConfig, headers: Record<string, string>): KubeConfig {
+  const extended = Object.create(config) as KubeConfig;
+  extended.applyToFetchOptions = () => config.applyToFetchOptions({ headers: { ...headers } });
+  return extended;
+}
+
 /** The library's informer, made to come back by itself after any failure. */
 export class Informer<T extends KubeObject> {
-  /** When the API server was last known to be talking to us. */
-  heardAt = Date.now();
+  /** When the API server was last known to be talking to us, on the monotonic clock. */
+  heardAt = performance.now();
   /** False before the first listing, and from a failure until the watch is back. */
   isWatching = false;
   private listWatch?: ListWatch<KubernetesObject>;
@@ -50,20 +61,25 @@ export class Informer<T extends KubeObject> {
     const { onChange, onDelete, onError } = this.options;
     const watch = new Watch(this.kube.transport.config);
     watch.watch = this.watch.bind(this);
-    const listWatch = new ListWatch('', watch, () => this.list(), false);
+    const listWatch = new ListWatch('', watch, () => this.fetchAll(), false);
     this.listWatch = listWatch;
     listWatch.on('change', (object) => onChange(object as unknown as T));
     listWatch.on('delete', (object) => onDelete(object as unknown as T));
     return new Promise((resolve, reject) => {
       this.listed = resolve;
-      listWatch.on('error', (error: Error) => {
+      listWatch.on('error', (cause: Error & { statusCode?: number }) => {
         if (this.stopped) return;
+        const error = cause.statusCode ? new KubeError(cause.statusCode, cause.message) : cause;
         reject(error);
         onError(error);
         this.after(RETRY_MS, () => void listWatch.start());
       });
       void listWatch.start();
     });
+  }
+
+  list(namespace: string): T[] {
+    return (this.listWatch?.list(namespace) ?? []) as unknown as T[];
   }
 
   stop(): void {
@@ -77,11 +93,12 @@ export class Informer<T extends KubeObject> {
     if (!this.stopped) this.timer = setTimeout(action, milliseconds).unref();
   }
 
-  private async list(): Promise<KubernetesListObject<KubernetesObject>> {
-    const { kind, namespace, labelSelector, slim } = this.options;
+  private async fetchAll(): Promise<KubernetesListObject<KubernetesObject>> {
+    const { kind, namespace, labelSelector, onlyMetadata, slim } = this.options;
+    const headers = onlyMetadata ? ONLY_METADATA_LIST : {};
     const items: T[] = [];
     let resourceVersion = '';
-    for await (const page of this.kube.pages<T>(kind, namespace, labelSelector)) {
+    for await (const page of this.kube.pages<T>(kind, namespace, labelSelector, { headers })) {
       items.push(...page.items.map(slim));
       ({ resourceVersion } = page.metadata);
     }
@@ -95,7 +112,7 @@ export class Informer<T extends KubeObject> {
     ...[, query, deliver, done]: Parameters<Watch['watch']>
   ): Promise<AbortController> {
     this.listed();
-    const { kind, namespace, labelSelector, slim } = this.options;
+    const { kind, namespace, labelSelector, onlyMetadata, slim } = this.options;
     let failure: unknown;
     const finish = (error: unknown): void => {
       failure = error;
@@ -110,15 +127,16 @@ export class Informer<T extends KubeObject> {
       const served = await this.kube.discovery.find(kind);
       if (!served) {
         // The CRD may be installed later.
-        this.heardAt = Date.now();
+        this.heardAt = performance.now();
         this.after(60_000, () => done({ code: 410 }));
         return new AbortController();
       }
-      const request = await new Watch(this.kube.transport.config).watch(
+      const config = withHeaders(this.kube.transport.config, onlyMetadata ? ONLY_METADATA : {});
+      const request = await new Watch(config).watch(
         pathTo(served, namespace),
         { ...query, labelSelector, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS },
         (phase: string, object: T) => {
-          this.heardAt = Date.now();
+          this.heardAt = performance.now();
           this.isWatching = phase !== 'ERROR';
           if (phase === 'ERROR') deliver(phase, { code: 410 });
           else deliver(phase, phase === 'BOOKMARK' ? object : slim(object));
@@ -128,7 +146,7 @@ export class Informer<T extends KubeObject> {
       if (this.stopped) request.abort();
       if (failure === undefined) {
         this.isWatching = true;
-        this.heardAt = Date.now();
+        this.heardAt = performance.now();
         this.after(SILENCE_MS, () => request.abort());
       }
       return request;

@@ -7,8 +7,10 @@ import { Transport, type KubeRequest } from './transport.js';
 const PAGE_SIZE = '500';
 /** No object has such a name. In a path it would lead to a collection, a parent or a subresource. */
 const NOT_A_NAME = /^\.{0,2}$|[/%]/;
-const ONLY_METADATA = { Accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1' };
-const ONLY_METADATA_LIST = {
+export const ONLY_METADATA = {
+  Accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1',
+};
+export const ONLY_METADATA_LIST = {
   Accept: 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1',
 };
 

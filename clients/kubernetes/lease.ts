@@ -10,43 +10,54 @@ import type { Kube } from './kube.js';
 
 const NAME = 'capo-teardown-starter';
 const TEMPORAL_ANNOTATION = `${PREFIX}temporal`;
+const OUTAGE_ANNOTATION = `${PREFIX}temporal-outage`;
 const DURATION_MS = 60_000;
 export const LEASE_RENEWAL_MS = DURATION_MS / 3;
 
 type Lease = KubeObject & { spec?: { renewTime?: string } };
 
+/** The Temporal server that a starter uses, and what is wrong with it. */
+export interface TemporalStatus {
+  server?: string;
+  outage?: string;
+}
+
+interface RecordNamespace {
+  namespace: string;
+  createOwn(kind: typeof KINDS.lease, body: object): Promise<unknown>;
+}
+
 /** Returns the time until the next renewal. */
 export async function renewLease(
   kube: Kube,
-  namespace: string,
-  hasEmbeddedTemporal: boolean,
+  records: RecordNamespace,
+  { server, outage }: TemporalStatus,
 ): Promise<number> {
-  const annotations = { [TEMPORAL_ANNOTATION]: hasEmbeddedTemporal ? 'embedded' : 'external' };
+  const annotations = { [TEMPORAL_ANNOTATION]: server, [OUTAGE_ANNOTATION]: outage ?? '' };
   const spec = {
     holderIdentity: hostname(),
     leaseDurationSeconds: DURATION_MS / 1000,
     // The API server wants six decimals.
     renewTime: timestamp().replace('Z', '000Z'),
   };
-  const lease = await kube.get(KINDS.lease, namespace, NAME);
-  try {
-    if (lease) await kube.patch(lease, { metadata: { annotations }, spec });
-    else await kube.create(KINDS.lease, namespace, { metadata: { name: NAME, annotations }, spec });
-  } catch (error) {
-    // The namespace is created with the first record.
-    if (!hasStatus(error, 404)) throw error;
-  }
+  const lease = await kube.get(KINDS.lease, records.namespace, NAME);
+  if (lease) await kube.patch(lease, { metadata: { annotations }, spec });
+  else await records.createOwn(KINDS.lease, { metadata: { name: NAME, annotations }, spec });
   return LEASE_RENEWAL_MS;
 }
 
-/** Which Temporal the running starter uses; undefined if no starter runs. */
+/** What the running starter says of its Temporal; undefined if no starter runs. */
 export async function temporalOfStarter(
   kube: Kube,
   namespace: string,
-): Promise<string | undefined> {
+): Promise<TemporalStatus | undefined> {
   const lease = await kube.get<Lease>(KINDS.lease, namespace, NAME);
-  const isRunning = ageOf(lease?.spec?.renewTime) < DURATION_MS;
-  return isRunning ? lease?.metadata.annotations?.[TEMPORAL_ANNOTATION] : undefined;
+  const { annotations = {} } = lease?.metadata ?? {};
+  const status = {
+    server: annotations[TEMPORAL_ANNOTATION],
+    outage: annotations[OUTAGE_ANNOTATION],
+  };
+  return ageOf(lease?.spec?.renewTime) < DURATION_MS ? status : undefined;
 }
 
 /** Whether a running starter has this teardown. Undefined if we may not read its Lease. */
@@ -56,11 +67,8 @@ export async function hasRunningStarter(
   { watchedAt }: TeardownRecord,
 ): Promise<boolean | undefined> {
   if (watchedAt === undefined) return false;
-  // Release 0.1.0 has no Lease. It renews `watchedAt` in each record.
-  if (ageOf(watchedAt) < DURATION_MS) return true;
   try {
-    const lease = await kube.get<Lease>(KINDS.lease, namespace, NAME);
-    return ageOf(lease?.spec?.renewTime) < DURATION_MS;
+    return (await temporalOfStarter(kube, namespace)) !== undefined;
   } catch (error) {
     if (hasStatus(error, 403)) return undefined;
     throw error;

@@ -5,11 +5,15 @@ import { messageOf, UserError } from '../../model/util/errors.js';
 import { registry } from './metrics.js';
 
 /** Serves /metrics, /healthz and /readyz at `HOST:PORT`, or on every interface at `:PORT`. */
-export async function serveEndpoints(address: string, isReady: () => boolean): Promise<Server> {
+export async function serveEndpoints(
+  address: string,
+  whyNotReady: () => string | undefined,
+): Promise<Server> {
   collectDefaultMetrics({ register: registry });
   async function answer(path: string | undefined): Promise<[number, string]> {
     if (path === '/metrics') return [200, await registry.metrics()];
-    if (path === '/readyz' && !isReady()) return [503, 'not ready\n'];
+    const reason = path === '/readyz' && whyNotReady();
+    if (reason) return [503, `${reason}\n`];
     return path === '/healthz' || path === '/readyz' ? [200, 'ok\n'] : [404, 'not found\n'];
   }
   const server = createServer((request, response) => {

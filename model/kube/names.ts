@@ -4,6 +4,8 @@ export const PREFIX = 'capo-teardown.io/';
 export const GUARD = `${PREFIX}guard`;
 /** Beside a guard: the record namespace of the installation that set it. */
 export const GUARDED_BY_ANNOTATION = `guard.${PREFIX}installation`;
+/** Beside the guard on a Secret. The starter watches only the Secrets that have it. */
+export const GUARDED_LABEL = `guard.${PREFIX}guarded`;
 /** On a Cluster whose teardown was cancelled: its UID, since a copy of the Cluster has the annotation too. */
 export const CANCELLED_ANNOTATION = `guard.${PREFIX}cancelled`;
 /** On a Cluster that `cancel --pause` paused, so that `resume` ends no other pause. */

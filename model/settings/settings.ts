@@ -2,6 +2,7 @@ import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import { KUBERNETES_OWN } from '../kube/names.js';
 import { parseSelector } from '../kube/selector.js';
+import { UsageError } from '../util/errors.js';
 import { parseBoolean, parseDuration } from '../util/text.js';
 
 // Flags and environment variables are text, so each type also reads its own spelling.
@@ -90,9 +91,6 @@ export const settingsSchema = z.strictObject({
   stuckMachineAfter: z
     .preprocess(off, duration.optional())
     .describe('free a machine of a living cluster that has been deleting this long (off)'),
-  watchSecrets: toggle
-    .default(false)
-    .describe('watch Secrets, and do not poll them; needs the right to list and watch them'),
   recordNamespace: namespace.default('capo-teardown').describe('where records live'),
   recordRetention: duration.prefault('400d').describe('how long final records stay (400d)'),
   taskQueue: text.default('capo-teardown').describe('Temporal task queue (capo-teardown)'),
@@ -120,6 +118,18 @@ export const settingsSchema = z.strictObject({
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingName = keyof Settings;
 export const SETTING_NAMES = Object.keys(settingsSchema.shape) as SettingName[];
+
+/** Each with the step to upgrade. */
+export const REMOVED_SETTINGS: Record<string, string> = {
+  watchSecrets:
+    'Secrets are now always watched. The chart grants list and watch on them; add those two to any RBAC of your own.',
+};
+
+export function refuseRemoved(name: string, source: string): never {
+  throw new UsageError(
+    `${source} is no longer a setting. Remove it. ${REMOVED_SETTINGS[name] ?? ''}`,
+  );
+}
 
 export const hasScope = (settings: Settings): boolean =>
   settings.allNamespaces || settings.namespaces.length > 0 || settings.selector !== undefined;

@@ -1,24 +1,34 @@
 export type Batch<T> = [T, ...T[]];
 
-/** Runs one job at a time. Items that come while one is under way, or during `gather`, share the next. */
-export function batched<T, R = void>(
+/**
+ * Runs one job at a time for each key. Items that come while one is under way share the next.
+ * An item never joins a job that has begun, so a shared read is never older than its request.
+ */
+export function batchedBy<T, R = void>(
+  keyOf: (item: T) => string,
   job: (items: Batch<T>) => Promise<R>,
-  gather?: () => Promise<void>,
 ): (item: T) => Promise<R> {
-  let next: { items: Batch<T>; result: Promise<R> } | undefined;
-  let last: Promise<unknown> = Promise.resolve();
+  const latest = new Map<string, { items: Batch<T>; result: Promise<R>; hasBegun: boolean }>();
   return (item) => {
-    if (next) {
-      next.items.push(item);
-      return next.result;
+    const key = keyOf(item);
+    const previous = latest.get(key);
+    if (previous && !previous.hasBegun) {
+      previous.items.push(item);
+      return previous.result;
     }
     const items: Batch<T> = [item];
-    const result = last.then(gather).then(() => {
-      next = undefined;
-      return job(items);
-    });
-    last = result.catch(() => undefined);
-    next = { items, result };
+    const result: Promise<R> = Promise.allSettled([previous?.result])
+      .then(() => {
+        batch.hasBegun = true;
+        return job(items);
+      })
+      .finally(() => latest.get(key) === batch && latest.delete(key));
+    const batch = { items, result, hasBegun: false };
+    latest.set(key, batch);
     return result;
   };
 }
+
+export const batched = <T, R = void>(
+  job: (items: Batch<T>) => Promise<R>,
+): ((item: T) => Promise<R>) => batchedBy(() => '', job);

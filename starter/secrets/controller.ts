@@ -1,18 +1,35 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { clamp } from 'es-toolkit/math';
+import { pick } from 'es-toolkit/object';
 import { isEqual } from 'es-toolkit/predicate';
+import { KINDS } from '../../clients/kubernetes/discovery.js';
+import type { Kube } from '../../clients/kubernetes/kube.js';
 import { secretPath, type SecretRef } from '../../clients/kubernetes/secrets.js';
+import { WideInformer } from '../../clients/kubernetes/wide-informer.js';
 import type { Logger } from '../../clients/telemetry/log.js';
 import { isGuarded } from '../../model/kube/guard.js';
-import { isDeleting, type KubeObject } from '../../model/kube/objects.js';
+import {
+  GUARDED_BY_ANNOTATION,
+  GUARDED_LABEL,
+  PROTECTED_FOR_ANNOTATION,
+} from '../../model/kube/names.js';
+import { isDeleting, pathOf, type KubeObject } from '../../model/kube/objects.js';
+import type { Settings } from '../../model/settings/settings.js';
 import { parseRef } from '../../model/teardown/workflow.js';
+import { messageOf } from '../../model/util/errors.js';
 import { WorkQueue } from '../queue.js';
 import type { SecretGuards } from './guards.js';
 
-/** Without a watch, the Secrets are polled in turn: this many in each `grace`, however many there are. */
-const POLLS_A_GRACE = 20;
-const MIN_POLL_MS = 1000;
-const MAX_POLL_MS = 30_000;
+const RETRY_MS = 1000;
+
+/** Even the metadata may hold a Secret's content, in the annotation that `kubectl apply` leaves. */
+const slim = ({ apiVersion, kind, metadata }: KubeObject): KubeObject => ({
+  apiVersion,
+  kind,
+  metadata: {
+    ...pick(metadata, ['namespace', 'name', 'uid', 'resourceVersion', 'finalizers']),
+    annotations: pick(metadata.annotations ?? {}, [GUARDED_BY_ANNOTATION]),
+  },
+});
 
 interface User {
   /** The cluster is being deleted, and CAPO needs the Secret itself to do its part. */
@@ -22,22 +39,40 @@ interface User {
 
 /** Keeps the guard on each Secret that a cluster needs, and takes it off when none does. */
 export class SecretController {
+  readonly watch: WideInformer<KubeObject>;
   /** By Secret, then by cluster. */
   private readonly users = new Map<string, Map<string, User>>();
   private readonly needs = new Map<string, string[]>();
-  /** By Secret, the UID of the one that is known to be listed and guarded, with no copy beside it. */
+  /** By Secret, the UID of the one that is known to have no copy beside it. */
   private readonly settled = new Map<string, string>();
   private readonly queue: WorkQueue;
-  private readonly stopping = new AbortController();
-  private informed = false;
+  /** The Secrets that wait for `beginReleasing`. Undefined after that. */
+  private postponed? = new Set<string>();
 
   constructor(
+    kube: Kube,
     private readonly secrets: SecretGuards,
-    private readonly graceMs: number,
+    private readonly settings: Pick<Settings, 'grace' | 'namespaces'>,
     private readonly log: Logger,
     private readonly onDeleted: (cluster: string, secret: string) => Promise<void>,
   ) {
     this.queue = new WorkQueue('secret', log, (path) => this.reconcile(path));
+    const options = {
+      kind: KINDS.secret,
+      labelSelector: GUARDED_LABEL,
+      onlyMetadata: true,
+      slim,
+      onChange: (secret: KubeObject) => this.changed(secret),
+      onDelete: (secret: KubeObject) => this.users.has(pathOf(secret)) && this.changed(secret),
+      onError: (error: unknown) =>
+        log.warn({ kind: 'Secret', error: messageOf(error) }, 'watch broken'),
+    };
+    this.watch = new WideInformer(kube, options, settings.namespaces);
+  }
+
+  /** Without the right to watch Secrets, clusters must still be guarded. The watch keeps trying. */
+  async start(): Promise<void> {
+    await this.watch.start().catch(() => undefined);
   }
 
   /** Replaces what a cluster needs. */
@@ -59,45 +94,39 @@ export class SecretController {
   /** Guards a Secret at once, if it is there. */
   async guard(ref: SecretRef): Promise<void> {
     const secret = await this.secrets.look(ref);
-    if (secret && !isGuarded(secret)) await this.secrets.guard(ref, secret);
+    if (secret) await this.secrets.guard(secret);
     if (secret) await this.protect(secretPath(ref), secret);
   }
 
   /** Call this once every cluster's needs are known. Before that, a needed Secret may look unused. */
   async beginReleasing(): Promise<void> {
-    const listed = await this.secrets.list.read();
-    this.informed = true;
-    for (const path of [...listed.map(secretPath), ...this.users.keys()]) {
-      if (!this.users.get(path)?.size) this.queue.add(path);
-    }
+    const unwatched = await this.secrets.findUnwatched();
+    const paths = [...(this.postponed ?? []), ...unwatched.map(secretPath)];
+    this.postponed = undefined;
+    for (const path of paths) this.queue.add(path);
   }
 
-  changed(ref: SecretRef): void {
-    if (this.users.has(secretPath(ref))) this.queue.add(secretPath(ref));
-  }
-
-  /** Looks at the Secrets that no watch covers, one after the other, until `stop`. */
-  async poll(isWatched: (ref: SecretRef) => boolean): Promise<void> {
-    const { signal } = this.stopping;
-    const roundMs = clamp(this.graceMs, MIN_POLL_MS, MAX_POLL_MS);
-    const rest = (milliseconds: number): Promise<void> =>
-      sleep(milliseconds, undefined, { signal, ref: false }).catch(() => undefined);
-    while (!signal.aborted) {
-      const paths = [...this.users.keys()].filter((path) => !isWatched(parseRef(path)));
-      if (paths.length === 0) await rest(MIN_POLL_MS);
-      for (const path of paths) {
-        // A round can take hours, and a watch may begin meanwhile.
-        if (isWatched(parseRef(path))) continue;
-        await rest(roundMs / Math.min(paths.length, POLLS_A_GRACE));
-        // While a cluster is being deleted, its Secret is held whatever happens to it.
-        if (!this.isHeldForTeardown(path)) this.changed(parseRef(path));
-      }
-    }
+  /** A Secret with the label alone is left as it is: a replicator would only put the label back. */
+  changed(secret: KubeObject): void {
+    const path = pathOf(secret);
+    if (this.users.has(path)) this.queue.add(path);
+    // Most likely a copy. But another starter may have guarded it, for a cluster that we will soon see.
+    else if (this.secrets.holds(secret))
+      setTimeout(() => this.releaseIfUnknown(path), this.settings.grace).unref();
   }
 
   stop(): void {
-    this.stopping.abort();
+    this.watch.stop();
     this.queue.stop();
+  }
+
+  private releaseIfUnknown(path: string): void {
+    if (!this.users.has(path)) this.queue.add(path);
+  }
+
+  private mayRelease(path: string): boolean {
+    this.postponed?.add(path);
+    return this.postponed === undefined;
   }
 
   private isHeldForTeardown(path: string): boolean {
@@ -108,18 +137,21 @@ export class SecretController {
     const users = [...(this.users.get(path) ?? [])];
     const [cluster] = users.flatMap(([name, user]) => (user.protected ? [name] : [])).sort();
     // A Secret that another installation guards may serve a protected Cluster of that one.
-    const mayLift = this.informed && this.secrets.holds(secret);
-    if (cluster || mayLift) await this.secrets.protect(secret, cluster);
+    const isOursToLift =
+      this.secrets.holds(secret) && secret.metadata.annotations?.[PROTECTED_FOR_ANNOTATION];
+    if (cluster || (isOursToLift && this.mayRelease(path)))
+      await this.secrets.protect(secret, cluster);
   }
 
   private servesOnlyLiving(path: string): boolean {
-    return this.informed && Boolean(this.users.get(path)?.size) && !this.isHeldForTeardown(path);
+    const isNeeded = Boolean(this.users.get(path)?.size);
+    return isNeeded && !this.isHeldForTeardown(path) && this.mayRelease(path);
   }
 
   private async reconcile(path: string): Promise<number | undefined> {
     const ref = parseRef(path);
     if (!this.users.get(path)?.size) {
-      if (!this.informed) return;
+      if (!this.mayRelease(path)) return;
       this.users.delete(path);
       this.settled.delete(path);
       await this.secrets.release(ref);
@@ -129,20 +161,20 @@ export class SecretController {
 
     const secret = await this.secrets.look(ref);
 
-    // If it is created again, it should soon get the guard.
-    if (!secret) return clamp(this.graceMs, MIN_POLL_MS, 5 * MIN_POLL_MS);
+    // If it is created again, it has no label, and the watch does not show it.
+    if (!secret) return clamp(this.settings.grace, RETRY_MS, 5 * RETRY_MS);
+    // With Roles alone, a ClusterIdentity's Secret is in a namespace that we do not watch yet.
+    if (await this.watch.include(ref.namespace)) return 0;
 
+    await this.secrets.guard(secret);
     if (!isDeleting(secret)) {
-      if (!isGuarded(secret) || this.settled.get(path) !== secret.metadata.uid) {
-        await this.secrets.guard(ref, secret);
-        await this.secrets.removeCopy(ref);
-        this.settled.set(path, secret.metadata.uid);
-      }
+      if (this.settled.get(path) !== secret.metadata.uid) await this.secrets.removeCopy(ref);
+      this.settled.set(path, secret.metadata.uid);
       await this.protect(path, secret);
     } else if (isGuarded(secret) && this.servesOnlyLiving(path)) {
       // The timestamp is rounded down to a whole second.
       const deletedBy = Date.parse(secret.metadata.deletionTimestamp ?? '') + 1000;
-      const graceLeft = deletedBy + this.graceMs - Date.now();
+      const graceLeft = deletedBy + this.settings.grace - Date.now();
       if (graceLeft > 0) return graceLeft;
       await this.secrets.exchangeForCopy(ref);
       for (const cluster of this.users.get(path)?.keys() ?? []) await this.onDeleted(cluster, path);
@@ -150,7 +182,9 @@ export class SecretController {
         { secret: path },
         'copied and released, since its clusters are not being deleted',
       );
+      return RETRY_MS;
     }
-    return isDeleting(secret) && !this.isHeldForTeardown(path) ? MIN_POLL_MS : undefined;
+    // Nor does the watch show the end of a Secret that was deleted before it got the guard.
+    return isDeleting(secret) && !isGuarded(secret) ? RETRY_MS : undefined;
   }
 }

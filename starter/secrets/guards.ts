@@ -16,6 +16,7 @@ import { isGuarded } from '../../model/kube/guard.js';
 import { identityKey, type Identity } from '../../model/kube/identity.js';
 import { clusterNameOf } from '../../model/kube/membership.js';
 import {
+  GUARDED_LABEL,
   JANITOR,
   PREFIX,
   PROTECTED_FOR_ANNOTATION,
@@ -25,18 +26,24 @@ import {
   isDeleting,
   namespaceOf,
   pathOf,
+  type ClusterIdentity,
   type KubeObject,
   type Secret,
 } from '../../model/kube/objects.js';
 import { identitiesNeededBy } from '../../model/teardown/progress.js';
+import { parseRef } from '../../model/teardown/workflow.js';
 import { compact } from '../../model/util/collections.js';
 import { Guards } from '../guards.js';
-import { SecretList } from './list.js';
 
+const COPY_OF = `${PREFIX}copy-of`;
 const COPIED_UID = `${PREFIX}copy-of-uid`;
 
+function noneIfForbidden(error: unknown): never[] {
+  if (!hasStatus(error, 403)) throw error;
+  return [];
+}
+
 export class SecretGuards {
-  readonly list: SecretList;
   private readonly guards: Guards;
   private readonly records: Records;
   /** By a Secret's UID and resourceVersion, the call of `guard` that is under way. */
@@ -46,7 +53,6 @@ export class SecretGuards {
     private readonly kube: Kube,
     private readonly namespace: string,
   ) {
-    this.list = new SecretList(kube, namespace);
     this.guards = new Guards(kube, namespace);
     this.records = new Records(kube, namespace);
   }
@@ -59,22 +65,29 @@ export class SecretGuards {
     return { refs: uniqBy(compact(found), secretPath), areLocated: !found.includes(undefined) };
   }
 
-  /** A copy of a guarded Secret has the guard too, and is on no list. Only a person may list Secrets. */
-  async findGuarded(namespace: string | undefined): Promise<Identity[]> {
-    try {
-      const secrets = await this.kube.listMetadata(KINDS.secret, namespace);
-      return secrets
-        .filter((secret) => this.guards.holds(secret))
-        .map((secret) => ({
-          type: 'Secret',
-          namespace: namespaceOf(secret),
-          name: secret.metadata.name,
-          cloudName: '',
-        }));
-    } catch (error) {
-      if (hasStatus(error, 403)) return [];
-      throw error;
-    }
+  /** The Secrets with our guard, as far as we may list them. `undefined` stands for all namespaces. */
+  async findGuarded(namespaces: (string | undefined)[], selector?: string): Promise<SecretRef[]> {
+    const lists = await Promise.all(
+      namespaces.map((namespace) =>
+        this.kube.listMetadata(KINDS.secret, namespace, selector).catch(noneIfForbidden),
+      ),
+    );
+    const held = lists.flat().filter((secret) => this.guards.holds(secret));
+    return held.map(pathOf).map(parseRef);
+  }
+
+  /** What the namespaces in scope do not show: Secrets that are gone but for our copy, and the ClusterIdentities'. */
+  async findUnwatched(): Promise<SecretRef[]> {
+    const identities = await this.kube
+      .list<ClusterIdentity>(KINDS.clusterIdentity)
+      .catch(noneIfForbidden);
+    const namespaces = compact(identities.map(({ spec }) => spec?.secretRef?.namespace));
+    return [...(await this.findCopied()), ...(await this.findGuarded(namespaces, GUARDED_LABEL))];
+  }
+
+  private async findCopied(): Promise<SecretRef[]> {
+    const own = await this.kube.listMetadata(KINDS.secret, this.namespace).catch(noneIfForbidden);
+    return compact(own.map(({ metadata }) => metadata.annotations?.[COPY_OF])).map(parseRef);
   }
 
   holds(secret: KubeObject): boolean {
@@ -86,18 +99,22 @@ export class SecretGuards {
   }
 
   /** A new cluster and its Secret are reconciled at once. Both ask for this, and share one write. */
-  guard(ref: SecretRef, secret: KubeObject): Promise<void> {
+  guard(secret: KubeObject): Promise<void> {
     const key = `${secret.metadata.uid}/${secret.metadata.resourceVersion}`;
     const guarded =
-      this.guarding.get(key) ??
-      this.listAndGuard(ref, secret).finally(() => this.guarding.delete(key));
+      this.guarding.get(key) ?? this.guardAndLabel(secret).finally(() => this.guarding.delete(key));
     this.guarding.set(key, guarded);
     return guarded;
   }
 
-  private async listAndGuard(ref: SecretRef, secret: KubeObject): Promise<void> {
-    if (!(await this.list.has(ref)) || !isGuarded(secret)) await this.list.set(ref, true);
-    await this.guards.add(secret);
+  /** A new guard brings the label with it. An older one may have lost it. */
+  private async guardAndLabel(secret: KubeObject): Promise<void> {
+    const { labels, resourceVersion } = secret.metadata;
+    if (!isGuarded(secret)) await this.guards.add(secret);
+    else if (labels?.[GUARDED_LABEL] === undefined)
+      await this.kube.patch(secret, {
+        metadata: { resourceVersion, labels: { [GUARDED_LABEL]: 'true' } },
+      });
   }
 
   /** Tells the admission policy which protected Cluster uses the Secret, if any does. */
@@ -119,12 +136,12 @@ export class SecretGuards {
     const copy = await this.look({ namespace: this.namespace, name: copyName(ref) });
     // Another starter may have released the Secret meanwhile, and then its copy is all there is.
     if (copy?.metadata.annotations?.[COPIED_UID] !== uid) {
-      if (copy) await this.kube.delete(copy);
+      if (copy) await this.records.deleteOwn(copy);
       await this.records.createOwn(KINDS.secret, {
         metadata: {
           name: copyName(ref),
           annotations: {
-            [`${PREFIX}copy-of`]: secretPath(ref),
+            [COPY_OF]: secretPath(ref),
             [COPIED_UID]: uid,
             [JANITOR.credentialPolicy]: annotations?.[JANITOR.credentialPolicy],
           },
@@ -137,13 +154,12 @@ export class SecretGuards {
 
   async removeCopy(ref: SecretRef): Promise<void> {
     const copy = await this.look({ namespace: this.namespace, name: copyName(ref) });
-    if (copy) await this.kube.delete(copy);
+    if (copy) await this.records.deleteOwn(copy);
   }
 
   async release(ref: SecretRef): Promise<void> {
     await this.guards.drop(await this.look(ref));
     await this.removeCopy(ref);
-    await this.list.set(ref, false);
   }
 
   /**
@@ -155,10 +171,10 @@ export class SecretGuards {
     leaving: KubeObject[] = [],
     endedUids: string[] = [],
   ): Promise<SecretRef[]> {
-    const listed = (await this.list.read()).map(secretPath);
+    const copied = (await this.findCopied()).map(secretPath);
     const held: SecretRef[] = [];
     for (const ref of (await this.locate(identities)).refs) {
-      if (listed.includes(secretPath(ref)) || this.guards.holds(await this.look(ref)))
+      if (copied.includes(secretPath(ref)) || this.guards.holds(await this.look(ref)))
         held.push(ref);
     }
     if (held.length === 0) return [];

@@ -28,7 +28,7 @@ async function reactionSeconds({ kube, client }: Bed, cluster: any) {
 export const starter: Benchmark = (runs) =>
   withBed((bed) =>
     withCloud(async (project, cloud) => {
-      const fleet = await addLivingFleet(bed, project, CLUSTERS + 2 * runs * DELETIONS);
+      const fleet = await addLivingFleet(bed, project, CLUSTERS + runs * DELETIONS);
       const proxy = await WatchProxy.open(bed.kube.access);
       const recordNamespace = fresh('records');
 
@@ -44,12 +44,11 @@ export const starter: Benchmark = (runs) =>
         });
       }
 
-      async function measure(watchSecrets: boolean) {
+      async function measure() {
         const product = bed.install({
           allNamespaces: true,
           grace: undefined,
           recordNamespace,
-          watchSecrets,
         });
         product.env.KUBECONFIG = proxy.kubeconfig();
         proxy.reset();
@@ -63,7 +62,6 @@ export const starter: Benchmark = (runs) =>
         const kindOf = (request: string) => request.replace(/living-\d+|\?.*/g, '');
         console.error('Requests at rest:', countBy(proxy.requests, kindOf));
 
-        // Not the first ones: a deleted cluster's Secret is not polled, so the next run would count too few.
         const deleted = fleet.splice(CLUSTERS / 2, DELETIONS);
         const reactions = [];
         for (const cluster of deleted) reactions.push(await reactionSeconds(bed, cluster));
@@ -72,13 +70,10 @@ export const starter: Benchmark = (runs) =>
         assert(!cloud.calls.some(({ caller }) => caller === 'product'), 'It called the cloud.');
         return { megabytes, requests, startUp, slowest: Math.max(...reactions) };
       }
-      const results = await medians(runs, {
-        'the starter': () => measure(false),
-        'the starter with watchSecrets': () => measure(true),
-      });
+      const results = await medians(runs, { 'the starter': measure });
       await proxy.close();
-      return results.flatMap(({ megabytes, requests, slowest }, index) => {
-        const name = `Starter with 10,000 clusters${index ? ' and `watchSecrets`' : ''}`;
+      return results.flatMap(({ megabytes, requests, slowest }) => {
+        const name = 'Starter with 10,000 clusters';
         return [
           { measure: `${name}: memory`, ours: megabytes, unit: 'MB', target: 500 },
           { measure: `${name}: requests at rest`, ours: requests, unit: 'a minute', target: 59 },

@@ -1,6 +1,7 @@
 // "Who else uses this?" from a watch must be as safe as from a listing, whatever the watch does.
-import { FleetReader } from '../../clients/kubernetes/fleet.js';
-import { MIN_OBJECTS } from '../../clients/kubernetes/watched-kind.js';
+import { Cache } from '../../clients/kubernetes/cache.js';
+import { FleetReader, MIN_OBJECTS } from '../../clients/kubernetes/fleet.js';
+import { createLogger } from '../../clients/telemetry/log.js';
 import { NO_MEMBERS } from '../../model/kube/objects.js';
 import { settingsSchema } from '../../model/settings/settings.js';
 import { startControlPlane, type ControlPlane } from '../support/control-plane.js';
@@ -16,7 +17,7 @@ let simulator: Simulator;
 let project: Project;
 let proxy: WatchProxy;
 let reader: FleetReader;
-let watch: ReturnType<FleetReader['watch']>;
+let cache: Cache;
 let ours: TestCluster;
 
 const build = (name: string) =>
@@ -32,9 +33,10 @@ afterAll(() => Promise.all([plane.stop(), simulator.close()]));
 
 beforeEach(async () => {
   proxy = await WatchProxy.open(plane.kube.access);
-  reader = new FleetReader(Kube.connect({ kubeconfig: proxy.kubeconfig() }));
-  watch = reader.watch();
-  await watch.synced;
+  const kube = Kube.connect({ kubeconfig: proxy.kubeconfig() });
+  cache = new Cache(kube, createLogger('error'), []);
+  reader = new FleetReader(kube, cache);
+  await cache.start();
   // A first look may still be a listing.
   await eventually('the watches to serve', async () => {
     proxy.reset();
@@ -43,7 +45,7 @@ beforeEach(async () => {
   });
 });
 afterEach(() => {
-  watch.stop();
+  cache.stop();
   return proxy.close();
 });
 
@@ -81,6 +83,18 @@ test('a healthy watch shows a cluster that was made a moment ago, with no listin
   expect(await seen(other)).toEqual(['healthy', 3]);
   expect(await seen(ours)).toEqual([undefined, 0]);
   expect(proxy.fleetListings).toEqual([]);
+});
+
+test('an answer that need not be fresh follows the watch, and costs no request', async () => {
+  const other = await build('unhurried');
+  proxy.reset();
+
+  await eventually('the cluster to show', async () => {
+    const [name, machines] = await seen(other, { fresh: false });
+    return name === 'unhurried' && machines === 3;
+  });
+
+  expect(proxy.requests).toEqual([]);
 });
 
 test('a watch that lags is waited for', async () => {

@@ -1,8 +1,9 @@
 // The guard on a credentials Secret, on a real API server.
 import { jest } from '@jest/globals';
+import { KINDS } from '../../clients/kubernetes/discovery.js';
+import { Informer } from '../../clients/kubernetes/informer.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
-import { createLogger } from '../../clients/telemetry/log.js';
-import { SecretController } from '../../starter/secrets/controller.js';
+import { Records } from '../../records/store.js';
 import { SecretGuards } from '../../starter/secrets/guards.js';
 import { eventually } from '../support/eventually.js';
 import { ref } from '../support/kube.js';
@@ -17,25 +18,47 @@ test('two callers that guard one Secret at once do not conflict', async () => {
   const secret = await admin.create(ref('Secret', path.namespace, path.name));
   const unguarded = (await guards.look(path))!;
 
-  await Promise.all([guards.guard(path, unguarded), guards.guard(path, unguarded)]);
+  await Promise.all([guards.guard(unguarded), guards.guard(unguarded)]);
 
   expect((await admin.get(secret))!.metadata.finalizers).toEqual(['capo-teardown.io/guard']);
-  expect(await guards.list.read()).toEqual([path]);
+  expect(await guards.findGuarded(['default'], 'guard.capo-teardown.io/guarded')).toEqual([path]);
 });
 
-test('polling stops as soon as a watch covers the Secrets', async () => {
-  const kube = Kube.connect({ kubeconfig: sharedServers().kube.access.kubeconfig });
-  const guards = new SecretGuards(kube, unique('records'));
-  const controller = new SecretController(guards, 0, createLogger('error'), async () => {});
-  const refs = Array.from({ length: 20 }, () => ({ namespace: 'default', name: unique('absent') }));
-  controller.require('default/shop', { refs, deleting: false, protected: false });
-  const polled = jest.spyOn(controller, 'changed');
-  const isWatched = jest.fn(() => polled.mock.calls.length > 0);
+test("neither the listing nor the watch is sent a Secret's content", async () => {
+  const { kube: admin } = sharedServers();
+  const namespace = unique('secrets');
+  await admin.ensureNamespace(namespace);
+  const create = (name: string) =>
+    admin.create({ ...ref('Secret', namespace, name), stringData: { password: 'x' } });
+  await create('listed');
+  const onChange = jest.fn<(secret: object) => void>();
+  const informer = new Informer(Kube.connect({ kubeconfig: admin.access.kubeconfig }), {
+    kind: KINDS.secret,
+    namespace,
+    onlyMetadata: true,
+    slim: (secret) => secret,
+    onChange,
+    onDelete() {},
+    onError() {},
+  });
 
-  const polling = controller.poll(isWatched);
-  await eventually('a later round', () => isWatched.mock.calls.length > 3 * refs.length);
-  controller.stop();
-  await polling;
+  await informer.start();
+  await create('watched');
+  await eventually('both Secrets', () => onChange.mock.calls.length === 2);
+  informer.stop();
 
-  expect(polled).toHaveBeenCalledTimes(1);
+  for (const [secret] of onChange.mock.calls)
+    expect(Object.keys(secret).sort()).toEqual(['apiVersion', 'kind', 'metadata']);
+});
+
+test('the starter can delete nothing outside the record namespace', async () => {
+  const { kube: admin } = sharedServers();
+  const kube = Kube.connect({ kubeconfig: admin.access.kubeconfig });
+  const secret = await admin.create(ref('Secret', 'default', unique('tenants')));
+
+  await expect(new Records(kube, 'records').deleteOwn(secret as any)).rejects.toThrow(
+    'is not in the record namespace',
+  );
+
+  expect(await admin.get(secret)).toEqual(secret);
 });

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, stringify, parseAllDocuments } from 'yaml';
 import { loadSettings } from '../../cli/settings.js';
-import { SETTING_NAMES } from '../../model/settings/settings.js';
+import { REMOVED_SETTINGS, SETTING_NAMES } from '../../model/settings/settings.js';
 import { CHART, helm, render } from '../support/chart.js';
 import { unique } from '../support/scene.js';
 import { sharedServers } from '../support/shared-servers.js';
@@ -53,13 +53,16 @@ test('the chart passes lint, and has the version and the settings of the product
   expect(read(CHART, 'Chart.yaml')).toMatchObject({ version, appVersion: version });
   const { properties } = read(CHART, 'values.schema.json').properties.settings;
   const setByTheChart = ['recordNamespace', 'httpAddress'];
-  expect([...Object.keys(properties), ...setByTheChart].sort()).toEqual(SETTING_NAMES.toSorted());
+  expect([...Object.keys(properties), ...setByTheChart].sort()).toEqual(
+    [...SETTING_NAMES, ...Object.keys(REMOVED_SETTINGS)].sort(),
+  );
 });
 
 test.each([
   ['Say which clusters to guard', {}],
   ['image.repository', { settings, image: { repository: '' } }],
   ['blokedAfter', { settings: { ...settings, blokedAfter: '1m' } }],
+  ['no longer a setting. Remove it', { settings: { ...settings, watchSecrets: false } }],
   ['grace', { settings: { ...settings, grace: 30 } }],
   ['must be a label selector', { settings: { ...settings, protectSelector: 'env="prod"' } }],
   ['worker.keda needs temporal.address', { settings, worker: { keda: on } }],
@@ -100,6 +103,18 @@ test.each([
   expect(new Set(ports.map((it) => `:${it.containerPort}`))).toEqual(
     new Set([parse(file).httpAddress]),
   );
+});
+
+test('a pod that is not ready is still scraped, and is not restarted', async () => {
+  const objects: any[] = await render('outage', { settings });
+  const specOf = (kind: string) => objects.find((it) => it.kind === kind).spec;
+
+  expect(specOf('Service').publishNotReadyAddresses).toBe(true);
+  expect(specOf('Deployment').template.spec.containers[0]).toMatchObject({
+    startupProbe: { httpGet: { path: '/healthz' } },
+    livenessProbe: { httpGet: { path: '/healthz' } },
+    readinessProbe: { httpGet: { path: '/readyz' } },
+  });
 });
 
 test("KEDA watches the workers' own queue, with their credentials", async () => {

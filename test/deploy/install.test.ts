@@ -94,7 +94,7 @@ scenario(
     });
 
     await release.apply(values({ caSecret: 'authority' }));
-    await expect(release.start('capo-teardown-starter')).rejects.toThrow(
+    await expect(release.start('capo-teardown-worker')).rejects.toThrow(
       `Cannot reach Temporal at ${gateway.address}`,
     );
     product.daemons.pop();

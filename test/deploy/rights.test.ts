@@ -1,7 +1,7 @@
 // What the chart's roles allow, as the API server sees it.
 import { expectGone } from '../support/assertions.js';
 import { grantChartRights, render, SERVICE_ACCOUNT, type Values } from '../support/chart.js';
-import { guardsOn } from '../support/guards.js';
+import { expectGuard, guardsOn } from '../support/guards.js';
 import { entryFor } from '../support/product.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
 import { addCsiVolume, writeSecret } from '../support/world/index.js';
@@ -25,19 +25,19 @@ async function rightsUnder({ kube }: Stage, values: Values) {
 }
 
 scenario(
-  'Secrets are never listed, and deleted only by opt-in; Clusters never are',
+  'Secrets are listed only in scope, and deleted only by opt-in; Clusters never are',
   async (stage) => {
     const { namespace } = stage;
     const capi = 'cluster.x-k8s.io';
     const wide = await rightsUnder(stage, { settings: { allNamespaces: true } });
-    expect(await wide('secrets', namespace)).toBe('get,patch');
+    expect(await wide('secrets', namespace)).toBe('get,list,watch,patch');
     expect(await wide('clusters', namespace, capi)).toBe('get,list,watch,patch');
     expect(await wide('configmaps', namespace)).toBe('create');
 
     const settings = { namespaces: [namespace] };
     const rbac = { deleteSecrets: true, readAllClusters: true };
     const narrow = await rightsUnder(stage, { settings, rbac });
-    expect(await narrow('secrets', namespace)).toBe('get,patch,delete');
+    expect(await narrow('secrets', namespace)).toBe('get,list,watch,patch,delete');
     expect(await narrow('secrets', 'kube-system')).toBe('');
     expect(await narrow('machines', 'kube-system', capi)).toBe('get,list,watch');
 
@@ -96,6 +96,9 @@ scenario(
     await kube.patch(built.cluster, { metadata: { labels: product.labels } });
     const cluster = { ...built, secret };
     await product.guarded(cluster);
+    // Only a watch in that namespace can show this.
+    await kube.patch(secret, { metadata: { labels: null, finalizers: null } });
+    await expectGuard(product, secret, true);
 
     await cluster.delete();
 

@@ -5,8 +5,8 @@ import { freePort, scratchFolder } from '../support/processes.js';
 import { Installation, type InstallationOptions } from '../support/product.js';
 import { sharedServers } from '../support/shared-servers.js';
 
-/** The last word of a `run` that must refuse to start. */
-async function refusal({ settings, ...options }: Partial<InstallationOptions>) {
+/** The last word of a daemon that must refuse to start. */
+async function refusal({ settings, ...options }: Partial<InstallationOptions>, role = 'run') {
   const { kube, temporal } = sharedServers();
   const product = new Installation({
     kube,
@@ -14,7 +14,7 @@ async function refusal({ settings, ...options }: Partial<InstallationOptions>) {
     settings: { namespaces: ['nobody'], ...settings },
     ...options,
   });
-  const { code, stdout, stderr } = await product.run('run').finally(() => product.stop());
+  const { code, stdout, stderr } = await product.run(role).finally(() => product.stop());
 
   expect([1, 2]).toContain(code);
   expect(stdout).toBe('');
@@ -35,12 +35,15 @@ test.concurrent('a Kubernetes without Cluster API is named', async () => {
   expect(await refusal({ kube }).finally(stop)).toMatch(/Cluster API|cluster\.x-k8s\.io/);
 });
 
-test.concurrent('a Temporal that does not answer is named, with its address', async () => {
-  const temporalAddress = `127.0.0.1:${await freePort()}`;
-  const message = await refusal({ temporalAddress });
-  expect(message).toContain('Temporal');
-  expect(message).toContain(temporalAddress);
-});
+test.concurrent(
+  'a worker alone names a Temporal that does not answer, with its address',
+  async () => {
+    const temporalAddress = `127.0.0.1:${await freePort()}`;
+    const message = await refusal({ temporalAddress }, 'worker');
+    expect(message).toContain('Temporal');
+    expect(message).toContain(temporalAddress);
+  },
+);
 
 test.concurrent('a misspelt setting is named', async () => {
   expect(await refusal({ settings: { blokedAfter: '1m' } })).toContain('blokedAfter');

@@ -1,7 +1,7 @@
 // Many teardowns side by side, each in a cloud with a fault schedule of its own.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { MIN_OBJECTS } from '../../clients/kubernetes/watched-kind.js';
+import { MIN_OBJECTS } from '../../clients/kubernetes/fleet.js';
 import { freePort } from '../support/processes.js';
 import type { Product } from '../support/scene.js';
 import { startSimulator } from '../support/simulator/index.js';

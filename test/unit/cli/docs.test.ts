@@ -1,7 +1,7 @@
 // The reference pages keep up with the code.
 import { readFileSync } from 'node:fs';
 import { createProgram } from '../../../cli/program.js';
-import { SETTING_NAMES } from '../../../model/settings/settings.js';
+import { REMOVED_SETTINGS, SETTING_NAMES } from '../../../model/settings/settings.js';
 import { CLUSTER_STEPS, STEPS } from '../../../model/teardown/steps.js';
 import { CAUSES } from '../../../model/teardown/waits.js';
 import { kebabCase } from '../../../model/util/text.js';
@@ -27,11 +27,13 @@ test('the runbook has a section for each cause of a blocker, and for no other', 
 test('commands.md has a section for each command, which names its flags', () => {
   const sections = sectionsOf('commands');
   const settingFlags = SETTING_NAMES.map((name) => `--${kebabCase(name)}`);
+  const removedFlags = Object.keys(REMOVED_SETTINGS).map((name) => `--${kebabCase(name)}`);
   const missing = [program, ...program.commands].flatMap((command) => {
     const heading = command === program ? 'Flags of every command' : command.name();
     const text = sections.get(heading);
     if (!text) return [heading];
     return command.options
+      .filter(({ long }) => !removedFlags.includes(long!))
       .filter(({ long, helpGroupHeading }) => !helpGroupHeading || !settingFlags.includes(long!))
       .filter(({ long }) => !new RegExp(`\`${long}[\` ]`).test(text))
       .map(({ long }) => `${heading} ${long}`);

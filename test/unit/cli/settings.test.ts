@@ -41,6 +41,16 @@ test.each([
   });
 });
 
+test.each([
+  ['watchSecrets in', { file: 'watchSecrets: false' }],
+  ['CAPO_TEARDOWN_WATCH_SECRETS', { env: { CAPO_TEARDOWN_WATCH_SECRETS: 'true' } }],
+  ['--watch-secrets', { args: ['--watch-secrets'] }],
+  ['--watch-secrets', { args: ['--watch-secrets=false'] }],
+])('%s is refused with the step to upgrade', (source, given) => {
+  expect(() => load(given)).toThrow(UsageError);
+  expect(() => load(given)).toThrow(new RegExp(`^${source}.* Remove it.*list and watch`));
+});
+
 test('a flag beats a variable, which beats the file', () => {
   const settings = load({
     file: 'grace: 1s\nblockedAfter: 1s\nrecordRetention: 1s\nobserve: yes\nvolumes: delete',
@@ -111,10 +121,10 @@ test('settings that are read again, but have not changed, stay the same object',
   const settings = liveSettings({ config }, (message) => complaints.push(message));
   const before = settings();
 
-  const now = jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_000);
+  const now = jest.spyOn(performance, 'now').mockReturnValue(performance.now() + 60_000);
   const after = settings();
   writeFileSync(config, 'namespaces: [a, b]');
-  now.mockReturnValue(Date.now() + 60_000);
+  now.mockReturnValue(performance.now() + 60_000);
   const edited = settings();
   now.mockRestore();
 

@@ -57,6 +57,14 @@ groups:
           summary: The starter has lost its watch on {{ $labels.kind }} objects
           description: New clusters go unguarded, and deleted ones wait. Look for "watch broken" in the starter's log.
 
+      - alert: CapoTeardownTemporalDown
+        expr: min by (server) (capo_teardown_temporal_up) == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: The {{ $labels.server }} Temporal server does not work
+          description: Clusters are still guarded, but every teardown waits. To see the cause, run `capo-teardown doctor`.
+
       - alert: CapoTeardownStarterMissing
         expr: absent(capo_teardown_clusters)
         for: 10m

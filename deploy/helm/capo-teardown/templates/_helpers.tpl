@@ -34,6 +34,9 @@ metadata:
 {{- if not (or $settings.namespaces $settings.selector $settings.allNamespaces) }}
 {{- fail "Say which clusters to guard, with settings.namespaces, settings.selector or settings.allNamespaces." }}
 {{- end }}
+{{- if hasKey $settings "watchSecrets" }}
+{{- fail "settings.watchSecrets is no longer a setting. Remove it. Secrets are now always watched, and the chart grants list and watch on them." }}
+{{- end }}
 {{- toYaml (merge (dict "recordNamespace" .Release.Namespace "httpAddress" ":8080") $settings) }}
 {{- end }}
 

@@ -77,8 +77,9 @@ spec:
       {{- if not .hook }}
       ports:
         - { name: http, containerPort: 8080 }
+      # /readyz fails while Temporal is down, and a restart would only stop the guarding.
       startupProbe:
-        httpGet: { path: /readyz, port: http }
+        httpGet: { path: /healthz, port: http }
         periodSeconds: 3
         timeoutSeconds: 3
         failureThreshold: 100

@@ -83,11 +83,11 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
 {{- include "capo-teardown.rules.readClusters" . }}
 - apiGroups: ['']
   resources: [secrets]
-  verbs: [get{{ if .Values.settings.watchSecrets }}, list, watch{{ end }}]
+  verbs: [get]
 {{- if not .Values.settings.observe }}
 - apiGroups: ['']
   resources: [secrets]
-  verbs: [patch{{ if .Values.rbac.deleteSecrets }}, delete{{ end }}]
+  verbs: [list, watch, patch{{ if .Values.rbac.deleteSecrets }}, delete{{ end }}]
 # Only a person deletes a Cluster.
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters]
@@ -139,7 +139,7 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
 # The copies of Secrets that were deleted while their clusters live.
 - apiGroups: ['']
   resources: [secrets]
-  verbs: [get{{ if not .Values.settings.observe }}, create, delete{{ end }}]
+  verbs: [get{{ if not .Values.settings.observe }}, list, create, delete{{ end }}]
 {{- if not .Values.settings.observe }}
 # The Lease that shows that the starter is running.
 - apiGroups: [coordination.k8s.io]
@@ -205,7 +205,7 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
   verbs: [list]
 - apiGroups: ['']
   resources: [secrets]
-  verbs: [get, patch]
+  verbs: [get, list, patch]
 {{- end }}
 
 {{- define "capo-teardown.rules.unguardRecords" }}
@@ -214,5 +214,5 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
   verbs: [get, list, patch]
 - apiGroups: ['']
   resources: [secrets]
-  verbs: [get, delete]
+  verbs: [get, list, delete]
 {{- end }}

@@ -3,6 +3,8 @@ kind: Service
 {{ include "capo-teardown.metadata" (dict "root" . "name" "capo-teardown-metrics") }}
 spec:
   clusterIP: None
+  # A pod is not ready while Temporal is down, and its metrics must say so.
+  publishNotReadyAddresses: true
   selector: {{- include "capo-teardown.selector" . | nindent 4 }}
   ports:
     - { name: http, port: 8080, targetPort: http }

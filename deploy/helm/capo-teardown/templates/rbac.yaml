@@ -7,7 +7,7 @@ kind: ServiceAccount
 
 {{- include "capo-teardown.grant" (merge (dict "purpose" "clusters" "namespaces" $namespaces "rules" (include "capo-teardown.rules.clusters" .)) $us) }}
 {{- include "capo-teardown.grant" (merge (dict "purpose" "records" "namespaces" $own "rules" (include "capo-teardown.rules.records" .)) $us) }}
-{{- include "capo-teardown.grantIdentities" (merge (dict "prefix" "" "secretVerbs" (ternary (list "get" "patch") (list "get") (not .Values.settings.observe))) $us) }}
+{{- include "capo-teardown.grantIdentities" (merge (dict "prefix" "" "secretVerbs" (ternary (list "get" "list" "watch" "patch") (list "get") (not .Values.settings.observe))) $us) }}
 
 {{- if and $namespaces .Values.rbac.readAllClusters }}
 {{- include "capo-teardown.grant" (merge (dict "purpose" "other-clusters" "rules" (include "capo-teardown.rules.otherClusters" .)) $us) }}

@@ -28,5 +28,5 @@ kind: ServiceAccount
 {{ include "capo-teardown.metadata" (dict "root" . "name" $account "annotations" $annotations) }}
 {{- include "capo-teardown.grant" (merge (dict "purpose" "unguard-clusters" "namespaces" .Values.settings.namespaces "rules" (include "capo-teardown.rules.unguardClusters" .)) $hook) }}
 {{- include "capo-teardown.grant" (merge (dict "purpose" "unguard-records" "namespaces" (list .Release.Namespace) "rules" (include "capo-teardown.rules.unguardRecords" .)) $hook) }}
-{{- include "capo-teardown.grantIdentities" (merge (dict "prefix" "unguard-" "secretVerbs" (list "get" "patch")) $hook) }}
+{{- include "capo-teardown.grantIdentities" (merge (dict "prefix" "unguard-" "secretVerbs" (list "get" "list" "patch")) $hook) }}
 {{- end }}

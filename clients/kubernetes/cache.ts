@@ -1,16 +1,18 @@
+import { EventEmitter } from 'node:events';
 import { uniqBy } from 'es-toolkit/array';
-import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
-import { KINDS } from '../clients/kubernetes/discovery.js';
-import { hasStatus } from '../clients/kubernetes/errors.js';
-import { Indexer } from '../clients/kubernetes/indexer.js';
-import { Informer } from '../clients/kubernetes/informer.js';
-import type { Kube } from '../clients/kubernetes/kube.js';
-import type { Logger } from '../clients/telemetry/log.js';
-import { clusterNameOf } from '../model/kube/membership.js';
-import { namespaceOf, type Cluster, type KubeObject } from '../model/kube/objects.js';
-import { refOf, type ClusterRef } from '../model/teardown/workflow.js';
-import { messageOf } from '../model/util/errors.js';
-import { slim } from '../clients/kubernetes/slim.js';
+import { clusterNameOf } from '../../model/kube/membership.js';
+import { WATCH_CHECK_ANNOTATION } from '../../model/kube/names.js';
+import { namespaceOf, type Cluster, type KubeObject } from '../../model/kube/objects.js';
+import { refOf, type ClusterRef } from '../../model/teardown/workflow.js';
+import { messageOf } from '../../model/util/errors.js';
+import type { Logger } from '../telemetry/log.js';
+import type { ObjectSource } from './cluster-objects.js';
+import { KINDS, type GroupKind } from './discovery.js';
+import { Indexer } from './indexer.js';
+import type { Informer } from './informer.js';
+import type { Kube } from './kube.js';
+import { slim } from './slim.js';
+import { WideInformer } from './wide-informer.js';
 
 const WATCHED = [
   KINDS.cluster,
@@ -34,41 +36,42 @@ export interface CacheListener {
   fleetChanged?(): void;
 }
 
-/** The management cluster's objects, kept current by watches. */
+/** The management cluster's objects, kept current by watches. The starter and the worker share it. */
 export class Cache {
   readonly objects = new Indexer();
-  readonly informers: Informer<KubeObject>[];
+  /** Emits the value of each watch check that arrives. */
+  readonly checks = new EventEmitter();
+  private readonly watches = new Map<GroupKind, WideInformer<KubeObject>>();
   /** By Cluster UID, the objects that went a moment ago. */
   private readonly departed = new Map<string, Set<KubeObject>>();
   private listener?: CacheListener;
 
-  /** With no namespaces, it watches all. */
+  /** It watches all namespaces if it may, and otherwise the given ones. */
   constructor(kube: Kube, log: Logger, namespaces: string[]) {
-    this.informers = (namespaces.length > 0 ? namespaces : [undefined]).flatMap((namespace) =>
-      WATCHED.map(
-        (kind) =>
-          new Informer(kube, {
-            kind,
-            namespace,
-            slim,
-            onChange: (object) => this.change(object),
-            onDelete: (object) => this.delete(object),
-            onError: (error) =>
-              this.listener &&
-              log.warn({ kind: kind.kind, error: messageOf(error) }, 'watch broken'),
-          }),
-      ),
-    );
+    for (const kind of WATCHED) {
+      const options = {
+        kind,
+        slim,
+        onChange: (object: KubeObject) => this.change(object),
+        onDelete: (object: KubeObject) => this.delete(object),
+        onError: (error: unknown) =>
+          this.listener && log.warn({ kind: kind.kind, error: messageOf(error) }, 'watch broken'),
+      };
+      this.watches.set(kind, new WideInformer(kube, options, namespaces));
+    }
   }
 
-  async fill(): Promise<void> {
-    // A namespace may have been deleted with our Role in it. Its informers keep trying.
-    const started = this.informers.map((informer) =>
-      informer.start().catch((error: unknown) => {
-        if (!hasStatus(error, 403) || this.informers.length === WATCHED.length) throw error;
-      }),
-    );
-    await Promise.all(started);
+  get informers(): Informer<KubeObject>[] {
+    return [...this.watches.values()].flatMap(({ informers }) => informers);
+  }
+
+  /** Resolves once it is full. After a failure it keeps trying. */
+  async start(): Promise<void> {
+    await Promise.all([...this.watches.values()].map((watch) => watch.start()));
+  }
+
+  isWatching(kind: GroupKind, namespace?: string): boolean {
+    return this.watches.get(kind)?.isWatching(namespace) ?? false;
   }
 
   /** Calls the listener for every existing cluster, and then for each change. Returns those clusters. */
@@ -112,6 +115,8 @@ export class Cache {
 
   private change(object: KubeObject): void {
     this.objects.put(object);
+    const check = object.metadata.annotations?.[WATCH_CHECK_ANNOTATION];
+    if (check) this.checks.emit(`seen ${check}`);
     if (isOfFleet(object)) this.listener?.fleetChanged?.();
     if (this.listener) for (const ref of this.concernedBy(object)) this.listener.changed(ref);
   }
