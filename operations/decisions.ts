@@ -1,6 +1,6 @@
 // The decisions that `resolve` and `start` both take.
 import type { StoredRecord } from '../records/store.js';
-import { isInForce, refusalOf } from '../model/teardown/decisions.js';
+import { refusalOf } from '../model/teardown/decisions.js';
 import { decide } from '../model/teardown/progress.js';
 import type { Decision, TeardownRecord } from '../model/teardown/record.js';
 import { compact } from '../model/util/collections.js';
@@ -26,9 +26,6 @@ export const askedIn = (overrides: Overrides): Asked[] => [
 
 export const toDecisions = (management: Management, asked: Asked[]): Promise<Decision[]> =>
   Promise.all(asked.map(({ action, ...about }) => management.decision(action, about)));
-
-export const newTo = (record: TeardownRecord, overrides: Decision[]): Decision[] =>
-  overrides.filter((override) => !isInForce(record, override));
 
 export function checkDecisions(record: TeardownRecord, decisions: Decision[]): void {
   const refusal = decisions.map((decision) => refusalOf(record, decision)).find(Boolean);

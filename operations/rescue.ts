@@ -30,6 +30,8 @@ export interface Foreground {
   progress: () => (record: TeardownRecord) => void;
 }
 
+export type InForeground = <T>(work: (foreground: Foreground) => Promise<T>) => Promise<T>;
+
 const HOLD_MS = 60_000;
 
 const inFuture = (milliseconds: number): string =>
@@ -60,91 +62,89 @@ export async function recordStart(
   return started.record;
 }
 
-async function ownTemporal(
-  { report: { say } }: Management,
-  uid: string,
-  foreground: Foreground,
-): Promise<TemporalAccess> {
-  const database = foreground.databasePath(`start-${uid}`);
-  const { access, ui } = foreground.own(await startEmbeddedTemporal(database, say));
-  say(`Started an embedded Temporal server, with its UI at ${ui} and its history in ${database}.`);
-  return access;
-}
+/** Follows teardowns to their end. Once it has a worker, it also does the starter's work for them. */
+export class Rescue {
+  private workflows?: Workflows;
+  private readonly held = new Set<string>();
 
-/** Undefined if another `start` on this machine is already running the teardown. */
-export async function startOwnWorker(
-  management: Management,
-  dependencies: Dependencies,
-  onlyUids: string[],
-  foreground: Foreground,
-): Promise<Workflows | undefined> {
-  try {
-    const [temporal, { startWorker }] = await Promise.all([
-      configuredTemporal() ?? ownTemporal(management, onlyUids[0] ?? '', foreground),
-      import('../worker/worker.js'),
-    ]);
-    // On a shared queue, this worker and an installation's would take each other's tasks.
-    const taskQueue = `${management.settings.taskQueue}-start-${onlyUids[0] ?? ''}`;
-    const currentSettings = (): Settings => ({ ...dependencies.currentSettings(), taskQueue });
-    const workflows = new Workflows(await connectClient(temporal), taskQueue);
-    foreground.own(await startWorker({ ...dependencies, currentSettings, onlyUids }, temporal));
-    return workflows;
-  } catch (error) {
-    if (!(error instanceof DatabaseInUse)) throw error;
-    management.report.say(
-      'Another `start` on this machine is running this teardown. Showing its progress.',
-    );
-    return undefined;
-  }
-}
+  constructor(
+    private readonly management: Management,
+    private readonly foreground: Foreground,
+  ) {}
 
-/** Keeps an installation away from this teardown until the command ends, or for a minute if it is killed. */
-export async function holdRecord(
-  { records }: Management,
-  { uid }: TeardownRecord,
-  foreground: Foreground,
-): Promise<void> {
-  async function holdFor(milliseconds: number): Promise<void> {
-    const stored = await records.get(uid);
-    const until = inFuture(milliseconds);
-    if (stored) await records.update(stored, (draft) => void (draft.heldByStartUntil = until));
-  }
-  await holdFor(HOLD_MS);
-  const renewal = setInterval(() => void holdFor(HOLD_MS).catch(() => undefined), HOLD_MS / 3);
-  foreground.own({
-    stop() {
-      clearInterval(renewal);
-      // Another machine's clock may be behind ours.
-      return holdFor(-HOLD_MS);
-    },
-  });
-}
-
-/** Shows progress until the teardown ends or needs a person. With `workflows`, it also does the starter's work. */
-export async function followToEnd(
-  management: Management,
-  first: TeardownRecord,
-  workflows: Workflows | undefined,
-  { signal, progress }: Foreground,
-): Promise<TeardownRecord> {
-  const show = progress();
-  let heard = 0;
-  let released = false;
-  async function each(record: TeardownRecord): Promise<void> {
-    show(record);
-    if (workflows && !released && isPastCredentials(record)) {
-      released = true;
-      await releaseSecrets(management, record);
+  async startWorker(dependencies: Dependencies, onlyUids: string[]): Promise<void> {
+    const { settings, report } = this.management;
+    const name = `start-${onlyUids[0] ?? ''}`;
+    try {
+      const [temporal, { startWorker }] = await Promise.all([
+        configuredTemporal() ?? this.startTemporal(this.foreground.databasePath(name)),
+        import('../worker/worker.js'),
+      ]);
+      // On a shared queue, this worker and an installation's would take each other's tasks.
+      const taskQueue = `${settings.taskQueue}-${name}`;
+      const currentSettings = (): Settings => ({ ...dependencies.currentSettings(), taskQueue });
+      this.workflows = new Workflows(await connectClient(temporal), taskQueue);
+      const worker = await startWorker({ ...dependencies, currentSettings, onlyUids }, temporal);
+      this.foreground.own(worker);
+    } catch (error) {
+      if (!(error instanceof DatabaseInUse)) throw error;
+      report.say('Another `start` on this machine is running this teardown. Showing its progress.');
     }
-    // The first version that we see may be from before `holdRecord`.
-    if (!workflows || !record.heldByStartUntil || heard === record.decisions.length) return;
-    heard = record.decisions.length;
-    if (!isFinal(record.state)) await workflows.ensure(record);
-    await workflows.wake(record);
   }
-  const last = await follow(management, first, { until: isEndedOrBlocked, signal, each });
-  if (workflows && isFinal(last.state)) await workflows.settled(last);
-  return last;
+
+  /** Shows progress until the teardown ends or needs a person. */
+  async follow(first: TeardownRecord): Promise<TeardownRecord> {
+    const { management, workflows } = this;
+    const { signal, progress } = this.foreground;
+    if (workflows && !this.held.has(first.uid)) await this.hold(first.uid);
+    const show = progress();
+    let heard = 0;
+    let released = false;
+    async function each(record: TeardownRecord): Promise<void> {
+      show(record);
+      if (workflows && !released && isPastCredentials(record)) {
+        released = true;
+        await releaseSecrets(management, record);
+      }
+      // The first version that we see may be from before the hold.
+      if (!workflows || !record.heldByStartUntil || heard === record.decisions.length) return;
+      heard = record.decisions.length;
+      if (!isFinal(record.state)) await workflows.ensure(record);
+      await workflows.wake(record);
+    }
+    const last = await follow(management, first, { until: isEndedOrBlocked, signal, each });
+    if (workflows && isFinal(last.state)) await workflows.settled(last);
+    return last;
+  }
+
+  private async startTemporal(database: string): Promise<TemporalAccess> {
+    const { say } = this.management.report;
+    const { access, ui } = this.foreground.own(await startEmbeddedTemporal(database, say));
+    say(
+      `Started an embedded Temporal server, with its UI at ${ui} and its history in ${database}.`,
+    );
+    return access;
+  }
+
+  /** Keeps an installation away from this teardown until the command ends, or for a minute if it is killed. */
+  private async hold(uid: string): Promise<void> {
+    const { records } = this.management;
+    async function holdFor(milliseconds: number): Promise<void> {
+      const stored = await records.get(uid);
+      const until = inFuture(milliseconds);
+      if (stored) await records.update(stored, (draft) => void (draft.heldByStartUntil = until));
+    }
+    await holdFor(HOLD_MS);
+    this.held.add(uid);
+    const renewal = setInterval(() => void holdFor(HOLD_MS).catch(() => undefined), HOLD_MS / 3);
+    this.foreground.own({
+      stop() {
+        clearInterval(renewal);
+        // Another machine's clock may be behind ours.
+        return holdFor(-HOLD_MS);
+      },
+    });
+  }
 }
 
 /** With no starter running, nobody else would remove the guard from the cluster's Secrets. */

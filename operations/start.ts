@@ -5,7 +5,7 @@ import { LEASE_RENEWAL_MS } from '../clients/kubernetes/lease.js';
 import { isDeleting, kubectlArgs } from '../model/kube/objects.js';
 import { LOCAL_CLOUD, type Blocker } from '../model/teardown/blockers.js';
 import { decide } from '../model/teardown/progress.js';
-import { refusalOf, withIdForName } from '../model/teardown/decisions.js';
+import { isInForce, refusalOf, withIdForName } from '../model/teardown/decisions.js';
 import type { Decision, TeardownRecord } from '../model/teardown/record.js';
 import { isForOrphans } from '../model/teardown/scope.js';
 import { isFinal } from '../model/teardown/workflow.js';
@@ -16,23 +16,9 @@ import { timestamp } from '../model/util/time.js';
 import { installationAnswers } from './follow.js';
 import { locate, type Located } from './locate.js';
 import type { Management } from './management.js';
-import {
-  askedIn,
-  checkDecisions,
-  newTo,
-  recordDecisions,
-  toDecisions,
-  type Asked,
-  type Overrides,
-} from './decisions.js';
-import {
-  followToEnd,
-  holdRecord,
-  recordStart,
-  releaseSecrets,
-  startOwnWorker,
-  type Foreground,
-} from './rescue.js';
+import { askedIn, checkDecisions, recordDecisions, toDecisions } from './decisions.js';
+import type { Asked, Overrides } from './decisions.js';
+import { recordStart, releaseSecrets, Rescue, type InForeground } from './rescue.js';
 import { checkSubstitute, type Substitute } from './substitute.js';
 
 export interface StartRequest extends Overrides {
@@ -42,15 +28,23 @@ export interface StartRequest extends Overrides {
   /** Only an installation may run the teardown. */
   detach?: boolean;
   takeOver?: boolean;
+  dependencies: Dependencies;
+  /** Is given the plan, and who would run it. It throws to refuse. */
+  confirm: (
+    plan: TeardownRecord,
+    how: { takeOver: boolean; hasStarter?: boolean },
+  ) => Promise<void>;
+  /** Absent if nobody can be asked. */
+  answer?: (blockers: Blocker[]) => Promise<Asked[]>;
+  inForeground: InForeground;
 }
 
-export interface PlannedStart {
+export interface StartResult {
   record: TeardownRecord;
-  /** Absent if the teardown has ended, and nothing is left to do. */
+  /** Absent if the teardown had ended, and nothing was left to do. */
   plan?: TeardownRecord;
-  decisions: Decision[];
-  takesOver: boolean;
-  hasStarter?: boolean;
+  /** An installation runs the teardown, and we only look on. */
+  followed?: boolean;
 }
 
 const NO_INSTALLATION =
@@ -80,10 +74,9 @@ function checkStartable(
 
 /** Plans the teardown with the operator's decisions, and refuses those that could have no effect. */
 async function planWithDecisions(
-  dependencies: Dependencies,
+  management: Management,
+  { dependencies, substitute, ...request }: StartRequest,
   record: TeardownRecord,
-  credentials: Decision | undefined,
-  asked: Decision[],
 ): Promise<{ plan: TeardownRecord; decisions: Decision[] }> {
   function planWith(decisions: Decision[]): Promise<TeardownRecord> {
     const draft = structuredClone(record);
@@ -91,6 +84,7 @@ async function planWithDecisions(
     else draft.decisions.push(...decisions);
     return planTeardown(dependencies, draft);
   }
+  const credentials = substitute && (await management.decision('credentials', substitute));
   const plan = await planWith(compact([credentials]));
   if (plan.handsOff)
     throw new UserError(
@@ -100,8 +94,9 @@ async function planWithDecisions(
 
   // An override answers a blocker, so it is checked against a plan that still has it.
   const blocked = { ...plan, blockers: [...record.blockers, ...plan.blockers] };
-  const withIds = asked.map((decision) => withIdForName(blocked, decision));
-  const overrides = newTo(record, withIds);
+  const overrides = (await toDecisions(management, askedIn(request)))
+    .map((decision) => withIdForName(blocked, decision))
+    .filter((decision) => !isInForce(record, decision));
   checkDecisions(blocked, overrides);
   const decisions = compact([credentials, ...overrides]);
   return { plan: overrides.length > 0 ? await planWith(decisions) : plan, decisions };
@@ -111,83 +106,69 @@ async function planWithDecisions(
 export const isPowerless = ({ blockers }: TeardownRecord): boolean =>
   blockers.some(({ cause }) => cause === 'kubernetes-error');
 
-/** Refuses what cannot be started, and says what the rest would do. */
-export async function planStart(
+/** Returns when the teardown has ended, is interrupted, or has a blocker that gets no answer. */
+function runToEnd(
   management: Management,
-  dependencies: Dependencies,
-  name: string | undefined,
+  { dependencies, answer, inForeground }: StartRequest,
+  { record, followed }: StartResult,
+): Promise<TeardownRecord> {
+  return inForeground(async (foreground) => {
+    const rescue = new Rescue(management, foreground);
+    if (!followed) await rescue.startWorker(dependencies, [record.uid]);
+    for (;;) {
+      record = await rescue.follow(record);
+      if (!answer || record.state !== 'blocked' || foreground.signal.aborted) return record;
+      const answers = await answer(record.blockers);
+      const stored = answers.length > 0 && (await management.records.get(record.uid));
+      if (!stored) return record;
+      // The cause may have gone while the operator thought.
+      const decisions = (await toDecisions(management, answers)).filter(
+        (decision) => !refusalOf(stored.record, decision),
+      );
+      record = await recordDecisions(management, stored, decisions);
+    }
+  });
+}
+
+async function planAndRun(
+  management: Management,
+  located: Located,
   request: StartRequest,
-): Promise<PlannedStart> {
-  const located = await locate(management, name);
+): Promise<StartResult> {
   const { record } = located;
   // Our settings may keep less than the installation's, so a person must ask for it or see the plan.
-  const takesOver = request.takeOver ?? (isPowerless(record) && !request.detach && !request.yes);
-  const hasStarter = !takesOver && (await management.hasRunningStarter(record));
+  const takeOver = request.takeOver ?? (isPowerless(record) && !request.detach && !request.yes);
+  const hasStarter = !takeOver && (await management.hasRunningStarter(record));
   checkStartable(located, request, hasStarter);
+  if (record.state === 'clean' && !request.delete) return { record };
 
-  if (record.state !== 'clean' || request.delete) {
-    const { substitute } = request;
-    const { plan, decisions } = await planWithDecisions(
-      dependencies,
-      takesOver ? { ...record, watchedAt: undefined } : record,
-      substitute && (await management.decision('credentials', substitute)),
-      await toDecisions(management, askedIn(request)),
-    );
-    if (record.state !== 'clean' || decisions.some(({ action }) => action === 'delete'))
-      return { record, plan, decisions, takesOver, hasStarter };
-  }
-  // An earlier run may have been killed just before it did this.
-  await releaseSecrets(management, record);
-  return { record, decisions: [], takesOver };
-}
+  const ours = takeOver ? { ...record, watchedAt: undefined } : record;
+  const { plan, decisions } = await planWithDecisions(management, request, ours);
+  if (record.state === 'clean' && decisions.every(({ action }) => action !== 'delete'))
+    return { record };
+  await request.confirm(plan, { takeOver, hasStarter });
 
-export interface Started {
-  record: TeardownRecord;
-  /** An installation runs the teardown, and we only look on. */
-  followed: boolean;
-}
-
-export async function beginStart(
-  management: Management,
-  { record, plan = record, decisions, takesOver }: PlannedStart,
-  { detach }: StartRequest,
-): Promise<Started> {
   // What the plan saw goes on record, since the stock controllers may have removed it meanwhile.
   // A workload cluster that is out of reach from here may still answer an installation's worker.
   const workload = plan.workload?.state === 'heard' ? plan.workload : record.workload;
   const seen = { ...pick(plan, ['inventory', 'protected']), workload };
   const draft = { ...record, ...seen, startedAt: timestamp() };
-  const started = await recordStart(management, draft, decisions, { takeOver: takesOver });
+  const started = await recordStart(management, draft, decisions, { takeOver });
   // A busy starter must not be taken for a dead one.
   const timeoutMs = (await management.hasRunningStarter(started)) ? LEASE_RENEWAL_MS : undefined;
-  const followed = !takesOver && (await installationAnswers(management, started, timeoutMs));
-  if (detach && !followed) throw new UserError(NO_INSTALLATION);
-  return { record: started, followed };
+  const followed = !takeOver && (await installationAnswers(management, started, timeoutMs));
+  if (request.detach && !followed) throw new UserError(NO_INSTALLATION);
+  const begun = { record: started, plan, followed };
+  return request.detach ? begun : { ...begun, record: await runToEnd(management, request, begun) };
 }
 
-/** Returns when the teardown has ended, is interrupted, or has a blocker that gets no answer. */
-export async function runToEnd(
+export async function start(
   management: Management,
-  dependencies: Dependencies,
-  { record, followed }: Started,
-  foreground: Foreground,
-  answer?: (blockers: Blocker[]) => Promise<Asked[]>,
-): Promise<TeardownRecord> {
-  const workflows = followed
-    ? undefined
-    : await startOwnWorker(management, dependencies, [record.uid], foreground);
-  if (workflows) await holdRecord(management, record, foreground);
-  for (;;) {
-    record = await followToEnd(management, record, workflows, foreground);
-    if (!followed && isFinal(record.state)) await releaseSecrets(management, record);
-    if (!answer || record.state !== 'blocked' || foreground.signal.aborted) return record;
-    const answers = await answer(record.blockers);
-    const stored = answers.length > 0 && (await management.records.get(record.uid));
-    if (!stored) return record;
-    // The cause may have gone while the operator thought.
-    const decisions = (await toDecisions(management, answers)).filter(
-      (decision) => !refusalOf(stored.record, decision),
-    );
-    record = await recordDecisions(management, stored, decisions);
-  }
+  name: string | undefined,
+  request: StartRequest,
+): Promise<StartResult> {
+  const result = await planAndRun(management, await locate(management, name), request);
+  if (!result.followed && isFinal(result.record.state))
+    await releaseSecrets(management, result.record);
+  return result;
 }

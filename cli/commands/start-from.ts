@@ -3,20 +3,25 @@ import { documentWithCommands } from '../../model/teardown/document.js';
 import { isEndedOrBlocked } from '../../model/teardown/progress.js';
 import { compact } from '../../model/util/collections.js';
 import { commandLine } from '../../model/util/text.js';
+import type { Overrides } from '../../operations/decisions.js';
 import { evidenceNotes, readPlan } from '../../operations/orphans/plan-file.js';
 import { removeOrphans, type Checked } from '../../operations/orphans/remove.js';
-import type { StartRequest } from '../../operations/start.js';
 import { confirm } from '../confirm.js';
 import { Connection } from '../connection.js';
 import { dependenciesOf } from '../dependencies.js';
 import { EXIT, EXIT_OF_STATE } from '../exit-codes.js';
 import { startInvocation } from '../flags.js';
-import { inForeground } from '../foreground.js';
+import { foregroundOf } from '../foreground.js';
 import { print, report, showPlan } from '../output/print.js';
 import { say } from '../output/terminal.js';
 import type { SubstituteFlags } from '../substitute.js';
 
-export type StartFlags = SubstituteFlags & StartRequest & { from?: string; dead?: string[] };
+export interface StartFlags extends SubstituteFlags, Overrides {
+  detach?: boolean;
+  takeOver?: boolean;
+  from?: string;
+  dead?: string[];
+}
 
 /** Returns true if it asked anything. */
 async function showAndConfirm(
@@ -50,7 +55,7 @@ export async function startFrom(flags: StartFlags, path: string): Promise<number
     newDependencies: () => dependenciesOf(connection),
     confirm: (cloud, due) => showAndConfirm(flags, invocation, cloud, due),
     onBegin: (cluster) => say(cluster, 'bold'),
-    inForeground: (work) => inForeground(flags, work),
+    inForeground: foregroundOf(flags),
   });
   if (!records.every(isEndedOrBlocked)) {
     say('Interrupted, and nothing is lost. Run the same command again to continue.');

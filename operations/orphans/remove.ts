@@ -1,4 +1,5 @@
 import { uniq } from 'es-toolkit/array';
+import { isInForce } from '../../model/teardown/decisions.js';
 import { addNotes, isEndedOrBlocked } from '../../model/teardown/progress.js';
 import type { Decision, TeardownRecord } from '../../model/teardown/record.js';
 import { isForOrphans } from '../../model/teardown/scope.js';
@@ -9,14 +10,8 @@ import type { Management } from '../management.js';
 import { Contexts } from './contexts.js';
 import { deletableIn, evidenceNotes, type ReviewedItem, type ReviewedPlan } from './plan-file.js';
 import { OrphanSearch, type OrphanPlan, type SearchOptions } from './search.js';
-import { askedIn, newTo, toDecisions, type Overrides } from '../decisions.js';
-import {
-  followToEnd,
-  holdRecord,
-  recordStart,
-  startOwnWorker,
-  type Foreground,
-} from '../rescue.js';
+import { askedIn, toDecisions, type Overrides } from '../decisions.js';
+import { recordStart, Rescue, type InForeground } from '../rescue.js';
 
 export interface RemoveRequest extends Overrides, Pick<SearchOptions, 'newDependencies'> {
   reviewed: ReviewedPlan;
@@ -27,7 +22,7 @@ export interface RemoveRequest extends Overrides, Pick<SearchOptions, 'newDepend
   /** Is given what would be removed in one project, and throws to refuse. True if it asked anything. */
   confirm: (cloud: string, due: Checked[]) => Promise<boolean>;
   onBegin: (cluster: string) => void;
-  inForeground: <T>(work: (foreground: Foreground) => Promise<T>) => Promise<T>;
+  inForeground: InForeground;
 }
 
 /** The part of a plan that is in one project. */
@@ -43,7 +38,7 @@ export interface Checked extends OrphanPlan {
   decisions: Decision[];
 }
 
-function partsOf(reviewed: ReviewedPlan, otherCloud: string | undefined): Part[] {
+function partsOf({ reviewed, osCloud }: RemoveRequest): Part[] {
   const parts = new Map<string, Part>();
   for (const item of reviewed.items) {
     const [cloud, project] = [item.cloud ?? reviewed.cloud, item.project ?? reviewed.project];
@@ -51,9 +46,9 @@ function partsOf(reviewed: ReviewedPlan, otherCloud: string | undefined): Part[]
     parts.set(`${cloud}/${project}`, part);
     part.items.push(item);
   }
-  if (otherCloud !== undefined && uniq([...parts.values()].map((it) => it.cloud)).length > 1)
+  if (osCloud !== undefined && uniq([...parts.values()].map((it) => it.cloud)).length > 1)
     throw new UsageError('The plan is for several clouds, so leave --os-cloud out.');
-  return [...parts.values()].map((part) => ({ ...part, cloud: otherCloud ?? part.cloud }));
+  return [...parts.values()].map((part) => ({ ...part, cloud: osCloud ?? part.cloud }));
 }
 
 /** The record for one cluster of the plan. The file as it is now counts, also when an earlier run is resumed. */
@@ -109,7 +104,9 @@ async function check(
   const checked: Checked[] = [];
   for (const item of items) {
     const draft = await draftOf(management, search, item, request.delete);
-    const own = newTo(draft, overrides).filter((it) => draft.reviewed?.includes(it.target ?? ''));
+    const own = overrides.filter(
+      (it) => !isInForce(draft, it) && draft.reviewed?.includes(it.target ?? ''),
+    );
     const isOver = draft.state === 'clean' && !own.some(({ action }) => action === 'delete');
     if (draft.reviewed?.length === 0 || isOver) continue;
     const withOwn = { ...draft, decisions: [...draft.decisions, ...own] };
@@ -119,31 +116,30 @@ async function check(
   return { search, checked };
 }
 
-async function followAllToEnd(
+function followAllToEnd(
   management: Management,
-  { onBegin }: RemoveRequest,
+  { onBegin, inForeground }: RemoveRequest,
   { dependencies }: OrphanSearch,
   due: Checked[],
-  foreground: Foreground,
 ): Promise<TeardownRecord[]> {
-  const uids = due.map(({ draft }) => draft.uid);
-  const workflows = await startOwnWorker(management, dependencies, uids, foreground);
-  const records: TeardownRecord[] = [];
-  for (const { item, draft, decisions, evidence } of due) {
-    if (foreground.signal.aborted) {
-      records.push(draft);
-      continue;
+  return inForeground(async (foreground) => {
+    const rescue = new Rescue(management, foreground);
+    const records = due.map(({ draft }) => draft);
+    await rescue.startWorker(
+      dependencies,
+      records.map(({ uid }) => uid),
+    );
+    for (const [index, { item, draft, decisions, evidence }] of due.entries()) {
+      if (foreground.signal.aborted) break;
+      onBegin(draft.cluster);
+      if (item.declaredDead) {
+        const who = await management.kube.whoAmI();
+        addNotes(draft, `${who} declared it dead.`, ...evidenceNotes(evidence));
+      }
+      records[index] = await rescue.follow(await recordStart(management, draft, decisions));
     }
-    onBegin(draft.cluster);
-    if (item.declaredDead) {
-      const who = await management.kube.whoAmI();
-      addNotes(draft, `${who} declared it dead.`, ...evidenceNotes(evidence));
-    }
-    const started = await recordStart(management, draft, decisions);
-    if (workflows) await holdRecord(management, started, foreground);
-    records.push(await followToEnd(management, started, workflows, foreground));
-  }
-  return records;
+    return records;
+  });
 }
 
 /** Checks a reviewed plan of orphans again, and removes only what it lists. `spared` means that one may be alive. */
@@ -154,7 +150,7 @@ export async function removeOrphans(
   refuseUnlisted(request);
   const records: TeardownRecord[] = [];
   let spared = false;
-  for (const part of partsOf(request.reviewed, request.osCloud)) {
+  for (const part of partsOf(request)) {
     const first = await check(management, request, part);
     const shown = first.checked.filter(({ alive }) => !alive);
     // The operator may have answered hours later.
@@ -165,12 +161,8 @@ export async function removeOrphans(
       spared ||= alive !== undefined;
     }
     const due = checked.filter(({ alive, item }) => !alive && shown.some((it) => it.item === item));
-    if (due.length === 0) continue;
-    const ended = await request.inForeground((foreground) =>
-      followAllToEnd(management, request, search, due, foreground),
-    );
-    records.push(...ended);
-    if (!ended.every(isEndedOrBlocked)) break;
+    if (due.length > 0) records.push(...(await followAllToEnd(management, request, search, due)));
+    if (!records.every(isEndedOrBlocked)) break;
   }
   return { records, spared };
 }
