@@ -2,6 +2,7 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { blocked } from './blocked.js';
+import { cancel } from './cancel.js';
 import { commands } from './commands.js';
 import { crowded } from './crowded.js';
 import { floor } from './floor.js';
@@ -11,6 +12,7 @@ import { records } from './records.js';
 import { refusals } from './refusals.js';
 import { fleet, machines, ports } from './scale.js';
 import { starter } from './starter.js';
+import { waiting } from './waiting.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
   lab,
@@ -21,6 +23,8 @@ const BENCHMARKS: Record<string, Benchmark> = {
   ports,
   crowded,
   blocked,
+  waiting,
+  cancel,
   starter,
   records,
   commands,
