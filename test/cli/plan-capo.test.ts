@@ -1,13 +1,27 @@
 // `plan` does not call kept what CAPO will delete.
-import { documentFrom, exits } from '../support/operator.js';
+import { Connection } from '../../cli/connection.js';
+import { dependenciesOf } from '../../cli/dependencies.js';
+import type { Screen } from '../../cli/output/terminal.js';
+import { textReport } from '../../cli/output/text.js';
+import { documentOf } from '../../model/teardown/document.js';
+import { planCluster } from '../../operations/preview.js';
 import { entryFor } from '../support/product.js';
 import { useScene, type Stage } from '../support/scene.js';
 import { addStrayPort, annotate, type Resource, type TestCluster } from '../support/world/index.js';
 
 const scenario = useScene({ daemon: false });
+const PIPE: Screen = { paint: (_, text) => text, width: Infinity };
 
-async function entryInPlan({ product }: Stage, cluster: TestCluster, resource: Resource) {
-  return entryFor(await documentFrom(0, product, 'plan', cluster.path), resource) as any;
+async function planOf({ product }: Stage, cluster: TestCluster) {
+  const connection = new Connection({
+    kubeconfig: product.env.KUBECONFIG,
+    config: product.configFile,
+  });
+  return documentOf(await planCluster(connection, dependenciesOf(connection), cluster.path));
+}
+
+async function entryInPlan(stage: Stage, cluster: TestCluster, resource: Resource) {
+  return entryFor((await planOf(stage, cluster)) as any, resource) as any;
 }
 
 /** Puts an address of the user's own where CAPO's was, without naming it in the spec. */
@@ -30,8 +44,8 @@ for (const [where, apiLoadBalancer] of [
       verdict: 'foreign',
       capoDeletes: expect.stringContaining(where),
     });
-    const { stdout } = await exits(0, stage.product, 'plan', cluster.path);
-    expect(stdout.split('CAPO will delete').map((part) => part.includes(address.id))).toEqual([
+    const text = textReport(await planOf(stage, cluster), PIPE).join('\n');
+    expect(text.split('CAPO will delete').map((part) => part.includes(address.id))).toEqual([
       false,
       true,
     ]);

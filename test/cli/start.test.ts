@@ -7,7 +7,9 @@ import { entryFor } from '../support/product.js';
 import { useScene, type Stage } from '../support/scene.js';
 import { addStrayPort, holdControlPlane } from '../support/world/index.js';
 
-const scenario = useScene({ daemon: false, settings: { blockedAfter: '10m' } });
+/** No stock controller runs here, so a grace period would only be a wait. */
+const settings = { grace: '0s', blockedAfter: '10m' };
+const scenario = useScene({ daemon: false, settings });
 const QUESTION = 'to go ahead:';
 
 scenario('a living cluster is refused, and a mistyped name gets a suggestion', async (stage) => {
@@ -69,7 +71,7 @@ scenario('nothing changes until the name is typed on a terminal', async (stage) 
 scenario(
   'a run goes on after Ctrl-C, stops at a blocker, and ends with leftovers',
   async (stage) => {
-    const product = stage.install({ settings: { blockedAfter: '10m' } });
+    const product = stage.install({ settings });
     const cluster = await stage.cluster('bumpy');
     const stray = await addStrayPort(cluster);
     const squatter = await stage.project.server('database', stray);
@@ -113,7 +115,7 @@ scenario(
 
 /** A cluster that two finalizers and somebody's server block, and whose Secret is gone. */
 async function threeBlockers(stage: Stage) {
-  const laptop = stage.install({ settings: { blockedAfter: '10m' } });
+  const laptop = stage.install({ settings });
   giveClouds(laptop, { prod: stage.clouds.demo });
   const cluster = await stage.cluster('a-rather-long-name-for-a-cluster', {
     isolated: true,
@@ -182,7 +184,7 @@ scenario.simulated(
   {},
   async (stage) => {
     const finalizer = 'bgp.example.com/peering';
-    const product = stage.install({ settings: { blockedAfter: '10m' } });
+    const product = stage.install({ settings });
     const { taskQueue } = product.settings;
     // Its records are elsewhere, so it would refuse every task of ours that it took.
     const stranger = await stage.install({ settings: { taskQueue } }).start('worker');
