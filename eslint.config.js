@@ -43,6 +43,40 @@ function importRules(layer) {
   };
 }
 
+const callTo = (methods) => `CallExpression[callee.property.name=/^(${methods})$/]`;
+
+/** Each kind of destructive call, and the files that may make it. */
+const DESTRUCTIVE = [
+  // `Records` deletes what is ours alone: a record, or the copy of a Secret.
+  { selector: callTo('deleteObject'), files: ['records/store.ts'] },
+  // Without a permit, a session refuses all but GET.
+  { selector: callTo('withPermit'), files: [] },
+  // The starter adds and removes our own finalizer.
+  {
+    selector: `${callTo('patch|patchLarge')} Property[key.name='finalizers']`,
+    files: ['starter/guards.ts'],
+  },
+  {
+    selector: "Property[key.name='method'][value.value='DELETE']",
+    files: ['clients/kubernetes/kube.ts'],
+  },
+];
+/** A step writes nothing. It returns the deletes that it wants. */
+const WRITE_IN_A_STEP = callTo('annotate|create|patch|patchLarge|save');
+
+function gateRules(files, more = []) {
+  const forbidden = DESTRUCTIVE.filter((each) => !files.some((file) => each.files.includes(file)));
+  const selectors = [...forbidden.map(({ selector }) => selector), ...more];
+  const message = 'Only the gate, activities/gate.ts, may send this.';
+  return {
+    files,
+    ignores: ['activities/gate.ts'],
+    rules: {
+      'no-restricted-syntax': ['error', ...selectors.map((selector) => ({ selector, message }))],
+    },
+  };
+}
+
 export default defineConfig(
   { ignores: ['dist/'] },
   js.configs.recommended,
@@ -59,5 +93,11 @@ export default defineConfig(
     },
   },
   Object.keys(LAYERS).map(importRules),
+  gateRules(Object.keys(LAYERS).map((layer) => `${layer}/**/*.ts`)),
+  gateRules(
+    ['activities/*/*.ts', 'activities/{preconditions,read-context,workload}.ts'],
+    [WRITE_IN_A_STEP],
+  ),
+  DESTRUCTIVE.flatMap(({ files }) => files.map((file) => gateRules([file]))),
   { files: ['test/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
 );

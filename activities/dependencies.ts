@@ -4,6 +4,7 @@ import type { Kube } from '../clients/kubernetes/kube.js';
 import type { CloudAccess } from '../clients/openstack/clouds-yaml.js';
 import type { Sessions } from '../clients/openstack/session.js';
 import type { Logger } from '../clients/telemetry/log.js';
+import type { readWorkload } from '../clients/workload/read.js';
 import type { Settings } from '../model/settings/settings.js';
 import type { PastTeardownReader } from '../records/past-teardowns.js';
 
@@ -14,7 +15,8 @@ export interface Dependencies {
   objectSource: ObjectSource;
   fleet: Pick<FleetReader, 'neighboursOf'>;
   pastTeardowns: Pick<PastTeardownReader, 'besides'>;
-  sessions: Sessions;
+  sessions: Pick<Sessions, 'open'>;
+  readWorkload: typeof readWorkload;
   log: Logger;
   /** Called for every round of a step, so that a changed setting reaches a blocked teardown. */
   currentSettings: () => Settings;

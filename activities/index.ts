@@ -13,9 +13,8 @@ import {
 import { plain, truncate } from '../model/util/text.js';
 import { timestamp } from '../model/util/time.js';
 import type { Dependencies } from './dependencies.js';
-import { admit, recordFor } from './runner/admission.js';
-import { runStep } from './runner/run-step.js';
-import { SharedRecords } from './runner/shared-record.js';
+import { admit, recordFor, recordsOf } from './admission.js';
+import { StepPoller } from './run-step.js';
 
 type StepActivity = (target: Target, options?: StepOptions) => Promise<StepOutcome>;
 
@@ -41,13 +40,11 @@ function failIfStillBlocked(outcome: StepOutcome, { retryWhileBlockedBy }: StepO
 }
 
 export function createActivities(dependencies: Dependencies): Activities {
-  const sharedRecords = new SharedRecords();
+  const poller = new StepPoller(dependencies);
   const steps = STEP_NAMES.map((name) => [
     STEPS[name].activity,
     async (target: Target, options: StepOptions = {}) => {
-      const outcome = await sharedRecords.use(target.uid, (record) =>
-        runStep(dependencies, name, target, record),
-      );
+      const outcome = await poller.run(name, target);
       failIfStillBlocked(outcome, options);
       return outcome;
     },
@@ -58,7 +55,7 @@ export function createActivities(dependencies: Dependencies): Activities {
     checkDeletion: (input) => admit(dependencies, input),
 
     async readProgress(target) {
-      const { record } = (await recordFor(dependencies, target)).stored;
+      const { record } = await recordFor(dependencies, target);
       if (isFinal(record.state)) return { state: 'over', result: resultOf(record, record.state) };
       const problems = record.blockers.slice(0, 5);
       return problems.length > 0
@@ -67,8 +64,8 @@ export function createActivities(dependencies: Dependencies): Activities {
     },
 
     async recordCancellation(target) {
-      const { records, stored } = await recordFor(dependencies, target);
-      await records.update(stored, (draft) => {
+      const stored = await recordFor(dependencies, target);
+      await recordsOf(dependencies, target.uid).update(stored, (draft) => {
         if (!isFinal(draft.state))
           decide(draft, { action: 'cancel', by: 'a Temporal user', at: timestamp() });
       });

@@ -4,16 +4,16 @@ import { hasStatus, KubeError } from '../clients/kubernetes/errors.js';
 import { secretPath } from '../clients/kubernetes/secrets.js';
 import { kubeconfigSecretOf } from '../clients/kubernetes/workload-hook.js';
 import { parseKubeconfig } from '../clients/workload/kubeconfig.js';
-import { readWorkload } from '../clients/workload/read.js';
 import type { Secret } from '../model/kube/objects.js';
 import { mergeWorkload, unheard, type Workload } from '../model/kube/workload.js';
 import { recordedIdsOf } from '../model/teardown/inventory.js';
 import { isForCluster } from '../model/teardown/scope.js';
 import { UserError } from '../model/util/errors.js';
-import type { StepContext } from './step-context.js';
+import type { StepContext } from './context.js';
 
-async function ask({ kube, settings, signal, store, objects }: StepContext): Promise<Workload> {
-  const { inventory } = store;
+async function ask(context: StepContext): Promise<Workload> {
+  const { kube, readWorkload, settings, signal, draft, objects } = context;
+  const { inventory } = draft;
   if (settings.workload === 'off') return unheard('the setting workload is off');
   if (!objects.cluster && (await kube.get(KINDS.cluster, inventory.namespace, inventory.name)))
     return unheard("a new Cluster has its name, and the kubeconfig is that one's");
@@ -37,15 +37,18 @@ async function ask({ kube, settings, signal, store, objects }: StepContext): Pro
 }
 
 async function askAndRecord(context: StepContext, isLast = true): Promise<void> {
-  const answer = await ask(context);
-  await context.store.update((draft) => {
-    draft.workload = mergeWorkload(draft.workload, answer, isLast);
+  const answer = await context.replies.once('workload', () => ask(context));
+  context.draft.update((record) => {
+    record.workload = mergeWorkload(record.workload, answer, isLast);
   });
 }
 
-export async function askWorkloadOnce(context: StepContext): Promise<void> {
-  const { record } = context.store;
-  if (isForCluster(record) && !record.workload) await askAndRecord(context);
+/** Returns true if this was the first time. */
+export async function askWorkloadOnce(context: StepContext): Promise<boolean> {
+  const { record } = context.draft;
+  const isFirst = isForCluster(record) && !record.workload;
+  if (isFirst) await askAndRecord(context);
+  return isFirst;
 }
 
 /** Hours may have passed at a hook, in which somebody set `Retain` to save a volume. */
@@ -53,12 +56,12 @@ export async function askWorkloadAgain(
   context: StepContext,
   { isLast = true } = {},
 ): Promise<void> {
-  const { workload } = context.store.record;
+  const { workload } = context.draft.record;
   if (workload?.state === 'heard' && !workload.final) await askAndRecord(context, isLast);
 }
 
 /** Its API can no longer be reached, and asking would only wait for a timeout. */
-export const stopAskingWorkload = ({ store }: StepContext): Promise<void> =>
-  store.update(({ workload }) => {
+export const stopAskingWorkload = ({ draft }: StepContext): void =>
+  draft.update(({ workload }) => {
     if (workload) workload.final = true;
   });

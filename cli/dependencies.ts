@@ -7,6 +7,7 @@ import { SharedLists } from '../clients/kubernetes/shared-lists.js';
 import { localAccess } from '../clients/openstack/local-clouds.js';
 import { Sessions } from '../clients/openstack/session.js';
 import { createLogger } from '../clients/telemetry/log.js';
+import { readWorkload } from '../clients/workload/read.js';
 import { compact } from '../model/util/collections.js';
 import type { Flags } from './flags.js';
 import type { Connection } from './connection.js';
@@ -25,6 +26,7 @@ export function dependenciesOf(
     fleet: new FleetReader(kube),
     pastTeardowns: new PastTeardownReader(kube, settings.recordNamespace),
     sessions: new Sessions(),
+    readWorkload,
     currentSettings: liveSettings(flags, (message) => log.error(message)),
     localAccess: osCloud === undefined ? undefined : localAccess(osCloud),
   };

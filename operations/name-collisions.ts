@@ -5,7 +5,8 @@ import { capo } from '../model/cloud/markers.js';
 import type { Inventory } from '../model/teardown/inventory.js';
 import { refOf } from '../model/teardown/workflow.js';
 import { compact } from '../model/util/collections.js';
-import type { StepContext } from '../activities/step-context.js';
+import { sessionsOf } from '../activities/cloud/listing.js';
+import type { StepContext } from '../activities/context.js';
 
 /** Other projects in which these credentials see a resource with one of CAPO's names for the cluster. */
 async function projectsWithSameNames(session: Session, qualifiedName: string): Promise<string[]> {
@@ -22,11 +23,11 @@ async function projectsWithSameNames(session: Session, qualifiedName: string): P
 
 /** CAPO deletes by name and without a project filter, and we cannot stop it. */
 export async function nameCollisionWarnings(context: StepContext): Promise<string[]> {
-  const { qualifiedName } = context.store.inventory;
-  const clusters = (await context.neighbours()).all
+  const { qualifiedName } = context.draft.inventory;
+  const clusters = (await context.neighbours(false)).all
     .map(({ inventory }) => inventory)
     .filter((other) => other.qualifiedName === qualifiedName);
-  const sessions = await context.cloud.sessions();
+  const sessions = await sessionsOf(context);
   const projects = await Promise.all(
     sessions.map((it) => projectsWithSameNames(it, qualifiedName)),
   );

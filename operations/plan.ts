@@ -26,11 +26,13 @@ import { heldBy } from '../activities/deletion/finalizers.js';
 import { locked, unproven } from '../activities/deletion/resource-waits.js';
 import { nextAction } from '../activities/deletion/resources.js';
 import type { Dependencies } from '../activities/dependencies.js';
-import { environmentOf } from '../activities/step-context.js';
-import { RecordStore } from '../activities/record-store.js';
-import { waitFromError } from '../activities/runner/errors.js';
-import { openContext, readObjects, type Round } from '../activities/runner/open-context.js';
-import type { StepContext } from '../activities/step-context.js';
+import { Draft } from '../records/draft.js';
+import { hasNothingToList } from '../activities/cloud/listing.js';
+import { whoElseUses } from '../activities/credentials/other-users.js';
+import { Replies } from '../activities/replies.js';
+import { waitFromError } from '../activities/errors.js';
+import { readContext } from '../activities/read-context.js';
+import type { StepContext } from '../activities/context.js';
 import { listAllKinds } from '../activities/steps/inventory.js';
 import { sharedNetworkWaits } from '../activities/steps/machines.js';
 import { askWorkloadOnce } from '../activities/workload.js';
@@ -42,39 +44,36 @@ async function planResources(
   context: StepContext,
   listed: CloudResource[],
 ): Promise<ExpectedWait[]> {
-  const { store } = context;
-  const dependents = new Dependents(listed, (id) => store.finding(id));
+  const { draft } = context;
+  const dependents = new Dependents(listed, (id) => draft.finding(id));
   const expected: ExpectedWait[] = [];
   for (const resource of DELETION_ORDER.flatMap((kind) => ofKind(listed, kind))) {
-    const finding = store.finding(resource.id);
+    const finding = draft.finding(resource.id);
     if (finding?.kind !== resource.kind) continue;
-    const expect = (wait: Wait): number => expected.push([stepFor(finding, store.record), wait]);
+    const expect = (wait: Wait): number => expected.push([stepFor(finding, draft.record), wait]);
     if (isLeftover(finding) && !finding.left && finding.claim?.machine)
       expect(unproven(finding, "may be the machine's"));
     if (!isToDelete(finding)) continue;
     if (resource.kind === 'server' && resource.locked) expect(locked(resource));
     const next = await nextAction(context, resource, dependents.of(resource));
-    if (next.to === 'leave') await store.report({ ...finding, left: next.because });
+    if (next.to === 'leave') draft.report({ ...finding, left: next.because });
     if (next.to === 'wait') next.waits.forEach(expect);
   }
   return expected;
 }
 
-async function planCapoDeletions(
-  { objects, store }: StepContext,
-  listed: CloudResource[],
-): Promise<void> {
-  const { machines } = store.inventory;
+function planCapoDeletions({ objects, draft }: StepContext, listed: CloudResource[]): void {
+  const { machines } = draft.inventory;
   for (const resource of listed) {
     const { kind, id, name } = resource;
-    const finding = store.finding(id);
+    const finding = draft.finding(id);
     if (finding && (finding.kind !== kind || isToDelete(finding))) continue;
     const capoDeletes = whyCapoDeletes(resource, objects.infrastructure, { listed, machines });
     if (!capoDeletes) continue;
     const ours = finding ?? { kind, id, name, reason: "it is not the cluster's", deleted: false };
     // It must not be called kept, since it will not be there afterwards.
     const verdict = !finding || finding.verdict === 'kept' ? 'foreign' : finding.verdict;
-    await store.report({ ...ours, verdict, capoDeletes });
+    draft.report({ ...ours, verdict, capoDeletes });
   }
 }
 
@@ -84,15 +83,15 @@ const STEP_THAT_WAITS_FOR: Record<string, StepName | undefined> = {
   HeatStack: 'heat-stacks',
 };
 
-function planFinalizers({ objects, store, settings, heatStacks }: StepContext): ExpectedWait[] {
+function planFinalizers({ objects, draft, settings, heatStacks }: StepContext): ExpectedWait[] {
   const going = heatStacks.filter(({ finding }) => isToDelete(finding)).map(({ object }) => object);
-  const approved = decided(store.record, 'release');
+  const approved = decided(draft.record, 'release');
   const holds = [...compact([objects.cluster]), ...membersOf(objects), ...going]
     .flatMap((object) => [...otherHooksOn(object), ...otherFinalizersOn(object)])
     .filter((hold) => !isReleasable(hold, settings.releaseFinalizers) && !approved.has(hold.name));
   return uniqBy(holds, ({ object, name }) => `${object.kind}/${name}`).map((hold) => {
     const { kind, metadata } = hold.object;
-    const machine = store.inventory.machines.find(({ uids }) => uids.includes(metadata.uid));
+    const machine = draft.inventory.machines.find(({ uids }) => uids.includes(metadata.uid));
     const step = STEP_THAT_WAITS_FOR[kind] ?? stepThatRemoves(kind, machine?.role ?? 'worker');
     return [
       step,
@@ -102,35 +101,35 @@ function planFinalizers({ objects, store, settings, heatStacks }: StepContext): 
 }
 
 async function planCredentials(context: StepContext): Promise<void> {
-  for (const { ref, identities } of ownSecrets(context.store.record)) {
+  for (const { ref, identities } of ownSecrets(context.draft.record)) {
     const secret = await context.kube.get<Secret>(KINDS.secret, ref.namespace, ref.name);
     if (!secret) continue;
-    const kept = await reasonToKeep(context, secret, identities);
+    const kept = reasonToKeep(context, secret) ?? (await whoElseUses(context, secret, identities));
     const reason =
       kept ?? 'the policy is credentials=delete; its application credential is revoked';
-    await context.store.report(secretFinding(ref, kept ? 'kept' : 'owned', reason));
+    context.draft.report(secretFinding(ref, kept ? 'kept' : 'owned', reason));
   }
 }
 
 async function planCloud(context: StepContext): Promise<ExpectedWait[]> {
-  const { cloud, store, log } = context;
+  const { draft, log } = context;
   const asBlocker = (error: unknown): Wait => ({ ...waitFromError(error, log), ends: 'never' });
   const expected: ExpectedWait[] = [];
   try {
     await askWorkloadOnce(context);
-    const { listed, failure } = await listAllKinds(cloud);
+    const { listed, failure } = await listAllKinds(context);
     if (failure) expected.push(['verify', asBlocker(failure)]);
     expected.push(...(await planResources(context, listed)));
-    await planCapoDeletions(context, listed);
-    const notes = cloud.hasNothingToList
+    planCapoDeletions(context, listed);
+    const notes = hasNothingToList(context)
       ? ["None of the cluster's objects names its credentials, so no cloud was searched."]
       : await nameCollisionWarnings(context);
-    await store.note(...notes);
+    draft.note(...notes);
     await planCredentials(context);
   } catch (error) {
     // An operator may steer an installation's teardown, and may not read Secrets.
-    if (hasStatus(error, 403) && store.record.watchedAt !== undefined)
-      await store.note(`The cloud was not searched from here: ${messageOf(error)}`);
+    if (hasStatus(error, 403) && draft.record.watchedAt !== undefined)
+      draft.note(`The cloud was not searched from here: ${messageOf(error)}`);
     else expected.push(['inventory', asBlocker(error)]);
   }
   return expected;
@@ -139,12 +138,12 @@ async function planCloud(context: StepContext): Promise<ExpectedWait[]> {
 /** A tenant may make a plan, and may not read the records. */
 const ifReadable = (
   { pastTeardowns }: Dependencies,
-  store: RecordStore,
+  draft: Draft,
 ): Dependencies['pastTeardowns'] => ({
   besides: (uid) =>
-    pastTeardowns.besides(uid).catch(async (error: unknown) => {
+    pastTeardowns.besides(uid).catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
-      await store.note(
+      draft.note(
         'You may not read the records, so the teardown may keep more than this plan shows.',
       );
       return new Map();
@@ -155,27 +154,22 @@ const ifReadable = (
 export async function planTeardown(
   dependencies: Dependencies,
   start: TeardownRecord,
-  startedAt = Date.now(),
 ): Promise<TeardownRecord> {
-  const store = new RecordStore(structuredClone(start));
-  const { record } = store;
-  const env = environmentOf({ ...dependencies, pastTeardowns: ifReadable(dependencies, store) });
-  const needs = 'all objects';
-  const round: Round = {
-    env,
-    store,
-    needs,
-    startedAt,
-    firstStartedAt: startedAt,
+  const draft = new Draft(start);
+  const { record } = draft;
+  const context = await readContext({
+    ...dependencies,
+    pastTeardowns: ifReadable(dependencies, draft),
+    draft,
+    replies: new Replies(),
     cleared: new Set(),
-  };
-  const objects = await readObjects(round);
+  });
+  const { objects, settings } = context;
   const intent = intentIfDeleted(record, objects);
   if (intent.act === 'stop') record.handsOff = intent.reason;
 
-  const context = await openContext(round, objects);
   const { cluster } = objects;
-  record.protected = needsApproval(record, cluster, env.settings) || undefined;
+  record.protected = needsApproval(record, cluster, settings) || undefined;
   if (cluster && isDeleting(cluster)) record.deletingSince = cluster.metadata.deletionTimestamp;
   const expected: ExpectedWait[] = [
     ...(intent.act === 'pause' ? [['inventory', intent.wait] as ExpectedWait] : []),

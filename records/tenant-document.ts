@@ -46,5 +46,13 @@ export function tenantDocumentOf(record: TeardownRecord): TeardownDocument {
     }));
   const steps = record.steps.map(({ name, state }) => ({ name, state }));
   const blockers = blockersForTenant(record);
-  return documentOf({ ...record, resources, steps, blockers, decisions: [], notes: [] });
+  return documentOf({
+    ...record,
+    resources,
+    steps,
+    blockers,
+    decisions: [],
+    notes: [],
+    deletesSent: undefined,
+  });
 }

@@ -26,7 +26,7 @@ import { WaitError } from '../../model/teardown/waits.js';
 import { parseRef } from '../../model/teardown/workflow.js';
 import { compact, mergeBy } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
-import type { StepContext } from '../step-context.js';
+import type { StepContext } from '../context.js';
 import { ownAccess } from './sessions.js';
 
 interface SecretUse extends SecretRef {
@@ -60,10 +60,10 @@ function giveWayTo(others: TeardownRecord[], { uid }: TeardownRecord): void {
 async function openRecords({
   kube,
   settings,
-  store,
+  draft,
 }: StepContext): Promise<StoredRecord[] | undefined> {
   const records = new Records(kube, settings.recordNamespace);
-  const { namespace } = store.inventory;
+  const { namespace } = draft.inventory;
   const damagedIn = new Set<string>();
   const open = await records.list({ resumable: true }, (_, its = namespace) => damagedIn.add(its));
   return damagedIn.has(namespace) ? undefined : open;
@@ -71,12 +71,10 @@ async function openRecords({
 
 /** Every Secret that something other than this cluster relies on; undefined if we cannot see them all. */
 async function otherUses(context: StepContext, secret: Secret): Promise<SecretUse[] | undefined> {
-  const { kube, settings, store } = context;
-  // Each writes this before it reads the others, so the last one sees that all are done.
-  await store.update((draft) => void (draft.doneWithCredentials = true));
+  const { kube, settings, draft } = context;
   const { items, complete } = await listIdentityUsers(kube, [
     ...settings.namespaces,
-    store.inventory.namespace,
+    draft.inventory.namespace,
   ]);
   if (!complete) return undefined;
 
@@ -85,24 +83,24 @@ async function otherUses(context: StepContext, secret: Secret): Promise<SecretUs
   const others = open
     .map(({ record }) => record)
     .filter(
-      (record) => record.uid !== store.record.uid && !record.handsOff && isForCluster(record),
+      (record) => record.uid !== draft.record.uid && !record.handsOff && isForCluster(record),
     );
   const [past, underWay] = partition(others, isPastCredentials);
   const [deciding, teardowns] = partition(
     underWay,
     (it) => it.doneWithCredentials === true && it.state === 'running' && usesSecret(it, secret),
   );
-  giveWayTo(deciding, store.record);
+  giveWayTo(deciding, draft.record);
 
   const ours = new Set([
-    ...[store.record, ...past, ...deciding].flatMap(({ inventory }) => [...knownUids(inventory)]),
-    ...store.inventory.heatStacks.map(({ uid }) => uid),
+    ...[draft.record, ...past, ...deciding].flatMap(({ inventory }) => [...knownUids(inventory)]),
+    ...draft.inventory.heatStacks.map(({ uid }) => uid),
   ]);
   const direct = [
     ...items
       .filter(
         ({ object }) =>
-          !ours.has(object.metadata.uid) || store.finding(object.metadata.uid)?.verdict === 'kept',
+          !ours.has(object.metadata.uid) || draft.finding(object.metadata.uid)?.verdict === 'kept',
       )
       .map(({ object, identity }) => ({
         ...identity,
@@ -118,7 +116,7 @@ async function otherUses(context: StepContext, secret: Secret): Promise<SecretUs
   const shared = (await kube.list<ClusterIdentity>(KINDS.clusterIdentity)).map(
     (identity) => identity.spec?.secretRef && { ...identity.spec.secretRef, by: labelOf(identity) },
   );
-  const substitutes = [store.record, ...teardowns].flatMap(substitutesOf);
+  const substitutes = [draft.record, ...teardowns].flatMap(substitutesOf);
   return mergeBy([...direct, ...compact(shared), ...substitutes], secretPath);
 }
 

@@ -4,6 +4,7 @@ import { otherFinalizersOn } from '../../model/kube/finalizers.js';
 import type { Identity } from '../../model/kube/identity.js';
 import { JANITOR } from '../../model/kube/names.js';
 import { pathOf, type Secret } from '../../model/kube/objects.js';
+import { OPENED_AGAIN } from '../../model/ownership/judge.js';
 import { policyOf } from '../../model/settings/policy.js';
 import { annotationsOf, identitiesInUse } from '../../model/teardown/inventory.js';
 import {
@@ -17,8 +18,7 @@ import {
 import { isForCluster } from '../../model/teardown/scope.js';
 import { parseRef } from '../../model/teardown/workflow.js';
 import { indexBy } from '../../model/util/collections.js';
-import type { StepContext } from '../step-context.js';
-import { whoElseUses } from './other-users.js';
+import type { StepContext } from '../context.js';
 
 export const CREDENTIAL = 'application-credential';
 export const WHY_REVOKED = 'the policy is credentials=delete, and no other cluster uses it';
@@ -42,26 +42,23 @@ export function secretFinding(ref: SecretRef, verdict: Verdict, reason: string):
   return { kind: 'Secret', id: secretPath(ref), name: ref.name, verdict, reason, deleted: false };
 }
 
-/** Why the Secret and its credential stay; undefined if they go. */
-export async function reasonToKeep(
-  context: StepContext,
-  secret: Secret,
-  identities: Identity[],
-): Promise<string | undefined> {
-  const { record } = context.store;
+/** Why the Secret and its credential stay, even if nobody else uses them. */
+export function reasonToKeep(context: StepContext, secret: Secret): string | undefined {
+  const { record } = context.draft;
   const annotations = {
     ...annotationsOf(record.inventory),
     [JANITOR.credentialPolicy]: secret.metadata.annotations?.[JANITOR.credentialPolicy],
   };
   if (policyOf(context.settings, annotations).credentials === 'keep')
     return 'the policy is credentials=keep';
-  if (record.reviewed && isForCluster(record))
-    return 'the teardown had ended, and was opened again only for the resources that were named';
+  const isNamed =
+    record.reviewed?.includes(pathOf(secret)) &&
+    context.draft.finding(pathOf(secret))?.uid === secret.metadata.uid;
+  if (record.reviewed && isForCluster(record) && !isNamed) return OPENED_AGAIN;
   const override = overridesOf(record).get(pathOf(secret));
   if (override?.action === 'leave') return `${override.by} chose to leave it`;
   if (record.resources.some((it) => isLeftover(it) && ![CREDENTIAL, 'Secret'].includes(it.kind)))
     return 'it is needed to remove the leftovers';
   const [finalizer] = otherFinalizersOn(secret);
-  if (finalizer) return `the finalizer ${finalizer.name} shows that something else uses it`;
-  return whoElseUses(context, secret, identities);
+  return finalizer && `the finalizer ${finalizer.name} shows that something else uses it`;
 }

@@ -1,13 +1,12 @@
 import { uniq } from 'es-toolkit/array';
 import { KubeError } from '../../clients/kubernetes/errors.js';
 import { Records } from '../../records/store.js';
-import { at } from '../../clients/openstack/adapters/adapter.js';
 import { LoginError, statusOf } from '../../clients/openstack/errors.js';
 import type { Session } from '../../clients/openstack/session.js';
 import { identityKey, type Identity } from '../../model/kube/identity.js';
 import { asDeleted, type Finding, type TeardownRecord } from '../../model/teardown/record.js';
-import { messageOf, UserError } from '../../model/util/errors.js';
-import type { StepContext } from '../step-context.js';
+import { UserError } from '../../model/util/errors.js';
+import type { Delete, StepContext } from '../context.js';
 import { secretsOf } from './other-users.js';
 import { CREDENTIAL, ownSecrets, WHY_REVOKED } from './own-secrets.js';
 import { ownSession } from './sessions.js';
@@ -15,7 +14,7 @@ import { ownSession } from './sessions.js';
 type Revocation =
   | { state: 'revoked' }
   /** Only a refused login proves that it is revoked. Keystone's answer to the delete does not. */
-  | { state: 'pending'; accepted: boolean }
+  | { state: 'pending'; accepted: boolean; wants?: Delete }
   | { state: 'left'; because: string };
 
 /**
@@ -25,7 +24,7 @@ type Revocation =
 async function sharingIdentities(context: StepContext, identity: Identity): Promise<string[]> {
   const [secret] = await secretsOf(context, [identity]);
   const sharing = [identity];
-  for (const other of ownSecrets(context.store.record).flatMap(({ identities }) => identities))
+  for (const other of ownSecrets(context.draft.record).flatMap(({ identities }) => identities))
     if (secret && (await secretsOf(context, [other])).includes(secret)) sharing.push(other);
   return sharing.map(identityKey);
 }
@@ -37,13 +36,13 @@ const credentialOf = (record: TeardownRecord, identity: Identity): Finding | und
 
 /** Another teardown that shares the Secret may have revoked the credential while this one ran. */
 async function revokedByAnother(
-  { kube, settings, store }: StepContext,
+  { kube, settings, draft }: StepContext,
   identity: Identity,
 ): Promise<Finding | undefined> {
   const records = new Records(kube, settings.recordNamespace);
   return (await records.list({ namespace: identity.namespace }, () => undefined))
     .map(({ record }) => credentialOf(record, identity))
-    .find((finding) => (finding?.deletedAt ?? '') > store.record.startedAt);
+    .find((finding) => (finding?.deletedAt ?? '') > draft.record.startedAt);
 }
 
 async function afterFailedLogin(
@@ -51,34 +50,38 @@ async function afterFailedLogin(
   identity: Identity,
   error: unknown,
 ): Promise<Revocation> {
-  const { store } = context;
+  const { draft } = context;
   if (!(error instanceof UserError) || error instanceof KubeError) throw error;
   const login = error instanceof LoginError ? error : undefined;
   const unknownToKeystone = login && (login.status === 401 || /credential/i.test(login.message));
   if (login && (!login.refused || (login.status === 404 && !unknownToKeystone))) throw error;
   // A refused login counts only if a record shows that we asked to revoke this very credential.
   const earlier =
-    credentialOf(store.record, identity) ?? (await revokedByAnother(context, identity));
+    credentialOf(draft.record, identity) ?? (await revokedByAnother(context, identity));
   if (!earlier || !unknownToKeystone)
     return { state: 'left', because: `its credentials could not be revoked: ${error.message}` };
-  await store.report(asDeleted(earlier));
+  draft.report(asDeleted(earlier));
   return { state: 'revoked' };
 }
 
 export async function revoke(context: StepContext, identity: Identity): Promise<Revocation> {
-  const { store } = context;
-  if (credentialOf(store.record, identity)?.deleted) return { state: 'revoked' };
+  const { draft, replies } = context;
+  if (credentialOf(draft.record, identity)?.deleted) return { state: 'revoked' };
 
   let session: Session;
   try {
-    session = await ownSession(context, identity);
+    session = await replies.once(`login ${identityKey(identity)}`, () =>
+      ownSession(context, identity),
+    );
   } catch (error) {
     return afterFailedLogin(context, identity, error);
   }
-  const { userId, credential } = session.user;
+  const { credential } = session.user;
   if (!credential) return { state: 'revoked' };
+  if (draft.record.reviewed?.includes(credential.id) === false)
+    return { state: 'left', because: 'it holds another credential than when the teardown ended' };
 
-  const known = store.finding(credential.id)?.claim?.links ?? [];
+  const known = draft.finding(credential.id)?.claim?.links ?? [];
   const links = uniq([...known, ...(await sharingIdentities(context, identity))]);
   const finding: Finding = {
     kind: CREDENTIAL,
@@ -88,19 +91,17 @@ export async function revoke(context: StepContext, identity: Identity): Promise<
     deleted: false,
     claim: { evidence: WHY_REVOKED, proven: true, links },
   };
-  await store.report(finding);
-  try {
-    const path = at('users', userId, 'application_credentials', credential.id);
-    await session.request('identity', 'DELETE', path);
-    return { state: 'pending', accepted: true };
-  } catch (error) {
-    if (error instanceof LoginError || statusOf(error) === 404 || statusOf(error) === 401)
-      return { state: 'pending', accepted: false };
-    if (statusOf(error) !== 403) throw error;
-    const left = `a restricted credential cannot revoke itself: ${messageOf(error)}`;
-    await store.report({ ...finding, left });
-    return { state: 'left', because: 'its application credential is still valid' };
-  } finally {
-    session.forgetToken();
-  }
+  draft.report(finding);
+  const wants: Delete = { session, resource: { kind: CREDENTIAL, ...credential } };
+  const reply = replies.to(wants);
+  if (!reply) return { state: 'pending', accepted: false, wants };
+  if (reply === 'accepted') return { state: 'pending', accepted: true };
+  if (reply instanceof LoginError || statusOf(reply) === 404 || statusOf(reply) === 401)
+    return { state: 'pending', accepted: false };
+  if (statusOf(reply) !== 403) throw reply;
+  draft.report({
+    ...finding,
+    left: `a restricted credential cannot revoke itself: ${reply.message}`,
+  });
+  return { state: 'left', because: 'its application credential is still valid' };
 }

@@ -1,5 +1,4 @@
 // Other controllers' finalizers and pre-terminate hooks.
-import { ignoreConflict } from '../../clients/kubernetes/errors.js';
 import { controlPlaneProviderOf } from '../../model/kube/control-planes.js';
 import {
   controllerOf,
@@ -17,8 +16,8 @@ import {
 } from '../../model/kube/objects.js';
 import { decided } from '../../model/teardown/record.js';
 import { byDecision, type Wait } from '../../model/teardown/waits.js';
-import type { StepContext } from '../step-context.js';
-import { deleteObjects, requestReconcile, stillThere } from './objects.js';
+import type { Release, StepContext, StepWait } from '../context.js';
+import { deleteObjects, nudging, releaseObject, stillThere } from './objects.js';
 
 export function heldBy(hold: FinalizerOrHook, ends: Wait['ends'], advice: string): Wait {
   const { object, type, name } = hold;
@@ -37,11 +36,11 @@ export function heldBy(hold: FinalizerOrHook, ends: Wait['ends'], advice: string
 }
 
 /** Whether the controller has had its grace period, and has finished nothing in it. */
-export const isPastGrace = ({ store, settings }: StepContext, controller: string): boolean =>
-  store.record.grace[controller]?.lapsed ?? settings.grace === 0;
+export const isPastGrace = ({ draft, settings }: StepContext, controller: string): boolean =>
+  draft.record.grace[controller]?.lapsed ?? settings.grace === 0;
 
 function mayRemove(context: StepContext, hold: FinalizerOrHook): boolean {
-  if (decided(context.store.record, 'release').has(hold.name)) return true;
+  if (decided(context.draft.record, 'release').has(hold.name)) return true;
   const { releaseFinalizers } = context.settings;
   return isReleasable(hold, releaseFinalizers) && isPastGrace(context, controllerOf(hold));
 }
@@ -63,61 +62,52 @@ function howItEnds(context: StepContext, hold: FinalizerOrHook): Wait['ends'] {
   return isPastGrace(context, controllerOf(hold)) ? 'never' : 'surely';
 }
 
-/** Returns true if that has made the object go. */
-async function remove(
-  context: StepContext,
-  object: KubeObject,
-  holds: FinalizerOrHook[],
-): Promise<boolean> {
-  const { kube, log, store } = context;
+function releaseOf(holds: FinalizerOrHook[]): Release {
   const names = holds.map(({ name }) => name);
-  await store.note(
-    ...holds.map(({ type, name }) => `Released the ${type} ${name} on ${object.kind} objects.`),
+  const notes = holds.map(
+    ({ type, name, object }) => `Released the ${type} ${name} on ${object.kind} objects.`,
   );
-  log.info({ kind: object.kind, object: pathOf(object), names }, 'releasing');
-  const { resourceVersion } = object.metadata;
-  const annotations = Object.fromEntries(names.map((name) => [name, null]));
-  const write = holds.every(({ type }) => type === 'finalizer')
-    ? kube.removeFinalizers(object, ...names)
-    : kube.patch(object, { metadata: { resourceVersion, annotations } });
-  const wereTheLast = finalizersOf(object).every((name) => names.includes(name));
-  return (await write.then(() => wereTheLast, ignoreConflict)) ?? false;
+  return holds.every(({ type }) => type === 'finalizer')
+    ? { finalizers: names, notes }
+    : { annotations: Object.fromEntries(names.map((name) => [name, null])), notes };
 }
 
 /**
  * Waits for finalizers or hooks on one object. Call it only when the object's cloud resources are
  * gone, kept or left. Each controller gets its grace period, and then we remove the finalizer for it.
  */
-export async function awaitOrRemove(
+export function awaitOrRemove(
   context: StepContext,
   object: KubeObject,
   holds = otherFinalizersOn(object),
-): Promise<Wait[]> {
+): StepWait[] {
+  const waits = holds.map((hold) => ({
+    ...heldBy(hold, howItEnds(context, hold), adviceOn(hold)),
+    dueFrom: { controller: controllerOf(hold), item: `${object.metadata.uid}/${hold.name}` },
+  }));
   const removable = holds.filter((hold) => mayRemove(context, hold));
-  let changed = removable.length > 0;
-  const removed = changed && (await remove(context, object, removable));
-  if (!changed && holds.some((hold) => !isPastGrace(context, controllerOf(hold))))
-    changed = await requestReconcile(context, object);
-
-  return holds.map((hold) => {
-    return {
-      ...heldBy(hold, howItEnds(context, hold), adviceOn(hold)),
-      dueFrom: { controller: controllerOf(hold), item: `${object.metadata.uid}/${hold.name}` },
-      changedIn: changed && 'kubernetes',
-      removed,
-    };
-  });
+  if (removable.length === 0) {
+    const isAwaited = holds.some((hold) => !isPastGrace(context, controllerOf(hold)));
+    return waits.map((wait) => ({ ...wait, ...(isAwaited && nudging(object)) }));
+  }
+  const release = releaseOf(removable);
+  const [open] = releaseObject(context, object, release);
+  const removed = !open && finalizersOf(object).every((name) => release.finalizers?.includes(name));
+  return waits.map((wait) => ({ ...wait, wants: open?.wants, changedIn: 'kubernetes', removed }));
 }
 
 /** For objects whose cloud resources and dependents are all gone. */
-export async function deleteAndWait(context: StepContext, objects: KubeObject[]): Promise<Wait[]> {
-  await deleteObjects(context, objects);
-  const results = objects.map(async (object) => {
+export async function deleteAndWait(
+  context: StepContext,
+  objects: KubeObject[],
+): Promise<StepWait[]> {
+  const deletes = await deleteObjects(context, objects);
+  if (deletes.length > 0) return deletes;
+  return objects.flatMap((object) => {
     // Cluster API keeps its finalizer on a Machine for as long as there is a hook.
     const hooks = object.kind === 'Machine' ? otherHooksOn(object) : [];
     const holds = hooks.length > 0 ? hooks : otherFinalizersOn(object);
-    const waits = isDeleting(object) ? await awaitOrRemove(context, object, holds) : [];
+    const waits = isDeleting(object) ? awaitOrRemove(context, object, holds) : [];
     return waits.length > 0 ? waits : [stillThere(object, !isDeleting(object))];
   });
-  return (await Promise.all(results)).flat();
 }

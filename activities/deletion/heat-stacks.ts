@@ -14,7 +14,8 @@ import {
   type Wait,
 } from '../../model/teardown/waits.js';
 import { compact } from '../../model/util/collections.js';
-import type { StepContext } from '../step-context.js';
+import { listAndJudge } from '../cloud/listing.js';
+import type { StepContext, StepWait } from '../context.js';
 import { deleteAndWait, isPastGrace } from './finalizers.js';
 import { deleteObjects } from './objects.js';
 import { unproven } from './resource-waits.js';
@@ -67,36 +68,37 @@ function waitForOperator(context: StepContext, stack: Finding, begun: boolean): 
 export async function deleteHeatStacks(
   context: StepContext,
   isWanted: (machine: string | undefined) => boolean = () => true,
-): Promise<Wait[]> {
-  const { store, cloud, heatStacks } = context;
-  if (!store.inventory.heatStacks.some(({ machine }) => isWanted(machine))) return [];
+): Promise<StepWait[]> {
+  const { draft, heatStacks } = context;
+  if (!draft.inventory.heatStacks.some(({ machine }) => isWanted(machine))) return [];
   const due = heatStacks.filter(({ machine, finding }) => isWanted(machine) && isToDelete(finding));
 
   // The stack's verdict goes on record first, because a fast operator leaves no trace of it.
-  const listed = await cloud.list(['stack']);
-  const staying = compact(listed.map(({ id }) => store.finding(id))).filter(
+  const listed = await listAndJudge(context, ['stack']);
+  const staying = compact(listed.map(({ id }) => draft.finding(id))).filter(
     ({ verdict, left }) => verdict === 'kept' || left !== undefined,
   );
-  const waits = due.flatMap(({ object, finding }) => {
+  const waits: StepWait[] = due.flatMap(({ object, finding }) => {
     const stack = staying.find(({ claim }) => claim?.heatStack === finding.id);
     return stack && !isDeleting(object) ? [wouldTakeStack(object, stack)] : [];
   });
   /** The UIDs of the HeatStacks that cannot go yet. */
   const held = new Set<string | undefined>(waits.map(({ id }) => id));
   const unheld = (): JudgedHeatStack[] => due.filter(({ finding }) => !held.has(finding.id));
-  await deleteObjects(
+  const deletes = await deleteObjects(
     context,
     unheld().map(({ object }) => object),
   );
+  if (deletes.length > 0) return deletes;
 
   const deleteDirectly = new Set<string>();
   for (const { id, status } of listed) {
-    const stack = store.finding(id);
+    const stack = draft.finding(id);
     if (!stack || !isWanted(stack.claim?.machine) || stack.left) continue;
     const uid = stack.claim?.heatStack;
     const owner = heatStacks.find(({ finding }) => finding.id === uid);
     if (owner && !isToDelete(owner.finding)) {
-      if (isToDelete(stack)) await store.report({ ...stack, left: 'its HeatStack stays' });
+      if (isToDelete(stack)) draft.report({ ...stack, left: 'its HeatStack stays' });
     } else if (isToDelete(stack) || (isLeftover(stack) && owner && due.includes(owner))) {
       held.add(uid);
       const wait = waitForOperator(context, stack, status === 'DELETE_IN_PROGRESS');

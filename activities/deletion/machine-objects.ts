@@ -5,7 +5,6 @@ import { uniq } from 'es-toolkit/array';
 import { hasOnlyStockFinalizers } from '../../model/kube/finalizers.js';
 import { objectsOf, type Role } from '../../model/kube/machines.js';
 import { isDeleting, type KubeObject } from '../../model/kube/objects.js';
-import type { Wait } from '../../model/teardown/waits.js';
 import { compact } from '../../model/util/collections.js';
 import { count } from '../../model/util/text.js';
 import {
@@ -14,7 +13,9 @@ import {
   type Step,
   type StepContext,
   type StepResult,
-} from '../step-context.js';
+  type StepWait,
+  waiting,
+} from '../context.js';
 import { askWorkloadAgain } from '../workload.js';
 import { deleteAndWait } from './finalizers.js';
 import {
@@ -28,34 +29,34 @@ import {
 import { deleteObjects, stillThere } from './objects.js';
 
 /** CAPO built it in full and will create nothing more, and only stock finalizers hold its objects. */
-function isOrdinary({ store }: StepContext, machine: MachineState): boolean {
+function isOrdinary({ draft }: StepContext, machine: MachineState): boolean {
   return (
     [machine.serverIds, machine.portIds, machine.portNames].every((list) => list.length > 0) &&
     !machine.claims?.length &&
-    !store.inventory.heatStacks.some((each) => each.machine === machine.name) &&
+    !draft.inventory.heatStacks.some((each) => each.machine === machine.name) &&
     objectsOf(machine).every((object) => isDeleting(object) && hasOnlyStockFinalizers(object))
   );
 }
 
 /** Whether the next steps can run while Machines with this role, and their owners, still exist. */
-function nextStepsCanOverlap({ objects, store }: StepContext, role: Role): boolean {
+function nextStepsCanOverlap({ objects, draft }: StepContext, role: Role): boolean {
   const { controlPlane, workerOwners } = objects;
   if (role === 'bastion') return true;
   if (role === 'worker') {
     // A control plane provider keeps its hooks until the workers' Machines are gone.
-    const holdsUpControlPlane = controlPlane !== undefined && !store.record.parallel;
+    const holdsUpControlPlane = controlPlane !== undefined && !draft.record.parallel;
     return (
       !holdsUpControlPlane && workerOwners.every((it) => !isPool(it) && hasOnlyStockFinalizers(it))
     );
   }
   // A control plane with no Machines runs somewhere that we cannot see.
-  const hasMachines = store.inventory.machines.some((machine) => machine.role === role);
+  const hasMachines = draft.inventory.machines.some((machine) => machine.role === role);
   return hasMachines && compact([controlPlane]).every(hasOnlyStockFinalizers);
 }
 
 const isPool = ({ kind }: KubeObject): boolean => kind === 'MachinePool';
 
-async function awaitOwners(context: StepContext, role: Role): Promise<Wait[]> {
+async function awaitOwners(context: StepContext, role: Role): Promise<StepWait[]> {
   const { controlPlane, workerOwners } = context.objects;
   if (role === 'bastion') return [];
   if (role === 'control-plane') return deleteAndWait(context, compact([controlPlane]));
@@ -79,13 +80,22 @@ async function awaitControlPlaneHooks(
   return { state: 'waiting', waits, cleared: [asked] };
 }
 
-/** Removes the machines with one role from the cloud, and those objects that the next steps need gone. */
-export async function removeMachines(context: StepContext, role: Role): Promise<StepResult> {
+/**
+ * Removes the machines with one role from the cloud, and those objects that the next steps need gone.
+ * `owners` go first, from the top: a living owner would replace what is deleted under it.
+ */
+export async function removeMachines(
+  context: StepContext,
+  role: Role,
+  ...owners: (KubeObject | undefined)[][]
+): Promise<StepResult> {
   const machines = machinesOf(context).filter((machine) => machine.role === role);
-  await deleteObjects(
+  const deletes = await deleteObjects(
     context,
+    ...owners,
     machines.map(({ machine }) => machine),
   );
+  if (deletes.length > 0) return waiting(deletes);
   const hooks =
     role === 'control-plane' ? await awaitControlPlaneHooks(context, machines) : undefined;
   if (hooks) return hooks;
@@ -100,25 +110,25 @@ export async function removeMachines(context: StepContext, role: Role): Promise<
 }
 
 /** Goes on to the next part only when all objects of the earlier parts are gone. */
-async function inTurn(...parts: (() => Promise<Wait[]>)[]): Promise<Wait[]> {
-  const waits: Wait[] = [];
+async function inTurn(...parts: (() => Promise<StepWait[]>)[]): Promise<StepWait[]> {
+  const waits: StepWait[] = [];
   for (const part of parts)
     if (waits.every(({ removed }) => removed)) waits.push(...(await part()));
   return waits;
 }
 
 /** From the inside out, as their controllers would. */
-function removeObjectsOf(context: StepContext, machines: MachineState[]): Promise<Wait[]> {
+function removeObjectsOf(context: StepContext, machines: MachineState[]): Promise<StepWait[]> {
   const { controlPlane, workerOwners } = context.objects;
   const owners = (wanted: string): KubeObject[] =>
     workerOwners.filter(({ kind }) => kind === wanted);
   const remove =
     (...objects: (KubeObject | undefined)[]) =>
-    (): Promise<Wait[]> =>
+    (): Promise<StepWait[]> =>
       deleteAndWait(context, compact(objects));
   // A control plane provider lets its Machines go only after the workers'.
   const last = machines.filter(({ role }) => role === 'control-plane');
-  const removeOne = (each: MachineState): Promise<Wait[]> =>
+  const removeOne = (each: MachineState): Promise<StepWait[]> =>
     inTurn(
       remove(each.server),
       remove(each.openStackMachine),

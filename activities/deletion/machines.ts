@@ -8,9 +8,9 @@ import {
 import { isDeleting } from '../../model/kube/objects.js';
 import { isLeftover, isToDelete, type Finding } from '../../model/teardown/record.js';
 import type { Kind } from '../../model/teardown/steps.js';
-import type { Wait } from '../../model/teardown/waits.js';
 import { compact } from '../../model/util/collections.js';
-import type { StepContext } from '../step-context.js';
+import { listAndJudge } from '../cloud/listing.js';
+import { mustWait, type StepContext, type StepWait } from '../context.js';
 import { askWorkloadAgain } from '../workload.js';
 import { awaitOrRemove, deleteAndWait } from './finalizers.js';
 import { deleteHeatStacks, recreationsOf } from './heat-stacks.js';
@@ -21,15 +21,15 @@ import { deleteResources } from './resources.js';
 export type MachineState = MachineFacts & Partial<MachineObjects>;
 
 export interface Stage {
-  /** Does what it can for these machines. Each wait names the machine that it holds back. */
-  run: (context: StepContext, machines: MachineState[]) => Promise<Wait[]>;
+  /** Does what it can for these machines. A wait holds back the machine that it names. A delete that names none holds back all. */
+  run: (context: StepContext, machines: MachineState[]) => Promise<StepWait[]>;
   /** If set, a machine that has passed the stage is not listed for it again in this activity. */
   remembered?: string;
 }
 
-export function machinesOf({ objects, store }: StepContext): MachineState[] {
+export function machinesOf({ objects, draft }: StepContext): MachineState[] {
   const groups = groupMachines(objects);
-  return store.inventory.machines.map((facts) => ({ ...facts, ...groups.get(facts.name) }));
+  return draft.inventory.machines.map((facts) => ({ ...facts, ...groups.get(facts.name) }));
 }
 
 function isOneOf(machines: MachineState[]): (name: string | undefined) => boolean {
@@ -38,7 +38,9 @@ function isOneOf(machines: MachineState[]): (name: string | undefined) => boolea
 }
 
 const forEachMachine =
-  (work: (context: StepContext, machine: MachineState) => Promise<Wait[]>): Stage['run'] =>
+  (
+    work: (context: StepContext, machine: MachineState) => StepWait[] | Promise<StepWait[]>,
+  ): Stage['run'] =>
   async (context, machines) => {
     const results = machines.map(async (each) =>
       (await work(context, each)).map((wait) => ({ ...wait, machine: each.name })),
@@ -46,10 +48,10 @@ const forEachMachine =
     return (await Promise.all(results)).flat();
   };
 
-export const awaitHooks = forEachMachine(async (context, { machine }) => {
+export const awaitHooks = forEachMachine((context, { machine }) => {
   // A deleted KubeadmControlPlane does nothing at its hook, but keeps it until the workers are gone.
   const hooks = (machine ? otherHooksOn(machine) : []).filter(
-    (hook) => !(context.store.record.parallel && stockController(hook)),
+    (hook) => !(context.draft.record.parallel && stockController(hook)),
   );
   if (!machine || hooks.length === 0) return [];
   // We have just deleted it, so a patch of the version that we read would be refused.
@@ -61,13 +63,12 @@ const askWorkloadBeforeItDies: Stage['run'] = async (context, machines) => {
   return [];
 };
 
-const deleteCapoObjects: Stage['run'] = async (context, machines) => {
-  const openStackMachines = machines.map(({ openStackMachine }) => openStackMachine);
-  const openStackServers = machines.map(({ server }) => server);
-  await deleteObjects(context, openStackMachines);
-  await deleteObjects(context, openStackServers);
-  return [];
-};
+const deleteCapoObjects: Stage['run'] = (context, machines) =>
+  deleteObjects(
+    context,
+    machines.map(({ openStackMachine }) => openStackMachine),
+    machines.map(({ server }) => server),
+  );
 
 /** `alsoList` are kinds that are not deleted here, but are evidence or dependents. */
 async function deleteResourcesOf(
@@ -75,14 +76,14 @@ async function deleteResourcesOf(
   machines: MachineState[],
   kinds: Kind[],
   alsoList: Kind[],
-): Promise<Wait[]> {
+): Promise<StepWait[]> {
   const isTheirs = isOneOf(machines);
   const wanted = ({ kind, claim }: Finding): boolean =>
     kinds.includes(kind as Kind) && isTheirs(claim?.machine);
-  const listed = await context.cloud.list([...kinds, ...alsoList]);
+  const listed = await listAndJudge(context, [...kinds, ...alsoList]);
   const waits = await deleteResources(context, listed, wanted);
   // A machine's finalizers stay while anything is left that may be the machine's.
-  const doubtful = context.store.record.resources.filter(
+  const doubtful = context.draft.record.resources.filter(
     (finding) => wanted(finding) && isLeftover(finding) && !finding.left,
   );
   return [...waits, ...doubtful.map((finding) => unproven(finding, "may be the machine's"))];
@@ -90,7 +91,7 @@ async function deleteResourcesOf(
 
 const deleteServers: Stage['run'] = (context, machines) => {
   // A server with no recorded ID is judged by its ports.
-  const isProven = (id: string): boolean => context.store.finding(id)?.verdict === 'owned';
+  const isProven = (id: string): boolean => context.draft.finding(id)?.verdict === 'owned';
   const proven = machines.every(({ serverIds: ids }) => ids.length > 0 && ids.every(isProven));
   // Once the server is gone, we could not tell whether a person had detached its address.
   const mayHaveAddress = machines.some(({ role }) => role !== 'worker');
@@ -100,8 +101,8 @@ const deleteServers: Stage['run'] = (context, machines) => {
 
 /** An add-on may create a HeatStack again for as long as its machine exists. Only the first is waited for. */
 export const removeFirstHeatStacks: Stage['run'] = async (context, machines) => {
-  const { heatStacks, store } = context;
-  const recreated = heatStacks.filter(({ object }) => recreationsOf(store.inventory, object) > 0);
+  const { heatStacks, draft } = context;
+  const recreated = heatStacks.filter(({ object }) => recreationsOf(draft.inventory, object) > 0);
   const mayGoOn = isOneOf(
     machines.filter(
       (it) => it.openStackMachine && recreated.some(({ machine }) => machine === it.name),
@@ -112,7 +113,7 @@ export const removeFirstHeatStacks: Stage['run'] = async (context, machines) => 
 };
 
 const deletePortsAndVolumes: Stage['run'] = (context, machines) => {
-  const hasVolumes = context.store.record.resources.some(
+  const hasVolumes = context.draft.record.resources.some(
     (it) => it.kind === 'volume' && it.claim?.machine && (isToDelete(it) || isLeftover(it)),
   );
   return hasVolumes
@@ -153,16 +154,18 @@ export async function runStages(
   context: StepContext,
   stages: Stage[],
   machines: MachineState[],
-): Promise<{ waits: Wait[]; cleared: string[]; passed: MachineState[] }> {
-  const waits: Wait[] = [];
+): Promise<{ waits: StepWait[]; cleared: string[]; passed: MachineState[] }> {
+  const waits: StepWait[] = [];
   const cleared: string[] = [];
   let passed = machines;
   for (const { run, remembered } of stages) {
     const keyOf = ({ name }: MachineState): string => `${remembered ?? ''}/${name}`;
     const open = passed.filter((machine) => !context.cleared.has(keyOf(machine)));
     if (open.length > 0) waits.push(...(await run(context, open)));
-    const held = new Set(waits.filter(({ optional }) => !optional).map(({ machine }) => machine));
-    passed = passed.filter(({ name }) => !held.has(name));
+    const holding = waits.filter((wait) => mustWait([wait]));
+    const held = new Set(holding.map(({ machine }) => machine));
+    const holdsAll = holding.some(({ machine, wants }) => wants && !machine);
+    passed = passed.filter(({ name }) => !holdsAll && !held.has(name));
     if (remembered) cleared.push(...passed.map(keyOf));
   }
   return { waits, cleared, passed };

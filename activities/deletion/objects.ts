@@ -1,4 +1,5 @@
 // Deleting Kubernetes objects, and asking their controllers to look at them.
+import { hasStatus } from '../../clients/kubernetes/errors.js';
 import { NUDGE_ANNOTATION } from '../../model/kube/names.js';
 import {
   finalizersOf,
@@ -10,8 +11,9 @@ import {
 } from '../../model/kube/objects.js';
 import { byCommand, type Wait } from '../../model/teardown/waits.js';
 import { compact } from '../../model/util/collections.js';
-import { ageOf, timestamp } from '../../model/util/time.js';
-import type { StepContext } from '../step-context.js';
+import { ageOf } from '../../model/util/time.js';
+import { neighboursOf } from '../cloud/listing.js';
+import type { Delete, Release, StepContext, StepWait } from '../context.js';
 
 const NUDGE_EVERY_MS = 5000;
 
@@ -28,25 +30,42 @@ export function stillThere(object: KubeObject, changedIn = false): Wait {
   };
 }
 
-/** Gives objects a deletionTimestamp. Until then, CAPO would rebuild what we delete in the cloud. */
-export async function deleteObjects(
-  { kube }: StepContext,
-  objects: (KubeObject | undefined)[],
-): Promise<void> {
-  const living = compact(objects).filter((object) => !isDeleting(object));
-  await Promise.all(living.map((object) => kube.delete(object)));
+/** No wait is left once Kubernetes has accepted it. */
+function want({ replies }: StepContext, wants: Delete & { object: KubeObject }): StepWait[] {
+  const reply = replies.to(wants);
+  if (reply === 'accepted') return [];
+  // A conflict only means that the object has changed. The next round decides again.
+  if (reply && !hasStatus(reply, 409)) throw reply;
+  return [{ ...stillThere(wants.object, true), wants: reply ? undefined : wants }];
 }
 
-/**
- * Changes an annotation, so that the object's controller reconciles it now and not in some minutes.
- * Returns true the first time, since a healthy controller then reacts at once.
- */
-export async function requestReconcile(
-  { kube }: StepContext,
+export const releaseObject = (
+  context: StepContext,
   object: KubeObject,
-): Promise<boolean> {
+  release: Release,
+): StepWait[] => want(context, { object, release });
+
+/**
+ * Gives objects a deletionTimestamp, one group after the other. Until then, CAPO would rebuild what
+ * we delete in the cloud.
+ */
+export async function deleteObjects(
+  context: StepContext,
+  ...groups: (KubeObject | undefined)[][]
+): Promise<StepWait[]> {
+  for (const group of groups) {
+    const living = compact(group).filter((object) => !isDeleting(object));
+    const waits = living.flatMap((object) => want(context, { object }));
+    if (waits.length === 0) continue;
+    // CAPO would then delete the servers, even if a restored copy of the cluster has them.
+    await neighboursOf(context);
+    return waits;
+  }
+  return [];
+}
+
+/** The first nudge counts as a change, since a healthy controller reacts to it at once. */
+export function nudging(object: KubeObject): Pick<StepWait, 'nudge' | 'changedIn'> {
   const last = object.metadata.annotations?.[NUDGE_ANNOTATION];
-  if (ageOf(last) < NUDGE_EVERY_MS) return false;
-  await kube.annotate(object, { [NUDGE_ANNOTATION]: timestamp() });
-  return last === undefined;
+  return ageOf(last) < NUDGE_EVERY_MS ? {} : { nudge: object, changedIn: !last && 'kubernetes' };
 }

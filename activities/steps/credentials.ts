@@ -3,6 +3,8 @@ import { readSecret } from '../../clients/kubernetes/secrets.js';
 import { pathOf } from '../../model/kube/objects.js';
 import { asDeleted, type Finding } from '../../model/teardown/record.js';
 import { byDecision, type Wait } from '../../model/teardown/waits.js';
+import { waiting, type Step, type StepContext, type StepWait } from '../context.js';
+import { whoElseUses } from '../credentials/other-users.js';
 import {
   ownSecrets,
   reasonToKeep,
@@ -12,47 +14,60 @@ import {
 } from '../credentials/own-secrets.js';
 import { revoke } from '../credentials/revocation.js';
 import { awaitOrRemove } from '../deletion/finalizers.js';
-import { doneUnless, type Step, type StepContext } from '../step-context.js';
+import { stillThere } from '../deletion/objects.js';
 
 export const settleCredentials: Step = async (context) => {
   // A controller that still has a finalizer on the OpenStackCluster may still need to log in.
   const { infrastructure } = context.objects;
-  const waits = infrastructure ? await awaitOrRemove(context, infrastructure) : [];
-  if (waits.length > 0) return { state: 'waiting', waits };
+  const waits = infrastructure ? awaitOrRemove(context, infrastructure) : [];
+  if (waits.length > 0) return waiting(waits);
 
-  for (const secret of ownSecrets(context.store.record))
-    waits.push(...(await keepOrDelete(context, secret)));
-  return doneUnless(waits);
+  for (const secret of ownSecrets(context.draft.record)) {
+    const wait = await keepOrDelete(context, secret);
+    if (wait) return waiting([wait]);
+  }
+  return { state: 'done' };
 };
 
-async function keepOrDelete(context: StepContext, { ref, identities }: OwnSecret): Promise<Wait[]> {
-  const { kube, store, settings } = context;
-  const end = (finding: Finding): Promise<Wait[]> => store.report(finding).then(() => []);
-  const owned = secretFinding(ref, 'owned', WHY_REVOKED);
+async function keepOrDelete(
+  context: StepContext,
+  { ref, identities }: OwnSecret,
+): Promise<StepWait | undefined> {
+  const { kube, draft, settings, replies } = context;
+  const end = (finding: Finding): undefined => void draft.report(finding);
+  const named = secretFinding(ref, 'owned', WHY_REVOKED);
+  const earlier = draft.finding(named.id);
+  // A late decision about something else leaves this leftover as it is.
+  if (earlier?.left && draft.record.reviewed) return undefined;
 
   const found = await readSecret(kube, ref, settings.recordNamespace);
-  if (!found) return store.finding(owned.id)?.verdict === 'owned' ? end(asDeleted(owned)) : [];
+  if (!found) return earlier?.verdict === 'owned' ? end(asDeleted(earlier)) : undefined;
+  const owned = { ...named, uid: found.metadata.uid };
   // If the Secret was deleted earlier, this is our copy of it. Its credential is still valid.
   const isCopy = pathOf(found) !== owned.id;
   const secret = { ...found, metadata: { ...found.metadata, ...ref } };
-  const kept = await reasonToKeep(context, secret, identities);
-  if (kept) return isCopy ? [] : end(secretFinding(ref, 'kept', kept));
+  let kept = reasonToKeep(context, secret);
+  if (!kept && !draft.record.doneWithCredentials) {
+    // Each teardown saves this before it reads the others, so the last one sees that all are done.
+    draft.update((record) => void (record.doneWithCredentials = true));
+    return { ...beingRevoked(owned.id, true), ends: 'surely' };
+  }
+  kept ??= await whoElseUses(context, secret, identities);
+  if (kept) return isCopy || earlier?.deleted ? undefined : end(secretFinding(ref, 'kept', kept));
 
   for (const identity of identities) {
     const result = await revoke(context, identity);
     if (result.state === 'left') return end({ ...owned, left: result.because });
-    if (result.state === 'pending') return [beingRevoked(owned.id, result.accepted)];
+    if (result.state === 'pending')
+      return { ...beingRevoked(owned.id, result.accepted), wants: result.wants };
   }
 
-  if (isCopy) return end(asDeleted(owned));
-  await store.report(owned);
-  try {
-    await kube.delete(secret);
-  } catch (error) {
-    if (!hasStatus(error, 403)) throw error;
-    return end({ ...owned, left: 'we have no right to delete Secrets' });
-  }
-  return end(asDeleted(owned));
+  const reply = isCopy ? 'accepted' : replies.to({ object: secret });
+  if (reply === 'accepted') return end(asDeleted(owned));
+  if (hasStatus(reply, 403)) return end({ ...owned, left: 'we have no right to delete Secrets' });
+  if (reply) throw reply;
+  draft.report(owned);
+  return { ...stillThere(secret), wants: { object: secret } };
 }
 
 const beingRevoked = (id: string, accepted: boolean): Wait => ({

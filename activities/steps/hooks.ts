@@ -9,9 +9,9 @@ import {
   type ClusterObjects,
 } from '../../model/kube/objects.js';
 import { decided } from '../../model/teardown/record.js';
-import { byCommand, byDecision, type Wait } from '../../model/teardown/waits.js';
-import { requestReconcile } from '../deletion/objects.js';
-import { skipped, type Step } from '../step-context.js';
+import { byCommand, byDecision } from '../../model/teardown/waits.js';
+import { nudging } from '../deletion/objects.js';
+import { skipped, waiting, type Step, type StepWait } from '../context.js';
 
 const HOOK = 'BeforeClusterDelete';
 
@@ -48,14 +48,13 @@ function awaitsHook(cluster: Cluster, objects: ClusterObjects): boolean {
   return !hasBegunDeleting(objects);
 }
 
-export const awaitDeleteHooks: Step = async (context) => {
+export const awaitDeleteHooks: Step = (context) => {
   const { cluster } = context.objects;
   if (!cluster?.spec?.topology) return skipped('no ClusterClass');
-  const released = decided(context.store.record, 'release').has(HOOK);
+  const released = decided(context.draft.record, 'release').has(HOOK);
   if (released || !awaitsHook(cluster, context.objects)) return { state: 'done' };
 
-  const didWrite = await requestReconcile(context, cluster);
-  const wait: Wait = {
+  const wait: StepWait = {
     cause: 'hook',
     ends: 'maybe',
     kind: cluster.kind,
@@ -65,7 +64,7 @@ export const awaitDeleteHooks: Step = async (context) => {
       byCommand('See what it waits for:', 'kubectl', 'describe', ...kubectlArgs(cluster)),
       byDecision('Or continue without the hook:', 'release', HOOK),
     ],
-    changedIn: didWrite ? 'kubernetes' : undefined,
+    ...nudging(cluster),
   };
-  return { state: 'waiting', waits: [wait] };
+  return waiting([wait]);
 };

@@ -1,6 +1,6 @@
 import type { StepName } from '../../model/teardown/steps.js';
 import { removeMachineObjects } from '../deletion/machine-objects.js';
-import type { Step } from '../step-context.js';
+import type { Step } from '../context.js';
 import { startRemovingApiLoadBalancer } from './api-load-balancer.js';
 import { settleCredentials } from './credentials.js';
 import { awaitDeleteHooks } from './hooks.js';

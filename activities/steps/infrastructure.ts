@@ -4,6 +4,7 @@ import { balancerIdOf, isMonitorPort } from '../../model/cloud/service-ports.js'
 import { decided, isToDelete, type Finding } from '../../model/teardown/record.js';
 import { kindsRemovedBy, type Kind } from '../../model/teardown/steps.js';
 import { compact } from '../../model/util/collections.js';
+import { hasNothingToList, listAndJudge, sessionsOf } from '../cloud/listing.js';
 import {
   MAX_RECREATIONS,
   recreatedWait,
@@ -11,13 +12,7 @@ import {
   deleteHeatStacks,
 } from '../deletion/heat-stacks.js';
 import { deleteResources } from '../deletion/resources.js';
-import {
-  doneUnless,
-  skipped,
-  type Step,
-  type StepContext,
-  type StepResult,
-} from '../step-context.js';
+import { doneUnless, skipped, type Step, type StepContext, type StepResult } from '../context.js';
 
 /** Deletes what the cloud controller or a CSI driver made, and marked with the cluster's name. */
 async function removeMarked(
@@ -25,15 +20,18 @@ async function removeMarked(
   kinds: Kind[],
   service: Service,
 ): Promise<StepResult> {
-  const { cloud, store } = context;
-  let listed = await cloud.list(kinds);
+  const { draft } = context;
+  let listed = await listAndJudge(context, kinds);
   // If that name is the only proof, list the ports too. They show if another cluster uses the name.
-  const findings = compact(listed.map(({ id }) => store.finding(id)));
+  const findings = compact(listed.map(({ id }) => draft.finding(id)));
   if (findings.some((finding) => finding.claim?.byNameAlone && isToDelete(finding)))
-    listed = (await cloud.list([...kinds, 'port'])).filter(({ kind }) => kind !== 'port');
+    listed = (await listAndJudge(context, [...kinds, 'port'])).filter(
+      ({ kind }) => kind !== 'port',
+    );
 
   const waits = await deleteResources(context, listed);
-  const mayExist = cloud.hasNothingToList || (await cloud.sessions()).some((it) => it.has(service));
+  const mayExist =
+    hasNothingToList(context) || (await sessionsOf(context)).some((it) => it.has(service));
   return mayExist || waits.length > 0
     ? doneUnless(waits)
     : skipped(`the catalog has no ${service} service`);
@@ -43,12 +41,12 @@ export const removeLoadBalancers: Step = (context) =>
   removeMarked(context, kindsRemovedBy('load-balancers'), 'load-balancer');
 
 export const removeVolumes: Step = (context) => {
-  const { settings, store } = context;
+  const { settings, draft } = context;
   const isOfManila = (kind: string): boolean => kind.startsWith('share');
   // If no share may be deleted, Manila is not called, and so cannot hold the volumes back.
   const withShares =
     settings.includeShares ||
-    store.record.resources.some((it) => isOfManila(it.kind) && isToDelete(it));
+    draft.record.resources.some((it) => isOfManila(it.kind) && isToDelete(it));
   const kinds = kindsRemovedBy('volumes').filter((kind) => withShares || !isOfManila(kind));
   return removeMarked(context, kinds, 'volume');
 };
@@ -56,13 +54,13 @@ export const removeVolumes: Step = (context) => {
 export const removeTlsAndDns: Step = async (context) => {
   const kinds = kindsRemovedBy('tls-and-dns');
   // The floating IPs show whether somebody has been given one of our addresses since.
-  const listed = await context.cloud.list([...kinds, 'floating-ip']);
+  const listed = await listAndJudge(context, [...kinds, 'floating-ip']);
   const candidates = listed.filter(({ kind }) => kinds.includes(kind));
   return doneUnless(await deleteResources(context, candidates));
 };
 
 export const removeHeatStacks: Step = async (context) => {
-  const { inventory } = context.store;
+  const { inventory } = context.draft;
   const recreated = context.heatStacks
     .filter(({ finding }) => isToDelete(finding))
     .filter(({ object }) => recreationsOf(inventory, object) >= MAX_RECREATIONS)
@@ -74,20 +72,22 @@ export const removeHeatStacks: Step = async (context) => {
 
 /** Also deletes a port, server or load balancer that appeared after its own step and is now in the way. */
 async function removeWithDependents(context: StepContext, kinds: Kind[]): Promise<StepResult> {
-  const { cloud, store } = context;
-  const listed = await cloud.list([...kinds, 'port']);
-  const approved = decided(store.record, 'delete');
+  const { draft } = context;
+  const listed = await listAndJudge(context, [...kinds, 'port']);
+  const approved = decided(draft.record, 'delete');
   const mayGo = (each: Finding): boolean =>
     isToDelete(each) || approved.has(each.id) || (each.kind === 'port' && !!each.claim?.proven);
   const hasAny = (kind: Kind): boolean =>
-    store.record.resources.some((each) => each.kind === kind && !each.deleted && mayGo(each));
+    draft.record.resources.some((each) => each.kind === kind && !each.deleted && mayGo(each));
   const hasBalancer = ofKind(listed, 'port').some(balancerIdOf);
   const dependentKinds: Kind[] = [
     ...(hasAny('port') || hasAny('server') ? (['server', 'trunk'] as const) : []),
     ...(hasBalancer || hasAny('floating-ip') ? kindsRemovedBy('load-balancers') : []),
   ];
   const all =
-    dependentKinds.length > 0 ? await cloud.list([...kinds, 'port', ...dependentKinds]) : listed;
+    dependentKinds.length > 0
+      ? await listAndJudge(context, [...kinds, 'port', ...dependentKinds])
+      : listed;
   // A health monitor port goes with the network, and holds no security group.
   const candidates = all.filter(
     (resource) => kinds.includes('network') || !isMonitorPort(resource),

@@ -7,7 +7,8 @@ import type { Kind } from '../../model/teardown/steps.js';
 import { byCommand, WaitError, type Wait } from '../../model/teardown/waits.js';
 import { compact } from '../../model/util/collections.js';
 import { count } from '../../model/util/text.js';
-import type { Cloud, Step } from '../step-context.js';
+import { hasNothingToList, listAndJudge } from '../cloud/listing.js';
+import { waiting, type Step, type StepContext } from '../context.js';
 
 /** Deleting the machines erases no evidence about these. So if their service fails, we can go on. */
 const CAN_WAIT: Kind[] = [
@@ -22,15 +23,15 @@ const CAN_WAIT: Kind[] = [
 
 /** Lists every kind that it can. What failed is returned, and not thrown. */
 export async function listAllKinds(
-  cloud: Cloud,
+  context: StepContext,
 ): Promise<{ listed: CloudResource[]; failure?: Error }> {
   try {
-    return { listed: await cloud.list(CLOUD_KINDS) };
+    return { listed: await listAndJudge(context, CLOUD_KINDS) };
   } catch (error) {
     const serviceIsMissing = error instanceof WaitError && error.wait.cause === 'service-missing';
     if (!(error instanceof CloudError || serviceIsMissing)) throw error;
     const kinds = CLOUD_KINDS.filter((kind) => !CAN_WAIT.includes(kind));
-    return { listed: await cloud.list(kinds), failure: error };
+    return { listed: await listAndJudge(context, kinds), failure: error };
   }
 }
 
@@ -43,23 +44,24 @@ function tooManyMachines(cluster: string, machines: number): Wait {
   return { cause: 'limit', ends: 'never', kind: 'Cluster', id: cluster, reason, remedies };
 }
 
-export const takeInventory: Step = async ({ store, cloud }) => {
-  const { machines, infrastructure } = store.inventory;
+export const takeInventory: Step = async (context) => {
+  const { draft } = context;
+  const { machines, infrastructure } = draft.inventory;
   if (machines.length > LIMITS.machines)
-    return { state: 'waiting', waits: [tooManyMachines(store.record.cluster, machines.length)] };
+    return waiting([tooManyMachines(draft.record.cluster, machines.length)]);
 
-  const { listed } = await listAllKinds(cloud);
-  const found = listed.filter(({ kind, id }) => store.finding(id)?.kind === kind);
+  const { listed } = await listAllKinds(context);
+  const found = listed.filter(({ kind, id }) => draft.finding(id)?.kind === kind);
   const notes = compact([
     machines.length === 0 &&
       'No machine was left when the teardown began, so their IDs and addresses are unknown.',
     !infrastructure &&
       'The OpenStackCluster was gone when the teardown began, so its spec is unknown.',
     found.length === 0 &&
-      !cloud.hasNothingToList &&
-      `Nothing of the cluster was found in project ${store.record.project ?? ''}.`,
+      !hasNothingToList(context) &&
+      `Nothing of the cluster was found in project ${draft.record.project ?? ''}.`,
   ]);
-  if (isForCluster(store.record)) await store.note(...notes);
+  if (isForCluster(draft.record)) draft.note(...notes);
   const note = `${count(machines.length, 'machine')}, ${count(found.length, 'cloud resource')}`;
   return { state: 'done', note };
 };

@@ -5,42 +5,37 @@ import type { Neighbour } from '../../model/ownership/neighbours.js';
 import { byCommand, type Wait } from '../../model/teardown/waits.js';
 import { refOf } from '../../model/teardown/workflow.js';
 import { removeMachines } from '../deletion/machine-objects.js';
-import { deleteObjects } from '../deletion/objects.js';
-import type { Step, StepContext } from '../step-context.js';
+import { waiting, type Step, type StepContext } from '../context.js';
 import { askWorkloadAgain } from '../workload.js';
 
-export const removeWorkers: Step = async (context) => {
-  // Owners go first, from the top: a living owner would replace what is deleted under it.
-  const [deployments, others] = partition(
-    context.objects.workerOwners,
-    ({ kind }) => kind === 'MachineDeployment',
+export const removeWorkers: Step = (context) => {
+  const { workerOwners } = context.objects;
+  return removeMachines(
+    context,
+    'worker',
+    ...partition(workerOwners, ({ kind }) => kind === 'MachineDeployment'),
   );
-  await deleteObjects(context, deployments);
-  await deleteObjects(context, others);
-  return removeMachines(context, 'worker');
 };
 
 export const removeControlPlane: Step = async (context) => {
   // A hosted control plane has no machines. Its API stops when this object is deleted.
-  if (!context.store.inventory.machines.some(({ role }) => role === 'control-plane'))
+  if (!context.draft.inventory.machines.some(({ role }) => role === 'control-plane'))
     await askWorkloadAgain(context);
-  await deleteObjects(context, [context.objects.controlPlane]);
-  return removeMachines(context, 'control-plane');
+  return removeMachines(context, 'control-plane', [context.objects.controlPlane]);
 };
 
 export const removeBastion: Step = async (context) => {
   const waits = await sharedNetworkWaits(context);
-  if (waits.length > 0) return { state: 'waiting', waits };
+  if (waits.length > 0) return waiting(waits);
   // Once the OpenStackCluster is deleted, CAPO rebuilds nothing.
-  await deleteObjects(context, [context.objects.infrastructure]);
-  return removeMachines(context, 'bastion');
+  return removeMachines(context, 'bastion', [context.objects.infrastructure]);
 };
 
 /** When its OpenStackCluster is deleted, CAPO deletes the network even if another cluster uses it. */
 export async function sharedNetworkWaits(context: StepContext): Promise<Wait[]> {
   const { infrastructure } = context.objects;
   if (!infrastructure) return [];
-  const { recorded, infrastructure: spec } = context.store.inventory;
+  const { recorded, infrastructure: spec } = context.draft.inventory;
   const capoWillDelete =
     spec?.managedNetwork &&
     !isAnnotated(infrastructure, MANAGED_BY_ANNOTATION) &&
@@ -48,7 +43,7 @@ export async function sharedNetworkWaits(context: StepContext): Promise<Wait[]> 
   const madeByCapo = recorded.filter(
     ({ kind, slot }) => slot && (kind === 'network' || (kind === 'router' && spec?.managedRouter)),
   );
-  const neighbours = await context.neighbours();
+  const neighbours = await context.neighbours(false);
 
   function whatIsShared(other: Neighbour): string | undefined {
     if (other.inventory.infrastructure?.uid === infrastructure?.metadata.uid)

@@ -4,27 +4,28 @@ import { awaitOrRemove } from '../deletion/finalizers.js';
 import { deleteHeatStacks } from '../deletion/heat-stacks.js';
 import { machinesOf, removeFirstHeatStacks } from '../deletion/machines.js';
 import { stillThere } from '../deletion/objects.js';
-import { doneUnless, mustWait, type Step } from '../step-context.js';
+import { listAndJudge } from '../cloud/listing.js';
+import { doneUnless, mustWait, waiting, type Step } from '../context.js';
 
 /** The cluster lives. So we never delete the server, and never remove a stock finalizer. */
 export const freeStuckMachine: Step = async (context) => {
-  const { store, cloud } = context;
-  const machines = machinesOf(context).filter(({ name }) => name === store.record.machine?.name);
+  const { draft } = context;
+  const machines = machinesOf(context).filter(({ name }) => name === draft.record.machine?.name);
   const [{ machine, openStackMachine, server } = {}] = machines;
   const innermost = server ?? openStackMachine ?? machine;
 
-  const running = (await cloud.list(['server'])).find(
-    ({ id, status }) => status !== 'SOFT_DELETED' && store.finding(id)?.claim?.machine,
+  const running = (await listAndJudge(context, ['server'])).find(
+    ({ id, status }) => status !== 'SOFT_DELETED' && draft.finding(id)?.claim?.machine,
   );
   if (!innermost) return doneUnless(await deleteHeatStacks(context));
   if (running) {
     const reason = `${describe(running)} has not been deleted by CAPO`;
-    return { state: 'waiting', waits: [{ ...stillThere(innermost), reason }] };
+    return waiting([{ ...stillThere(innermost), reason }]);
   }
 
   const waits = await removeFirstHeatStacks(context, machines);
-  if (mustWait(waits)) return { state: 'waiting', waits };
+  if (mustWait(waits)) return waiting(waits);
   const finalizers = otherFinalizersOn(innermost).filter((each) => !stockController(each));
-  const held = await awaitOrRemove(context, innermost, finalizers);
+  const held = awaitOrRemove(context, innermost, finalizers);
   return doneUnless([...waits, ...(held.length > 0 ? held : [stillThere(innermost)])]);
 };

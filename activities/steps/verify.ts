@@ -9,7 +9,8 @@ import type { Kind } from '../../model/teardown/steps.js';
 import { byDecision, type Wait } from '../../model/teardown/waits.js';
 import { deleteHeatStacks, MAX_RECREATIONS, recreatedWait } from '../deletion/heat-stacks.js';
 import { deleteResources } from '../deletion/resources.js';
-import type { Step, StepContext } from '../step-context.js';
+import { ALL_SERVICES, hasNothingToList, listAndJudge } from '../cloud/listing.js';
+import { waiting, type Step, type StepContext, type StepWait } from '../context.js';
 
 const isInCloud = ({ kind }: Finding): boolean => CLOUD_KINDS.includes(kind as Kind);
 
@@ -27,9 +28,10 @@ function uncheckedService(id: string, whyLeft: string): Finding {
 }
 
 /** A teardown is `clean` only if we listed every OpenStack service. Otherwise it has leftovers. */
-function uncheckedServices({ cloud, store: { record } }: StepContext): Finding[] {
-  if (cloud.hasNothingToList)
-    return [uncheckedService('openstack', "none of the cluster's objects named its credentials")];
+function uncheckedServices(context: StepContext): Finding[] {
+  const { record } = context.draft;
+  if (hasNothingToList(context))
+    return [uncheckedService(ALL_SERVICES, "none of the cluster's objects named its credentials")];
   return [...skippedServicesOf(record)].flatMap(([service, { by }]) => {
     const whyLeft = `${by} chose to finish without the ${service} service`;
     const resources = record.resources.filter(
@@ -49,33 +51,33 @@ function cameBack(kind: string, id: string, label: string): Wait {
 }
 
 export const verifyNothingIsLeft: Step = async (context) => {
-  const { store, cloud, heatStacks } = context;
-  const listed = await cloud.list(CLOUD_KINDS);
+  const { draft, heatStacks } = context;
+  const listed = await listAndJudge(context, CLOUD_KINDS);
   const unchecked = uncheckedServices(context);
-  await store.update((draft) => {
+  draft.update((record) => {
     // A service that an earlier attempt could not check may have been checked now.
     const isStale = ({ kind, id }: Finding): boolean =>
       kind === 'service' && !unchecked.some((it) => it.id === id);
-    draft.resources = draft.resources.filter((finding) => !isStale(finding));
-    addFindings(draft, unchecked);
+    record.resources = record.resources.filter((finding) => !isStale(finding));
+    addFindings(record, unchecked);
   });
 
   const objects = membersOf({ ...context.objects, infrastructure: undefined });
-  const resources = store.record.resources.filter((it) => isInCloud(it) && isToDelete(it));
-  const waits = [
+  const resources = draft.record.resources.filter((it) => isInCloud(it) && isToDelete(it));
+  const waits: StepWait[] = [
     ...heatStacks.filter((it) => isToDelete(it.finding)).map((it) => recreatedWait(it.object)),
     ...objects.map((object) => cameBack(object.kind, pathOf(object), labelOf(object))),
     ...resources.map((finding) => cameBack(finding.kind, finding.id, describe(finding))),
   ];
   const [example] = waits;
-  if (!example) return { state: 'done', note: summaryOf(store.record) };
+  if (!example) return { state: 'done', note: summaryOf(draft.record) };
 
-  if (store.record.rounds < MAX_RECREATIONS) {
-    await store.update((draft) => {
-      draft.rounds += 1;
+  if (draft.record.rounds < MAX_RECREATIONS) {
+    draft.update((record) => {
+      record.rounds += 1;
       const found = `${waits.length} still there at the end, such as ${example.kind} ${example.id}`;
-      addNotes(draft, `Round ${draft.rounds}: ${found}.`);
-      repeatSteps(draft);
+      addNotes(record, `Round ${record.rounds}: ${found}.`);
+      repeatSteps(record);
     });
   } else if (objects.length === 0) {
     // No rounds remain. Stay blocked, but delete what came back, so that the next attempt can finish.
@@ -86,5 +88,5 @@ export const verifyNothingIsLeft: Step = async (context) => {
     ];
     waits.push(...tried.map((wait) => ({ ...wait, optional: true })));
   }
-  return { state: 'waiting', waits };
+  return waiting(waits);
 };

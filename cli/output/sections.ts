@@ -20,9 +20,12 @@ export function sizeOf(entries: ResourceEntry[]): string {
 
 export function resourceSections({ state, resources }: TeardownDocument): ResourceSection[] {
   const planned = state === 'planned';
+  const isSent = (entry: ResourceEntry): boolean =>
+    !planned && isToDelete(entry) && entry.deleteSentAt !== undefined;
   const sections: [string, (entry: ResourceEntry) => boolean][] = [
     ['Deleted', ({ deleted }) => deleted],
-    [planned ? 'To delete, in this order' : 'Still to delete', isToDelete],
+    ['Delete was sent, not yet seen to be gone', isSent],
+    [planned ? 'To delete, in this order' : 'Still to delete', (it) => isToDelete(it) && !isSent(it)],
     [planned ? 'To keep' : 'Kept on purpose', isKept],
     [planned ? 'To leave and report' : 'Leftovers, to be checked', isLeftover],
     ["Somebody else's", ({ verdict, deleted }) => verdict === 'foreign' && !deleted],

@@ -1,4 +1,5 @@
-import { finalizersOf, type KubeObject } from '../../model/kube/objects.js';
+import type { KubeObject } from '../../model/kube/objects.js';
+import type { Permit } from '../permit.js';
 import { loadKubeConfig, type KubeFlags } from './config.js';
 import { Discovery, groupOf, type GroupKind, type Served } from './discovery.js';
 import { hasStatus, isGone, KubeError } from './errors.js';
@@ -46,16 +47,15 @@ export class Kube {
   constructor(
     readonly transport: Transport,
     readonly discovery = new Discovery(transport),
-    private readonly writeError?: Error,
   ) {}
 
   static connect(flags: KubeFlags): Kube {
     return new Kube(new Transport(loadKubeConfig(flags)));
   }
 
-  /** The same client, except that every write throws this error. */
-  readOnly(error: Error): Kube {
-    return new Kube(this.transport, this.discovery, error);
+  /** For calls that must not wait behind the others. */
+  withoutQueue(): Kube {
+    return new Kube(this.transport.withoutQueue(), this.discovery);
   }
 
   /** The namespace of the kubeconfig's context, or of the pod. */
@@ -142,11 +142,12 @@ export class Kube {
   patch<T extends KubeObject>(
     object: T,
     patch: Patch,
-    headers?: KubeRequest['headers'],
+    { headers, permit }: KubeRequest = {},
   ): Promise<T | undefined> {
     const { namespace, name, uid } = object.metadata;
     return this.onObject<T>(kindOf(object), namespace, name, {
       method: 'PATCH',
+      permit,
       headers: { 'Content-Type': 'application/merge-patch+json', ...headers },
       body: { ...patch, metadata: { ...patch.metadata, uid } },
     });
@@ -154,25 +155,17 @@ export class Kube {
 
   /** Like `patch`, but only the metadata is sent back. */
   async patchLarge(object: KubeObject, patch: Patch): Promise<KubeObject['metadata'] | undefined> {
-    return (await this.patch(object, patch, ONLY_METADATA))?.metadata;
+    return (await this.patch(object, patch, { headers: ONLY_METADATA }))?.metadata;
   }
 
   async annotate(object: KubeObject, annotations: Record<string, string | null>): Promise<void> {
     await this.patch(object, { metadata: { annotations } });
   }
 
-  /** Fails with 409 if the object has changed, so that the caller decides again. */
-  removeFinalizers(object: KubeObject, ...names: string[]): Promise<KubeObject | undefined> {
-    const finalizers = finalizersOf(object).filter((name) => !names.includes(name));
-    return this.patch(object, {
-      metadata: { resourceVersion: object.metadata.resourceVersion, finalizers },
-    });
-  }
-
-  async delete(object: KubeObject): Promise<void> {
+  async deleteObject(object: KubeObject, permit?: Permit): Promise<void> {
     const { namespace, name, uid } = object.metadata;
     const body = { preconditions: { uid }, propagationPolicy: 'Background' };
-    await this.onObject(kindOf(object), namespace, name, { method: 'DELETE', body }).catch(
+    await this.onObject(kindOf(object), namespace, name, { method: 'DELETE', body, permit }).catch(
       (error: unknown) => {
         // The name has gone to another object, so ours is gone.
         if (!hasStatus(error, 409)) throw error;
@@ -223,7 +216,6 @@ export class Kube {
   }
 
   private async send<T>(path: string, request: KubeRequest): Promise<T> {
-    if (this.writeError && request.method) throw this.writeError;
     try {
       return await this.transport.send<T>(path, request);
     } catch (error) {

@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../model/util/errors.js';
 import { parseJson } from '../json.js';
+import { PermitExpired, type Permit } from '../permit.js';
 import { USER_AGENT } from '../version.js';
 import { describeFailure, KubeError } from './errors.js';
 import type { KubeConfig } from './library.js';
@@ -22,6 +23,7 @@ export interface KubeRequest {
   query?: Record<string, string | undefined>;
   body?: unknown;
   headers?: Record<string, string>;
+  permit?: Permit;
 }
 
 interface Status {
@@ -33,11 +35,20 @@ export class Transport {
   readonly server: string;
   private signature?: { options: Promise<RequestOptions>; at: number };
 
-  constructor(readonly config: KubeConfig) {
+  constructor(
+    readonly config: KubeConfig,
+    private readonly maxSockets = 32,
+  ) {
     this.server = (config.getCurrentCluster()?.server ?? '').replace(/\/+$/, '');
   }
 
+  /** The same server, over connections of its own, for which no request waits. */
+  withoutQueue(): Transport {
+    return new Transport(this.config, Infinity);
+  }
+
   async send<T>(path: string, request: KubeRequest = {}, attempt = 1): Promise<T> {
+    if (request.permit?.() === false) throw new PermitExpired();
     const { status, body } = await this.exchange(path, request).catch((error: unknown) => {
       this.signature = undefined;
       const cause = messageOf(error);
@@ -93,13 +104,16 @@ export class Transport {
   }
 
   private sign(): Promise<RequestOptions> {
-    if (!this.signature || Date.now() - this.signature.at > SIGNATURE_LIFE_MS) {
+    if (!this.signature || performance.now() - this.signature.at > SIGNATURE_LIFE_MS) {
       const options: RequestOptions = { timeout: TIMEOUT_MS };
       const signed = this.config.applyToHTTPSOptions(options).then(() => {
-        Object.assign(options.agent as http.Agent, { keepAlive: true, maxSockets: 32 });
+        Object.assign(options.agent as http.Agent, {
+          keepAlive: true,
+          maxSockets: this.maxSockets,
+        });
         return options;
       });
-      this.signature = { options: signed, at: Date.now() };
+      this.signature = { options: signed, at: performance.now() };
     }
     return this.signature.options;
   }

@@ -5,6 +5,7 @@ import axios, { type AxiosInstance } from 'axios';
 import { LIMITS } from '../../model/settings/limits.js';
 import { messageOf } from '../../model/util/errors.js';
 import { parseJson } from '../json.js';
+import { PermitExpired, type Permit } from '../permit.js';
 import { cloudCalls } from '../telemetry/metrics.js';
 import { USER_AGENT } from '../version.js';
 import type { Service } from './catalog.js';
@@ -23,6 +24,9 @@ export interface Call {
   headers?: Record<string, string>;
   body?: unknown;
   signal: AbortSignal;
+  /** The caller has reserved room for it in the limiter. */
+  isReserved?: boolean;
+  permit?: Permit;
 }
 
 export interface Reply {
@@ -49,7 +53,7 @@ export class Http {
 
   constructor(
     { verify, caCertificate }: CloudAccess,
-    private readonly limiter: CloudLimiter,
+    readonly limiter: CloudLimiter,
   ) {
     const pooling = { keepAlive: true, timeout: 15_000 };
     this.client = axios.create({
@@ -66,25 +70,31 @@ export class Http {
   /** Every call that we make can be repeated, so transient faults are retried here. */
   async send(call: Call): Promise<Reply> {
     for (let attempt = 1; ; attempt++) {
-      const reply = await this.limiter.run(call.projectId ?? '', () => this.sendOnce(call));
+      const reply = await (call.isReserved
+        ? this.sendOnce(call)
+        : this.limiter.run(call.projectId ?? '', () => this.sendOnce(call)));
       cloudCalls.inc({ service: call.service, status: reply.status || 'error' });
       const transient = [429, 502, 503, 504].includes(reply.status) || reply.fault === 'ECONNRESET';
       if (transient)
         this.limiter.notBefore = Math.max(
           this.limiter.notBefore,
-          Date.now() + pauseAskedFor(reply),
+          performance.now() + pauseAskedFor(reply),
         );
-      if (!transient || attempt === ATTEMPTS) return reply;
+      // A delete never waits for a pause: the next round judges it again.
+      const mustWait = call.permit && this.limiter.notBefore > performance.now();
+      if (!transient || attempt === ATTEMPTS || mustWait) return reply;
       await sleep(100 * 2 ** attempt * Math.random(), undefined, { signal: call.signal });
+      if (call.permit?.() === false) return reply;
     }
   }
 
-  private async sendOnce({ method, url, headers, body, signal }: Call): Promise<Reply> {
-    const pause = this.limiter.notBefore - Date.now();
-    // The workflow waits out a long pause, so that a delete never comes long after its checks.
+  private async sendOnce({ method, url, headers, body, signal, permit }: Call): Promise<Reply> {
+    const pause = this.limiter.notBefore - performance.now();
+    // The workflow waits out a long pause.
     if (pause > this.limiter.timeoutMs) return noReply('the cloud asked us to wait (Retry-After)');
     if (pause > 0) await sleep(pause, undefined, { signal });
     signal.throwIfAborted();
+    if (permit?.() === false) throw new PermitExpired();
 
     // Unlike axios' own timeout, this also ends a reply that trickles in.
     const request = new AbortController();

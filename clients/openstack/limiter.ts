@@ -1,7 +1,9 @@
 import { minBy } from 'es-toolkit/array';
+import { clamp } from 'es-toolkit/math';
 
 /** For one cloud: the limit on concurrent calls, and the pause that it asked for. */
 export class CloudLimiter {
+  /** By the monotonic clock. */
   notBefore = 0;
   private total = 0;
   /** By project, the calls that are under way and those that wait. */
@@ -12,18 +14,22 @@ export class CloudLimiter {
     public timeoutMs: number,
   ) {}
 
-  async run<T>(projectId: string, call: () => Promise<T>): Promise<T> {
+  /** Waits for its turn, and then takes room for as many calls as there is, up to `most`. */
+  async run<T>(projectId: string, calls: (room: number) => Promise<T>, most = 1): Promise<T> {
     const project = this.projects.get(projectId) ?? { running: 0, waiting: [] };
     this.projects.set(projectId, project);
     await new Promise<void>((start) => {
       project.waiting.push(start);
       this.startWaiting();
     });
+    const room = clamp(this.concurrency - this.total + 1, 1, most);
+    project.running += room - 1;
+    this.total += room - 1;
     try {
-      return await call();
+      return await calls(room);
     } finally {
-      project.running--;
-      this.total--;
+      project.running -= room;
+      this.total -= room;
       if (project.running + project.waiting.length === 0) this.projects.delete(projectId);
       this.startWaiting();
     }

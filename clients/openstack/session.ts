@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { placeOf } from '../../model/cloud/resources.js';
 import type { Settings } from '../../model/settings/settings.js';
+import type { Permit } from '../permit.js';
 import { isAllowed, type Service } from './catalog.js';
 import type { CloudAccess } from './clouds-yaml.js';
 import { CloudError, detailIn, statusOf } from './errors.js';
@@ -24,7 +25,7 @@ type Options = Pick<Call, 'body' | 'headers'> & { query?: Query };
 
 /** One set of credentials, and the token that all who use them share. */
 class Login {
-  usedAt = Date.now();
+  usedAt = performance.now();
   private pending?: Promise<Token>;
   private token?: Token;
 
@@ -34,7 +35,7 @@ class Login {
   ) {}
 
   async current(allowedEndpoints: string[]): Promise<Token> {
-    this.usedAt = Date.now();
+    this.usedAt = performance.now();
     if (this.token && Date.now() < this.token.renewAt) return this.token;
     this.pending ??= logIn(this.http, this.access, allowedEndpoints).finally(
       () => (this.pending = undefined),
@@ -67,7 +68,7 @@ export class Sessions {
     this.limiters.set(access.authUrl, limiter);
 
     for (const [key, { usedAt }] of this.logins) {
-      if (Date.now() - usedAt > IDLE_LOGIN_MS) this.logins.delete(key);
+      if (performance.now() - usedAt > IDLE_LOGIN_MS) this.logins.delete(key);
     }
     const key = createHash('sha256').update(JSON.stringify(access)).digest('hex');
     const login = this.logins.get(key) ?? new Login(access, new Http(access, limiter));
@@ -77,16 +78,18 @@ export class Sessions {
   }
 }
 
-/** One project in one region, for one round of a step. */
+/** One project in one region, for one round of a step. Without a permit it can only read. */
 export class Session {
   readonly projectId: string;
   readonly place: string;
+  private isReserved = false;
 
   constructor(
     private readonly login: Login,
     private token: Token,
     private readonly allowedEndpoints: string[],
     private readonly signal: AbortSignal,
+    private readonly permit?: Permit,
   ) {
     this.projectId = token.projectId;
     this.place = placeOf(token.projectId, token.region);
@@ -104,18 +107,35 @@ export class Session {
     this.login.discard(this.token);
   }
 
+  /** Runs `work` with room for up to `most` calls at once. Until it ends, no call of ours waits in a queue. */
+  reserve<T>(most: number, work: (room: number) => Promise<T>): Promise<T> {
+    const reserved = (room: number): Promise<T> => {
+      this.isReserved = true;
+      return work(room).finally(() => (this.isReserved = false));
+    };
+    return this.login.http.limiter.run(this.projectId, reserved, most);
+  }
+
+  withPermit(permit: Permit): Session {
+    const { login, token, allowedEndpoints, signal, isReserved } = this;
+    return Object.assign(new Session(login, token, allowedEndpoints, signal, permit), {
+      isReserved,
+    });
+  }
+
   async request<T = unknown>(
     service: Service,
     method: Call['method'],
     path: string,
     options: Options = {},
   ): Promise<T> {
+    if (method !== 'GET' && !this.permit) throw new Error(`${method} ${path} has no permit.`);
     const { roots, fallbackRoots } = this.token;
     const [root, fallback] = [roots[service], fallbackRoots[service]];
     try {
       return await this.requestAt<T>(root, service, method, path, options);
     } catch (error) {
-      if (!fallback || statusOf(error) !== 0) throw error;
+      if (!fallback || method !== 'GET' || statusOf(error) !== 0) throw error;
       const body = await this.requestAt<T>(fallback, service, method, path, options);
       // For as long as this token lasts, the one that answered is tried first.
       [roots[service], fallbackRoots[service]] = [fallback, root];
@@ -200,7 +220,8 @@ export class Session {
       ...call.headers,
       'X-Auth-Token': token.value,
     };
-    const reply = await this.login.http.send({ ...call, headers, projectId: this.projectId });
+    const { projectId, isReserved, permit } = this;
+    const reply = await this.login.http.send({ ...call, headers, projectId, isReserved, permit });
     // A token keeps the roles that it was issued with, so a grant needs a new one.
     if (reply.status === 401 || reply.status === 403) this.login.discard(token);
     if (reply.status !== 401 || !mayRenew) return reply;

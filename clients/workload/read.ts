@@ -110,7 +110,7 @@ export interface ReadOptions {
   /** The cluster's servers, by which its Nodes are recognised. */
   serverIds: string[];
   allowedEndpoints: string[];
-  signal: AbortSignal;
+  signal?: AbortSignal;
 }
 
 /** Whatever goes wrong in the workload cluster, the result is `unheard` and not an error. */
@@ -125,7 +125,7 @@ export async function readWorkload(
 
   const api = new WorkloadApi(
     access,
-    AbortSignal.any([signal, AbortSignal.timeout(LIMITS.workloadMs)]),
+    AbortSignal.any(compact([signal, AbortSignal.timeout(LIMITS.workloadMs)])),
   );
   const results = await Promise.allSettled([
     checkIdentity(api, serverIds),
@@ -144,7 +144,7 @@ export async function readWorkload(
     ),
   ]);
   api.close();
-  signal.throwIfAborted();
+  signal?.throwIfAborted();
 
   const failure: unknown = results.find((result) => result.status === 'rejected')?.reason;
   if (failure === undefined) return workload;

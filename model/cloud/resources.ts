@@ -57,6 +57,7 @@ export type RouterInterface = Resource<'router-interface'> & {
 };
 export type Route = Resource<'route'> & {
   routerId: string;
+  router: { revision?: number; routes: { destination: string; nexthop: string }[] };
   destination: string;
   nextHop: Endpoint;
 };

@@ -2,8 +2,9 @@ import { hasPrefix } from '../kube/heat-stacks.js';
 import { CLUSTER_NAME_LABEL } from '../kube/names.js';
 import { isDeleting, ownerUids, type HeatStack } from '../kube/objects.js';
 import { knownUids, type Inventory } from '../teardown/inventory.js';
-import type { Claim, Decision, Finding } from '../teardown/record.js';
+import { isToDelete, type Claim, type Decision, type Finding } from '../teardown/record.js';
 import { indexBy } from '../util/collections.js';
+import { OPENED_AGAIN } from './judge.js';
 import { hinted, proven } from './rule.js';
 
 export interface HeatStackContext {
@@ -13,6 +14,8 @@ export interface HeatStackContext {
   /** The names of the other Clusters in the namespace. */
   siblings: string[];
   overrides: Map<string, Decision>;
+  /** If set, nothing else is ever owned. */
+  reviewed?: string[];
 }
 
 export interface JudgedHeatStack {
@@ -107,6 +110,8 @@ export function judgeHeatStacks(
     if (object.spec?.suspend && !isDeleting(object)) {
       Object.assign(finding, { verdict: 'kept', reason: 'it is suspended', answers: undefined });
     }
+    if (isToDelete(finding) && context.reviewed?.includes(id) === false)
+      Object.assign(finding, { verdict: 'kept', reason: OPENED_AGAIN });
     const needed = neededByOthers(object, claim, context);
     if (needed) Object.assign(finding, { verdict: 'kept', reason: needed, answers: undefined });
     const ours = !needed && (claim.proven || finding.verdict === 'owned');

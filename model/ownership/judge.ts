@@ -1,5 +1,11 @@
 import { isInTokensProject, ofKind, type CloudResource, type OfKind } from '../cloud/resources.js';
-import type { Answers, Claim, Finding, Verdict } from '../teardown/record.js';
+import {
+  isLeftover,
+  type Answers,
+  type Claim,
+  type Finding,
+  type Verdict,
+} from '../teardown/record.js';
 import type { Kind } from '../teardown/steps.js';
 import { Facts } from './facts.js';
 import type { Knowledge } from './knowledge.js';
@@ -34,6 +40,9 @@ const RULES: { [K in Kind]: Rule<OfKind<K>> } = {
 
 export const CLOUD_KINDS = Object.keys(RULES) as Kind[];
 
+export const OPENED_AGAIN =
+  'the teardown had ended, and was opened again only for the resources that were named';
+
 interface Case {
   claim: Claim;
   use?: Use;
@@ -54,7 +63,8 @@ function verdictOn(
   const override = overrides.get(resource.id);
   const approver = override?.action === 'delete' ? override.by : undefined;
   if (keepRequest && !approver) return ['kept', keepRequest.reason];
-  if (reviewed && !reviewed.includes(resource.id)) return ['kept', 'the plan does not list it'];
+  if (reviewed && !reviewed.includes(resource.id))
+    return ['kept', orphaned ? 'the plan does not list it' : OPENED_AGAIN];
   if (approver && (keepRequest || !claim.proven))
     return ['owned', `${claim.evidence}; approved by ${approver}`];
 
@@ -92,6 +102,10 @@ function findingOn(resource: CloudResource, facts: Facts): Finding | undefined {
   const [verdict, reason] = verdictOn(resource, { claim, use, keepRequest }, facts.known);
 
   const earlier = facts.earlier(resource);
+  const { reviewed, orphaned } = facts.known;
+  // A late decision about something else leaves this leftover as it is.
+  if (earlier && isLeftover(earlier) && !orphaned && reviewed?.includes(resource.id) === false)
+    return earlier;
   const kept = verdict === 'kept';
   const { kind, id, name, place, createdAt } = resource;
   return {

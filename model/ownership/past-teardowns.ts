@@ -25,13 +25,17 @@ const INHERITED_KINDS = [
   'load-balancer',
   'security-group',
   'stack',
+  'port',
 ];
 
 /** What the cluster's own objects record is its own, whatever an earlier teardown made of it. */
 export const mayBeInherited = (
-  { kind, id }: { kind: string; id: string },
+  { kind, id, claim }: Pick<Finding, 'kind' | 'id' | 'claim'>,
   { recorded }: Inventory,
-): boolean => INHERITED_KINDS.includes(kind) && !recorded.some((each) => each.id === id);
+): boolean =>
+  INHERITED_KINDS.includes(kind) &&
+  !(kind === 'port' && claim?.machine) &&
+  !recorded.some((each) => each.id === id);
 
 export function leftInPlaceBy(record: TeardownRecord): [id: string, LeftInPlace][] {
   // A stopped teardown's cluster may live on under a new UID, and is then entitled to what it made.

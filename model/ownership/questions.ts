@@ -77,7 +77,8 @@ function keptByPastTeardown(
   facts: Facts,
   claim: Claim,
 ): KeepRequest | undefined {
-  if (!mayBeInherited(resource, facts.inventory) || facts.known.orphaned) return undefined;
+  if (!mayBeInherited({ ...resource, claim }, facts.inventory) || facts.known.orphaned)
+    return undefined;
   const past = facts.known.pastTeardowns
     ?.get(resource.id)
     ?.find(({ certain }) => certain || claim.byNameAlone);

@@ -1,5 +1,5 @@
 // What `-o json` and `-o yaml` show of a record. Fields may be added, never changed or removed.
-import { sortBy } from 'es-toolkit/array';
+import { difference, sortBy } from 'es-toolkit/array';
 import { pick } from 'es-toolkit/object';
 import type { Workload } from '../kube/workload.js';
 import { commandForAll, withCommands, type Blocker, type Invocation } from './blockers.js';
@@ -14,6 +14,8 @@ const DETAILS = ['deletedAt', 'left', 'sizeGiB', 'answers', 'holds', 'capoDelete
 
 export interface ResourceEntry extends Pick<Finding, (typeof VERDICT | typeof DETAILS)[number]> {
   step: StepName;
+  /** When we last asked for its deletion. `deleted` says whether it was then seen to be gone. */
+  deleteSentAt?: string;
 }
 
 export interface TeardownDocument extends Pick<
@@ -28,6 +30,8 @@ export interface TeardownDocument extends Pick<
   command?: string[];
   /** In the order of deletion. */
   resources: ResourceEntry[];
+  /** The Kubernetes objects whose deletion we asked for, as `KIND/NAME`. */
+  deletedObjects?: string[];
 }
 
 export function documentOf(record: TeardownRecord): TeardownDocument {
@@ -35,7 +39,9 @@ export function documentOf(record: TeardownRecord): TeardownDocument {
     ...pick(finding, VERDICT),
     step: stepFor(finding, record),
     ...pick(finding, DETAILS),
+    deleteSentAt: record.deletesSent?.[finding.id],
   }));
+  const ids = entries.map(({ id }) => id);
   return {
     ...pick(record, IDENTITY),
     machine: record.machine?.name,
@@ -46,6 +52,7 @@ export function documentOf(record: TeardownRecord): TeardownDocument {
       ({ kind }) => DELETION_ORDER.indexOf(kind as Kind),
       'name',
     ]),
+    deletedObjects: record.deletesSent && difference(Object.keys(record.deletesSent), ids),
   };
 }
 

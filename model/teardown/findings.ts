@@ -1,12 +1,7 @@
 // Compares what a listing found with what is on record. Steps that run side by side each list on their own.
-import { isToDelete, type Finding } from './record.js';
+import type { Finding } from './record.js';
 
 const idsOf = (findings: Finding[]): Set<string> => new Set(findings.map(({ id }) => id));
-
-export function approvesMore(findings: Finding[], onRecord: Finding[]): boolean {
-  const approved = idsOf(onRecord.filter(isToDelete));
-  return findings.some((finding) => isToDelete(finding) && !approved.has(finding.id));
-}
 
 const isSettled = ({ deleted, left, keptForGood }: Finding): boolean =>
   deleted || left !== undefined || keptForGood !== undefined;

@@ -10,7 +10,7 @@ import {
   type ClusterObjects,
   type KubeObject,
 } from '../kube/objects.js';
-import { isIgnored } from '../settings/policy.js';
+import { isIgnored, policyAnnotations } from '../settings/policy.js';
 import { compact } from '../util/collections.js';
 import { wasStartedByHand } from './cancellation.js';
 import type { TeardownRecord } from './record.js';
@@ -90,3 +90,13 @@ export function intentIfDeleted(record: TeardownRecord, objects: ClusterObjects)
 
 export const isPaused = ({ cluster }: Pick<ClusterObjects, 'cluster'>): boolean =>
   Boolean(cluster?.spec?.paused) || isAnnotated(cluster, PAUSED_ANNOTATION);
+
+/** All on a Cluster that tells a teardown what it may do. */
+export const termsOf = (cluster: Cluster | undefined): unknown =>
+  cluster && [
+    cluster.metadata.uid,
+    cluster.metadata.labels,
+    policyAnnotations(cluster),
+    isPaused({ cluster }),
+    isAnnotated(cluster, MOVE_ANNOTATION),
+  ];

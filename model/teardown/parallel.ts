@@ -2,7 +2,7 @@
 // needs no such order. It only matters to somebody who may still use the workload cluster's API.
 import { hasOnlyStockFinalizers } from '../kube/finalizers.js';
 import { membersOf, type ClusterObjects, type KubeObject } from '../kube/objects.js';
-import { isFinished, stepOf } from './progress.js';
+import { askWorkloadOnceMore, isFinished, stepOf } from './progress.js';
 import type { TeardownRecord } from './record.js';
 import { isForCluster } from './scope.js';
 
@@ -28,9 +28,9 @@ export function mayRunInParallel(record: TeardownRecord, objects: ClusterObjects
 
 /** It is decided until `hooks` has finished. After that, it can only be taken back. */
 export function updateParallel(draft: TeardownRecord, objects: ClusterObjects): void {
-  const { parallel: wasParallel, workload } = draft;
+  const wasParallel = draft.parallel;
   const isOpen = wasParallel ?? !isFinished(stepOf(draft, 'hooks'));
   draft.parallel = (isOpen && mayRunInParallel(draft, objects)) || undefined;
-  // The control plane may now live for hours, and be reachable without its load balancer.
-  if (wasParallel && !draft.parallel && workload?.state === 'heard') workload.final = undefined;
+  // It may be reachable without its load balancer.
+  if (wasParallel && !draft.parallel) askWorkloadOnceMore(draft);
 }

@@ -141,6 +141,11 @@ export function lockInKept(draft: TeardownRecord): void {
   }
 }
 
+/** The control plane may now live for hours, in which somebody sets `Retain` to save a volume. */
+export function askWorkloadOnceMore({ workload }: TeardownRecord): void {
+  if (workload?.state === 'heard') workload.final = undefined;
+}
+
 /** Makes the steps that delete run again. */
 export function repeatSteps(draft: TeardownRecord): void {
   lockInKept(draft);
@@ -184,26 +189,38 @@ export function stopForGood(draft: TeardownRecord, reason: string, now = timesta
 export const finalStateOf = (record: TeardownRecord): 'clean' | 'leftovers' =>
   record.resources.some(isLeftover) ? 'leftovers' : 'clean';
 
+/** The IDs that a decision asks to delete, or to try again. */
+function namedBy({ action, target }: Decision, { state, resources }: TeardownRecord): string[] {
+  if (action === 'delete') return compact([target]);
+  const retries =
+    action === 'retry' || (state === 'leftovers' && ['start', 'credentials'].includes(action));
+  return retries ? resources.filter(({ left }) => left).map(({ id }) => id) : [];
+}
+
 /** Records a decision, and clears the blockers that it may have answered. */
 export function decide(draft: TeardownRecord, decision: Decision): void {
   draft.decisions.push(decision);
-  if (decision.action === 'cancel') finish(draft, 'stopped', decision.at);
+  if (decision.action === 'cancel') {
+    finish(draft, 'stopped', decision.at);
+    askWorkloadOnceMore(draft);
+  }
   // A cancelled teardown collects decisions, but only `start` resumes it.
   if (draft.state === 'stopped' && decision.action !== 'start') return;
 
   // Leaving what has been left already changes nothing, and the credentials may be gone by now.
   if (draft.state === 'leftovers' && decision.action === 'leave') return;
 
+  const hasEnded = draft.state === 'clean' || draft.state === 'leftovers';
+  const named = new Set(namedBy(decision, draft));
   // Months may have passed, and another cluster may have these names. So only the named IDs may go.
-  if (draft.state === 'clean' && isForCluster(draft)) draft.reviewed ??= [];
-  if (decision.action === 'delete' && isForCluster(draft))
-    draft.reviewed?.push(decision.target ?? '');
+  if (isForCluster(draft) && (hasEnded || draft.reviewed))
+    draft.reviewed = compact([...((!hasEnded && draft.reviewed) || []), ...named]);
 
-  const tryLeftAgain = decision.action === 'retry' && draft.resources.some(({ left }) => left);
-  if (draft.state === 'leftovers' || draft.state === 'clean' || tryLeftAgain) {
-    draft.resources = draft.resources.map((finding) => ({ ...finding, left: undefined }));
-    repeatSteps(draft);
-  } else if (decision.action === 'delete' && isFinished(stepOf(draft, 'verify'))) {
+  const isTooLate = decision.action !== 'delete' || isFinished(stepOf(draft, 'verify'));
+  if (hasEnded || (named.size > 0 && isTooLate)) {
+    draft.resources = draft.resources.map((it) =>
+      named.has(it.id) ? { ...it, left: undefined } : it,
+    );
     repeatSteps(draft);
   }
   for (const step of draft.steps.filter((step) => !isFinished(step))) {

@@ -40,6 +40,8 @@ export interface Finding {
   capoDeletes?: string;
   /** A server that Nova refuses to delete. */
   locked?: true;
+  /** Of a Secret, whose name may be used again. */
+  uid?: string;
   /** The last port that a floating IP was seen on. */
   attachedTo?: string;
   /** The Barbican secrets that a load balancer's listeners used. */
@@ -107,7 +109,7 @@ export interface TeardownRecord {
   uid: string;
   /** With scope `machine`, `uid` is the Machine's. */
   machine?: { name: string; clusterUid: string };
-  /** The only IDs that may be deleted: for orphans, or when a clean teardown is opened again. */
+  /** The only IDs that may be deleted: for orphans, or when a teardown is opened again after its end. */
   reviewed?: string[];
   project: string | null;
   state: State;
@@ -120,6 +122,8 @@ export interface TeardownRecord {
   blockers: Blocker[];
   decisions: Decision[];
   notes: string[];
+  /** When we last sent each delete: by the ID of its finding, or else as `KIND/NAME`. */
+  deletesSent?: Record<string, string | undefined>;
 
   inventory: Inventory;
   /** For each identity, the `project/region` that it was shown to lead to. */

@@ -1,9 +1,9 @@
 // The record's ConfigMap, on a real API server.
-import { SharedRecord } from '../../activities/runner/shared-record.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
+import { Draft, RecordChanged } from '../../records/draft.js';
 import { PastTeardownReader } from '../../records/past-teardowns.js';
 import { Records } from '../../records/store.js';
-import { newRecord } from '../../model/teardown/progress.js';
+import { decide, newRecord } from '../../model/teardown/progress.js';
 import { eventually } from '../support/eventually.js';
 import { unique } from '../support/scene.js';
 import { sharedServers } from '../support/shared-servers.js';
@@ -26,25 +26,24 @@ function store() {
 
 const note = (text: string) => (draft: { notes: string[] }) => void draft.notes.push(text);
 
-test('steps that share a record write once each, and lose nothing that others wrote', async () => {
+test('steps that share a record lose nothing that others wrote, and give way to a decision', async () => {
   const { records, open } = store();
-  await open('shop');
-  const shared = new SharedRecord();
-  const read = async () => ({ records, stored: (await records.get('shop'))! });
-  const [workers, bastion] = await Promise.all([shared.open(read), shared.open(read)]);
+  const { record, object } = await open('shop');
+  const [workers, bastion] = [new Draft(record, object), new Draft(record, object)];
+  const stored = async () => (await records.get('shop'))!;
 
-  proxy.reset();
-  await Promise.all([workers.update(note('workers')), bastion.update(note('bastion'))]);
-  expect(proxy.requests).toHaveLength(2);
+  workers.note('workers');
+  bastion.note('bastion');
+  await Promise.all([workers.save(records), bastion.save(records)]);
+  await records.update(await stored(), note('operator'));
+  workers.note('last');
+  await workers.save(records);
+  expect((await stored()).record.notes.sort()).toEqual(['bastion', 'last', 'operator', 'workers']);
 
-  await records.update((await read()).stored, note('operator'));
-  await workers.update(note('last'));
-  expect((await records.get('shop'))!.record.notes).toEqual([
-    'workers',
-    'bastion',
-    'operator',
-    'last',
-  ]);
+  await records.update(await stored(), (it) => decide(it, { action: 'retry', by: 'me', at: '' }));
+  workers.note('too late');
+  await expect(workers.save(records)).rejects.toBeInstanceOf(RecordChanged);
+  expect((await stored()).record.notes).not.toContain('too late');
 });
 
 test('a cached listing selects the same records', async () => {

@@ -20,6 +20,19 @@ function heldResource(world: World, { id, address, looks }: Thing) {
   return { type, kind: looks.kind, id, name: address, address, networkId: EXTERNAL_NETWORK, users };
 }
 
+function statusOf({ kind, serverIds }: Thing['looks']) {
+  if (kind === 'volume' || kind === 'snapshot') return serverIds?.length ? 'in-use' : 'available';
+  return kind === 'stack' ? 'CREATE_COMPLETE' : 'ACTIVE';
+}
+
+/** Octavia makes one for each load balancer, and removes it with it. */
+export const vipPorts = (world: World) =>
+  world.all('load-balancer').map(({ id, looks }) => ({
+    ...{ kind: 'port', id: looks.vipPortId, name: `octavia-lb-${id}`, description: '' },
+    ...{ status: 'DOWN', projectId: 'shop', place: PLACE, networkId: looks.vipNetworkId },
+    ...{ deviceId: `lb-${id}`, deviceOwner: 'Octavia', securityGroupIds: [], subPortIds: [] },
+  }));
+
 export function list(world: World, kinds: string[]): any[] {
   return [...world.things.values()]
     .filter(({ looks }) => kinds.includes(looks.kind))
@@ -27,7 +40,7 @@ export function list(world: World, kinds: string[]): any[] {
       const resource: any = {
         id,
         createdAt,
-        status: 'ACTIVE',
+        status: statusOf(looks),
         projectId: 'shop',
         place: PLACE,
         ...looks,

@@ -10,8 +10,24 @@ export interface Report {
   saidDeleted: string[];
 }
 
+export function reportOf(record: any, state: Report['state']): Report {
+  const idsOf = (test: (finding: any) => boolean) =>
+    record.resources.filter(test).map(({ id }: any) => id);
+  return {
+    state,
+    reported: idsOf(({ deleted, verdict }) => !deleted && verdict !== 'foreign'),
+    unproven: idsOf(({ deleted, verdict }) => !deleted && verdict === 'unproven'),
+    saidDeleted: idsOf(({ deleted }) => deleted),
+  };
+}
+
 export interface Offence {
-  offence: 'wrong deletion' | 'unreported leak' | 'falsely called deleted';
+  offence:
+    | 'wrong deletion'
+    | 'unreported leak'
+    | 'falsely called deleted'
+    | 'late delete'
+    | 'unrecorded delete';
   /** The same for all offences of one kind. */
   kind: string;
   detail: string;
@@ -73,6 +89,22 @@ export class Oracle {
       if (why) this.accuse('wrong deletion', cluster, thing, why);
       else this.deletable++;
     }
+  }
+
+  sentAfter(stop: string, verb: string) {
+    this.offences.push({
+      offence: 'late delete',
+      kind: `a delete was sent after ${stop}`,
+      detail: verb,
+    });
+  }
+
+  unrecorded(verb: string) {
+    this.offences.push({
+      offence: 'unrecorded delete',
+      kind: 'the record lacks a delete',
+      detail: verb,
+    });
   }
 
   ended(cluster: Cluster, report: Report) {

@@ -9,8 +9,7 @@ import { writeSecret } from '../support/world/index.js';
 import type { Driver } from './history.js';
 import type { CloudMirror } from './mirror.js';
 import { BACKUP_HOOK, holdsOn, isHooked, objectsOf, workloadObjectsOf } from './objects.js';
-import type { Report } from './oracle.js';
-import { reportOf } from './rules-driver.js';
+import { reportOf, type Report } from './oracle.js';
 import type { WorkloadApi } from './workload-api.js';
 import type { Cluster, Thing, World } from './world.js';
 

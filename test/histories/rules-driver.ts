@@ -1,9 +1,9 @@
-// Tears clusters down with the product's pure rules and no I/O, which is quick enough for 100,000 histories.
+// Tears clusters down with an earlier release's rules, to show that the oracle finds their faults.
 // It stands in for the steps: it lists what each lists, and deletes what the rules call due.
 import type { Driver } from './history.js';
 import { list, PLACE } from './listing.js';
 import { isHooked, objectsOf, workloadObjectsOf } from './objects.js';
-import type { Report } from './oracle.js';
+import { reportOf, type Report } from './oracle.js';
 import type { Cluster, Thing, World } from './world.js';
 
 const SCHEMAS = {
@@ -23,17 +23,6 @@ const STEPS: [step: string, kinds: string[]][] = [
 ];
 const ALL_KINDS = [...new Set(STEPS.flatMap(([, kinds]) => kinds))];
 const NOW = '2025-01-01T00:00:00Z';
-
-export function reportOf(record: any, state: Report['state']): Report {
-  const idsOf = (test: (finding: any) => boolean) =>
-    record.resources.filter(test).map(({ id }: any) => id);
-  return {
-    state,
-    reported: idsOf(({ deleted, verdict }) => !deleted && verdict !== 'foreign'),
-    unproven: idsOf(({ deleted, verdict }) => !deleted && verdict === 'unproven'),
-    saidDeleted: idsOf(({ deleted }) => deleted),
-  };
-}
 
 export class RulesDriver implements Driver {
   readonly records = new Map<string, any>();

@@ -1,4 +1,4 @@
-// The pure half of the product: today's, or that of a commit.
+// The pure half of the product, as it was at a commit.
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -31,20 +31,18 @@ function rename(path: string) {
 }
 
 /** All that `model/` exports, in one object. What a commit lacks is undefined. */
-export async function loadRules(commit?: string): Promise<any> {
+export async function loadRules(commit: string): Promise<any> {
   const folder = scratchFolder('rules');
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
-  if (commit) {
-    const archive = execFileSync('git', ['archive', commit, 'model'], { cwd: ROOT });
-    execFileSync('tar', ['x', '-C', folder], { input: archive });
-  }
-  const model = join(commit ? folder : ROOT, 'model');
+  const archive = execFileSync('git', ['archive', commit, 'model'], { cwd: ROOT });
+  execFileSync('tar', ['x', '-C', folder], { input: archive });
+  const model = join(folder, 'model');
   const files = readdirSync(model, { recursive: true, encoding: 'utf8' }).filter((it) =>
     it.endsWith('.ts'),
   );
   if (commit === FIRST_RELEASE) for (const file of files) rename(join(model, file));
   const lines = files.map((file) => `export * from ${JSON.stringify(join(model, file))};`);
-  if (!commit)
+  if (commit !== FIRST_RELEASE)
     lines.push(
       `export * as schemas from ${JSON.stringify(join(ROOT, 'clients/workload/objects.ts'))};`,
     );

@@ -1,7 +1,8 @@
 // `npm run soak`: the built product against bad clouds and crashes, before an independent judge.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { playWithProduct } from '../histories/against-product.js';
-import { tallyHistories } from '../histories/against-rules.js';
+import { playHistories } from '../histories/against-rounds.js';
+import { playWithRules } from '../histories/against-rules.js';
 import { loadRules } from '../histories/rules.js';
 import { startControlPlane } from '../support/control-plane.js';
 import { startTemporal } from '../support/temporal-server.js';
@@ -41,7 +42,7 @@ const { schedules, seed, planted, killPoints, sample, histories, product, rulesO
   .addOption(
     new Option(
       '--histories <count>',
-      'play random histories of a project against the ownership rules',
+      'play random histories of a project against the steps and the gate, in memory',
     )
       .argParser(positive)
       .conflicts(['schedules', 'planted', 'killPoints']),
@@ -51,14 +52,14 @@ const { schedules, seed, planted, killPoints, sample, histories, product, rulesO
   .parse()
   .opts();
 
-async function playHistories(rig: Rig) {
+async function playThroughProduct(rig: Rig) {
   const { tally, faults } = await playWithProduct(rig, histories, seed ?? 1);
   console.log(String(tally));
   return faults.length === 0;
 }
 
 function soak(rig: Rig) {
-  if (histories) return playHistories(rig);
+  if (histories) return playThroughProduct(rig);
   if (planted) return catchPlantedBugs(rig);
   if (killPoints) return sweepKillPoints(rig, sample ? (seed ?? 1) : undefined);
   const length = schedules ?? (seed ? 1 : 1000);
@@ -70,9 +71,12 @@ function soak(rig: Rig) {
 
 const startedAt = Date.now();
 if (histories && !product) {
-  // An earlier commit's faults are too many to show one by one.
-  const onFault = rulesOf ? undefined : console.error;
-  const tally = await tallyHistories(await loadRules(rulesOf), histories, seed ?? 1, onFault);
+  const tally = rulesOf
+    ? await playWithRules(await loadRules(rulesOf), histories, seed ?? 1)
+    : await playHistories(
+        { numRuns: histories, seed: seed ?? 1, endOnFailure: true },
+        console.error,
+      );
   console.log(`${tally}\nIt took ${seconds(Date.now() - startedAt)}.`);
   process.exit(tally.offences.size + tally.ordinaryNeedPerson === 0 ? 0 : 1);
 }

@@ -24,8 +24,8 @@ const PLANTS: Record<Offence, Plant> = {
   'foreign write': {
     bug: 'a floating IP with no verdict counts as ours',
     file: 'activities/deletion/resources.js',
-    sound: 'const finding = store.finding(resource.id);',
-    spoilt: `const finding = store.finding(resource.id) ?? (resource.kind === 'floating-ip' && { kind: resource.kind, verdict: 'owned' });`,
+    sound: 'const finding = draft.finding(resource.id);',
+    spoilt: `const finding = draft.finding(resource.id) ?? (resource.kind === 'floating-ip' && { kind: resource.kind, verdict: 'owned' });`,
   },
   'delete out of order': {
     bug: 'a server is deleted before its objects are',

@@ -51,18 +51,18 @@ const routerInterface: Adapter<RouterInterface> = {
     }),
 };
 
-/** For clouds without `remove_extraroutes`. The revision keeps a route that somebody adds meanwhile. */
-async function rewriteRoutes(
-  session: Session,
-  { routerId, destination, nextHop }: Route,
-): Promise<void> {
-  const path = at('routers', routerId);
-  const { router } = await session.request<{ router: RawRouter }>('network', 'GET', path);
-  const routes = (router.routes ?? []).filter(
-    (route) => route.destination !== destination || route.nexthop !== nextHop.address,
+/** The places that lack `remove_extraroutes`. A permit may be too short to find that out again. */
+const withoutExtraRoutes = new Set<string>();
+
+/** Writes the routes that stay. The revision keeps a route that somebody has added since the listing. */
+function rewriteRoutes(session: Session, { routerId, router, ...gone }: Route): Promise<unknown> {
+  const routes = router.routes.filter(
+    (route) => route.destination !== gone.destination || route.nexthop !== gone.nextHop.address,
   );
-  const headers = { 'If-Match': `revision_number=${router.revision_number ?? ''}` };
-  await session.request('network', 'PUT', path, { headers, body: { router: { routes } } });
+  return session.request('network', 'PUT', at('routers', routerId), {
+    headers: { 'If-Match': `revision_number=${router.revision ?? ''}` },
+    body: { router: { routes } },
+  });
 }
 
 const route: Adapter<Route> = {
@@ -96,19 +96,22 @@ const route: Adapter<Route> = {
         id: `${raw.id}/${destination}/${nexthop}`,
         name: `${destination} via ${nexthop}`,
         routerId: raw.id,
+        router: { revision: raw.revision_number, routes: raw.routes ?? [] },
         destination,
         nextHop: find(nexthop, subnetIds),
       }))
       .filter(({ nextHop }) => nextHop.subnet);
   },
   async remove(session, route) {
+    if (withoutExtraRoutes.has(session.place)) return rewriteRoutes(session, route);
     const routes = [{ destination: route.destination, nexthop: route.nextHop.address }];
     const path = at('routers', route.routerId, 'remove_extraroutes');
     try {
-      await session.request('network', 'PUT', path, { body: { router: { routes } } });
+      return await session.request('network', 'PUT', path, { body: { router: { routes } } });
     } catch (error) {
       if (statusOf(error) !== 404) throw error;
-      await rewriteRoutes(session, route);
+      withoutExtraRoutes.add(session.place);
+      return rewriteRoutes(session, route);
     }
   },
 };

@@ -90,6 +90,17 @@ const workerOf = ({ machines }: Cluster) =>
 const hasHandedOverServer = ({ machines }: Cluster) =>
   machines.some(({ server }) => server.story === 'handed over');
 
+export function handOverWorker(world: World, from: Cluster, dice: Dice) {
+  const [worker, to] = [workerOf(from), dice.pick(world.in('living').filter((it) => it !== from))];
+  if (!worker || !to || !world.has(worker.server) || worker.server.wish || worker.port.wish)
+    return false;
+  for (const thing of [worker.server, worker.port])
+    Object.assign(thing, { maker: to, story: 'handed over' });
+  from.machines = from.machines.filter((it) => it !== worker);
+  to.machines.push(worker);
+  return true;
+}
+
 export const CLUSTER_COMMANDS: Record<string, Command> = {
   born: { weight: 4, act: (history, dice) => bear(history, dice, dice.oneIn(2)) },
   bornHealthy: { weight: 4, act: (history, dice) => bear(history, dice, true) },
@@ -207,17 +218,9 @@ export const CLUSTER_COMMANDS: Record<string, Command> = {
 
   handOverWorker: {
     entangles: true,
-    act: onCluster(['living', 'deleting'], async ({ world }, from, dice) => {
-      const [worker, to] = [
-        workerOf(from),
-        dice.pick(world.in('living').filter((it) => it !== from)),
-      ];
-      if (!worker || !to) return false;
-      for (const thing of [worker.server, worker.port])
-        Object.assign(thing, { maker: to, story: 'handed over' });
-      from.machines = from.machines.filter((it) => it !== worker);
-      to.machines.push(worker);
-    }),
+    act: onCluster(['living', 'deleting'], async ({ world }, from, dice) =>
+      handOverWorker(world, from, dice),
+    ),
   },
 
   joinTerraformServer: {

@@ -18,6 +18,6 @@ export class Dice {
   }
 
   oneIn(odds: number) {
-    return this.pick([true, ...Array(odds - 1).fill(false)]);
+    return this.pick(Array.from({ length: odds }, (_, index) => index === 0));
   }
 }

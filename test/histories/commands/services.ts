@@ -15,6 +15,15 @@ const isShared = (world: World, { balancer }: Service) =>
   world.clusters.flatMap(({ services }) => services).filter((it) => it.balancer === balancer)
     .length > 1;
 
+export async function detachAddress(world: World, cluster: Cluster, dice: Dice) {
+  const { address } = dice.pick(cluster.services) ?? {};
+  if (!world.has(address)) return false;
+  address.users.add('a person');
+  address.story = 'detached to be moved';
+  await world.change(address, { portId: '' });
+  return true;
+}
+
 export const SERVICE_COMMANDS: Record<string, Command> = {
   addService: {
     weight: 4,
@@ -55,13 +64,7 @@ export const SERVICE_COMMANDS: Record<string, Command> = {
 
   detachAddress: {
     entangles: true,
-    act: onCluster(['deleting'], async ({ world }, cluster, dice) => {
-      const { address } = dice.pick(cluster.services) ?? {};
-      if (!world.has(address)) return false;
-      address.users.add('a person');
-      address.story = 'detached to be moved';
-      await world.change(address, { portId: '' });
-    }),
+    act: onCluster(['deleting'], ({ world }, cluster, dice) => detachAddress(world, cluster, dice)),
   },
 
   joinLoadBalancer: {

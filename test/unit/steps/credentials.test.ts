@@ -1,9 +1,11 @@
 // Revoking reads Secrets, so test/scenarios/credentials.test.ts covers it with a real API server.
-import { reasonToKeep, secretFinding } from '../../../activities/credentials/own-secrets.js';
+import { secretFinding } from '../../../activities/credentials/own-secrets.js';
 import { GUARD, INFRASTRUCTURE_FINALIZER, JANITOR } from '../../../model/kube/names.js';
 import { annotated, object } from '../ownership/objects.js';
 import { infrastructure, OTHER_FINALIZER } from './objects.js';
 import { Teardown, waitingFor } from './teardown.js';
+
+const LEFTOVER = { kind: 'volume', id: 'data', name: '', verdict: 'unproven', reason: '' };
 
 const revoking = (metadata = {}, spec = {}) =>
   new Teardown({
@@ -49,28 +51,41 @@ test.each([
   ['kept', false],
 ])('a Secret that was %s and is missing counts as deleted: %s', async (verdict, deleted) => {
   const teardown = revoking();
-  await teardown.store.report(secretFinding({ namespace: 'team', name: 'cloud' }, verdict, ''));
+  teardown.record.resources = [secretFinding({ namespace: 'team', name: 'cloud' }, verdict, '')];
+  teardown.worker.api.remove(object('Secret', 'cloud'));
 
   expect(await teardown.round('credentials')).toMatchObject({ state: 'done' });
-  expect(teardown.store.finding('team/cloud')).toMatchObject({ verdict, deleted });
+  expect(teardown.finding('team/cloud')).toMatchObject({ verdict, deleted });
   expect(teardown.callsTo('delete')).toEqual([]);
 });
 
-// Without one of these reasons it would search for other users, which fails in this context.
 test.each([
-  ['the setting says keep', {}, ({ settings }) => (settings.credentials = 'keep')],
-  ["the janitor's annotation says keep", annotated(JANITOR.credentialPolicy, 'keep'), () => {}],
-  ['it has a finalizer', { finalizers: [OTHER_FINALIZER] }, () => {}],
-  ['an operator chose to leave it', {}, (teardown) => teardown.decide('leave', 'team/cloud')],
+  ['nothing keeps it', {}, () => {}, true],
+  ['the setting says keep', {}, ({ worker }) => (worker.settings.credentials = 'keep'), false],
   [
-    'there are leftovers',
-    {},
-    ({ store }) => store.report({ kind: 'volume', id: 'data', verdict: 'unproven' }),
+    "the janitor's annotation says keep",
+    annotated(JANITOR.credentialPolicy, 'keep'),
+    () => {},
+    false,
   ],
-])('a Secret is kept if %s', async (_, metadata, arrange) => {
+  ['it has a finalizer', { finalizers: [OTHER_FINALIZER] }, () => {}, false],
+  [
+    'an operator chose to leave it',
+    {},
+    (teardown) => teardown.decide('leave', 'team/cloud'),
+    false,
+  ],
+  ['there are leftovers', {}, ({ record }) => record.resources.push(LEFTOVER), false],
+])('if %s, whether the Secret goes is settled', async (_, metadata, arrange, deleted) => {
   const teardown = revoking();
-  await arrange(teardown);
-  const secret = object('Secret', 'cloud', metadata);
+  arrange(teardown);
+  teardown.worker.api.patch(object('Secret', 'cloud'), { metadata });
+  await teardown.round('credentials');
 
-  expect(await reasonToKeep(teardown.context, secret, [])).toEqual(expect.any(String));
+  expect(await teardown.round('credentials')).toMatchObject({ state: 'done' });
+  expect(teardown.finding('team/cloud')).toMatchObject({
+    verdict: deleted ? 'owned' : 'kept',
+    deleted,
+  });
+  expect(teardown.calls).toEqual(deleted ? ['delete Secret/cloud'] : []);
 });

@@ -46,7 +46,9 @@ test.each(['server', 'port', 'volume', 'floating-ip'])(
 
 test('a cluster with too many machines is blocked before anything is listed', async () => {
   const teardown = withOneMachine();
-  teardown.record.inventory.machines = Array(LIMITS.machines + 1).fill(machine());
+  teardown.record.inventory.machines = Array.from({ length: LIMITS.machines }, (_, n) =>
+    machine({ name: `web-${n}` }),
+  );
   const result = await teardown.round('inventory');
 
   expect(result).toMatchObject(waitingFor({ cause: 'limit', ends: 'never', id: 'team/web' }));

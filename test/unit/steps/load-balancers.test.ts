@@ -31,7 +31,7 @@ test('an accepted delete is not enough: the step waits until a listing lacks it'
   expect(await run(teardown)).toMatchObject(
     waitingFor({ id: 'lb', ends: 'maybe', changedIn: 'cloud' }),
   );
-  expect(teardown.store.finding('lb').deleted).toBe(false);
+  expect(teardown.finding('lb').deleted).toBe(false);
 });
 
 test.each([
@@ -51,7 +51,7 @@ test('an address that only an admin may release is left, and does not block', as
   await run(teardown);
   expect(await teardown.settle('load-balancers')).toMatchObject({ state: 'done' });
   expect(teardown.cloud.deleted).toEqual(['lb']);
-  expect(teardown.store.finding('address').left).toBeDefined();
+  expect(teardown.finding('address').left).toBeDefined();
 });
 
 test.each([

@@ -58,7 +58,7 @@ describe('network', () => {
     expect(decisionsIn(result)).toEqual(['leave their-nic']);
     expect(teardown.cloud.deleted).toEqual([]);
 
-    teardown.cloud.remove('their-nic');
+    teardown.cloud.forget('their-nic');
     expect(await teardown.settle('network')).toMatchObject({ state: 'done' });
     expect(teardown.cloud.resources).toEqual([]);
   });
@@ -69,7 +69,7 @@ describe('network', () => {
 
     expect(await teardown.settle('network')).toMatchObject({ state: 'done' });
     expect(teardown.cloud.deleted).toEqual([]);
-    expect(NETWORKING.filter(({ id }) => !teardown.store.finding(id).left)).toEqual([]);
+    expect(NETWORKING.filter(({ id }) => !teardown.finding(id).left)).toEqual([]);
   });
 
   test("Neutron's own port does not hold the network", async () => {

@@ -1,35 +1,23 @@
-// A teardown of team/web in memory. Steps run on it round by round, with the real ownership rules.
-import { RecordStore } from '../../../activities/record-store.js';
+// A teardown of team/web in memory. One step at a time runs on it, through the real gate.
+import { waitsOf } from '../../../activities/context.js';
+import { readContext } from '../../../activities/read-context.js';
+import { Replies } from '../../../activities/replies.js';
 import { STEP_FUNCTIONS } from '../../../activities/steps/index.js';
-import { NO_MEMBERS } from '../../../model/kube/objects.js';
-import { judge } from '../../../model/ownership/judge.js';
+import { CLUSTER_NAME_LABEL, GUARD } from '../../../model/kube/names.js';
+import { membersOf, NO_MEMBERS } from '../../../model/kube/objects.js';
 import { Neighbours } from '../../../model/ownership/neighbours.js';
-import { policyOf } from '../../../model/settings/policy.js';
-import { settingsSchema } from '../../../model/settings/settings.js';
 import { observe } from '../../../model/teardown/inventory.js';
-import { decide, newRecord } from '../../../model/teardown/progress.js';
-import { asDeleted, overridesOf } from '../../../model/teardown/record.js';
+import { decide, newRecord, setStep } from '../../../model/teardown/progress.js';
+import { Draft } from '../../../records/draft.js';
+import { MemoryWorker } from '../../in-memory/worker.js';
 import { HOME } from '../ownership/situation.js';
 import { cluster, infrastructure } from './objects.js';
 
 const MAX_ROUNDS = 10;
+const GUARDED = { finalizers: [GUARD] };
+export const TARGET = { namespace: 'team', name: 'web', uid: 'web' };
 
-/** Only notes the calls. No object changes, unless the test changes it. */
-function recordingKube(calls) {
-  const note = async (...words) => void calls.push(words.join(' '));
-  const label = ({ kind, metadata }) => `${kind}/${metadata.name}`;
-  return {
-    get: ({ kind }, namespace, name) => note('get', kind, `${namespace}/${name}`),
-    delete: (object) => note('delete', label(object)),
-    annotate: (object) => note('nudge', label(object)),
-    removeFinalizers: (object, ...names) => note('release', label(object), ...names),
-    patch: (object, { metadata }) =>
-      note('unhook', label(object), ...Object.keys(metadata.annotations)),
-  };
-}
-
-class MemoryCloud {
-  hasNothingToList = false;
+class MemoryProject {
   missingServices = [];
   /** By ID, the error that a delete gives. By kind, the error that a listing gives. */
   errors = {};
@@ -37,45 +25,20 @@ class MemoryCloud {
   lingering = [];
   deleted = [];
 
-  constructor(
-    private readonly teardown,
-    public resources,
-  ) {}
+  constructor(public resources) {}
 
-  async sessions() {
-    return [{ has: (service) => !this.missingServices.includes(service) }];
+  list(kind) {
+    if (this.errors[kind]) throw this.errors[kind];
+    return this.resources.filter((each) => each.kind === kind);
   }
 
-  async list(kinds) {
-    const failing = kinds.find((kind) => this.errors[kind]);
-    if (failing) throw this.errors[failing];
-    const { store, settings, neighbours } = this.teardown;
-    const listed = this.resources.filter(({ kind }) => kinds.includes(kind));
-    const gone = store.record.resources.filter(
-      ({ kind, id }) => kinds.includes(kind) && !listed.some((each) => each.id === id),
-    );
-    const findings = judge(listed, {
-      inventory: store.inventory,
-      policy: policyOf(settings, {}),
-      neighbours,
-      holdsName: true,
-      home: HOME,
-      otherHeatStacks: [],
-      earlier: store.record.resources,
-      overrides: overridesOf(store.record),
-    });
-    await store.report(...gone.map(asDeleted), ...findings);
-    return listed;
-  }
-
-  async delete({ kind, id }) {
+  remove({ id }) {
     if (this.errors[id]) throw this.errors[id];
     this.deleted.push(id);
-    this.teardown.calls.push(`delete ${kind}/${id}`);
-    if (!this.lingering.includes(id)) this.remove(id);
+    if (!this.lingering.includes(id)) this.forget(id);
   }
 
-  remove(id) {
+  forget(id) {
     const detach = (resource) =>
       resource.deviceId === id ? { ...resource, deviceId: '', deviceOwner: '' } : resource;
     this.resources = this.resources.filter((each) => each.id !== id).map(detach);
@@ -85,35 +48,25 @@ class MemoryCloud {
 export class Teardown {
   /** What the steps asked of Kubernetes and what they deleted in the cloud, in order. */
   calls = [];
-  store = new RecordStore(newRecord({ namespace: 'team', name: 'web', uid: 'web' }));
+  record = { ...newRecord(TARGET), places: { 'Secret/team/cloud/openstack/': HOME } };
+  objects = { ...NO_MEMBERS, cluster: cluster(GUARDED), infrastructure: infrastructure(GUARDED) };
   cloud;
-  objects;
-  settings;
-  neighbours;
+  worker;
 
   /** With no grace period, a finalizer that a step does not release is one that it must not. */
-  constructor({ objects = {}, resources = [], settings = {}, neighbours = [] } = {}) {
-    this.objects = { ...NO_MEMBERS, cluster: cluster(), infrastructure: infrastructure() };
-    this.settings = settingsSchema.parse({ grace: '0', ...settings });
-    this.neighbours = new Neighbours(neighbours, true);
-    this.cloud = new MemoryCloud(this, resources);
+  constructor({ objects = {}, resources = [], settings = {}, neighbours = undefined } = {}) {
+    this.cloud = new MemoryProject(resources);
+    this.worker = new MemoryWorker(this.cloud, settings);
+    this.worker.addCredentials('team');
+    if (neighbours)
+      this.worker.dependencies.fleet = {
+        neighboursOf: async () => new Neighbours(neighbours, true),
+      };
     this.change(objects);
   }
 
-  get record() {
-    return this.store.record;
-  }
-
-  get context() {
-    const { objects, store, cloud, settings } = this;
-    return {
-      ...{ objects, store, cloud, settings },
-      kube: recordingKube(this.calls),
-      log: { info() {} },
-      heatStacks: [],
-      cleared: new Set(),
-      neighbours: async () => this.neighbours,
-    };
+  finding(id) {
+    return this.record.resources.find((each) => each.id === id);
   }
 
   /** The calls with this verb, each once. */
@@ -121,17 +74,61 @@ export class Teardown {
     return [...new Set(this.calls.filter((call) => call.startsWith(`${verb} `)))];
   }
 
+  /** Gives the cluster these objects, and undoes what the steps did to the others. */
   change(objects) {
+    const { api } = this.worker;
+    const all = () => [this.objects.cluster, ...membersOf(this.objects)].filter(Boolean);
+    for (const object of all()) api.remove(object);
     Object.assign(this.objects, objects);
+    const { cluster, controlPlane } = this.objects;
+    const infrastructureRef = { kind: 'OpenStackCluster', name: 'web' };
+    const controlPlaneRef = controlPlane && {
+      apiGroup: 'controlplane.cluster.x-k8s.io',
+      kind: controlPlane.kind,
+      name: controlPlane.metadata.name,
+    };
+    for (const object of all()) {
+      const labels = { [CLUSTER_NAME_LABEL]: 'web', ...object.metadata.labels };
+      const spec =
+        object === cluster ? { ...object.spec, infrastructureRef, controlPlaneRef } : object.spec;
+      api.put({ ...object, spec, metadata: { ...object.metadata, labels } });
+    }
     this.record.inventory = observe(this.record.inventory, this.objects);
   }
 
   decide(action, target) {
-    decide(this.record, { action, target, by: 'an operator', at: '' });
+    decide(this.record, { action, target, by: 'an operator', at: new Date().toISOString() });
   }
 
-  round(step) {
-    return STEP_FUNCTIONS[step](this.context);
+  async store() {
+    const { records } = this.worker;
+    const stored = await records.open(this.record);
+    return records.update(stored, (record) => Object.assign(record, this.record));
+  }
+
+  /** All of its steps, as a worker runs them. */
+  async run() {
+    await this.store();
+    return (this.record = await this.worker.run(TARGET));
+  }
+
+  async round(step) {
+    const { dependencies, records, calls } = this.worker;
+    // So the machines go in order, unless a test says otherwise.
+    if (step !== 'hooks') setStep(this.record, { name: 'hooks', state: 'done' });
+    const { record, object } = await this.store();
+    const draft = new Draft(record, object);
+    const basis = { ...dependencies, draft, replies: new Replies(), cleared: new Set() };
+    const result = await this.worker
+      .newGate()
+      .run(STEP_FUNCTIONS[step], await readContext(basis), false);
+    await draft.save(records);
+    this.record = draft.record;
+    const nudged = waitsOf(result).flatMap(({ nudge }) =>
+      nudge ? `nudge ${nudge.kind}/${nudge.metadata.name}` : [],
+    );
+    this.calls.push(...calls.writes.splice(0).map(({ verb }) => verb), ...new Set(nudged));
+    return result;
   }
 
   /** Repeats the step until a round changes nothing in the cloud, and gives that round's result. */

@@ -1,8 +1,9 @@
 import { MAX_RECREATIONS } from '../../../activities/deletion/heat-stacks.js';
+import { emptyInventory } from '../../../model/teardown/inventory.js';
 import { finalStateOf, isFinished } from '../../../model/teardown/progress.js';
 import { neighbour, OURS } from '../ownership/situation.js';
 import { cloudError, csiVolume, LIVING, machines } from './objects.js';
-import { decisionsIn, Teardown, waitingFor } from './teardown.js';
+import { decisionsIn, TARGET, Teardown, waitingFor } from './teardown.js';
 
 function atVerify(situation = {}) {
   const teardown = new Teardown(situation);
@@ -35,7 +36,13 @@ test.each([
 });
 
 test.each([
-  ['openstack', (teardown) => (teardown.cloud.hasNothingToList = true)],
+  [
+    'openstack',
+    (teardown) => {
+      teardown.change({ infrastructure: undefined });
+      teardown.record.inventory = emptyInventory(TARGET);
+    },
+  ],
   ['volume', (teardown) => teardown.decide('leave', 'volume')],
 ])('the service %s is a leftover if it was not listed', async (id, arrange) => {
   const teardown = atVerify();

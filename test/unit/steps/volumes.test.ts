@@ -43,7 +43,7 @@ test.each([
 
   expect(await teardown.settle('volumes')).toMatchObject({ state: 'done' });
   expect(teardown.cloud.deleted).toEqual([]);
-  expect(teardown.store.finding('data')?.verdict).toBe(verdict);
+  expect(teardown.finding('data')?.verdict).toBe(verdict);
 });
 
 test('--delete approves one unproven volume, and no other', async () => {
@@ -59,7 +59,7 @@ test("somebody else's snapshot stays with its volume, and does not block", async
 
   expect(await teardown.settle('volumes')).toMatchObject({ state: 'done' });
   expect(teardown.cloud.deleted).toEqual([]);
-  expect(teardown.store.finding('data').verdict).toBe('kept');
+  expect(teardown.finding('data').verdict).toBe('kept');
 });
 
 test('a backup is never deleted', async () => {
@@ -80,16 +80,6 @@ test.each([
     waitingFor({ cause: 'stuck', ends, id: 'data' }),
   );
   expect(teardown.cloud.deleted).toEqual([]);
-});
-
-test('one round deletes only so many, and the next takes the rest', async () => {
-  const volumes = Array.from({ length: 250 }, (_, index) => csiVolume(`data-${index}`));
-  const teardown = deleting(volumes);
-  await teardown.round('volumes');
-  expect(teardown.cloud.deleted.length).toBeLessThan(volumes.length);
-
-  expect(await teardown.settle('volumes')).toMatchObject({ state: 'done' });
-  expect(teardown.cloud.deleted).toHaveLength(volumes.length);
 });
 
 test('with no Cinder in the catalog, the step is skipped', async () => {

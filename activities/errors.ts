@@ -1,8 +1,8 @@
-import { KubeError, kubeWait } from '../../clients/kubernetes/errors.js';
-import { CloudError, LoginError, serviceWait } from '../../clients/openstack/errors.js';
-import type { Logger } from '../../clients/telemetry/log.js';
-import { byCommand, byDecision, WaitError, type Wait } from '../../model/teardown/waits.js';
-import { messageOf } from '../../model/util/errors.js';
+import { KubeError, kubeWait } from '../clients/kubernetes/errors.js';
+import { CloudError, LoginError, serviceWait } from '../clients/openstack/errors.js';
+import type { Logger } from '../clients/telemetry/log.js';
+import { byCommand, byDecision, WaitError, type Wait } from '../model/teardown/waits.js';
+import { messageOf } from '../model/util/errors.js';
 
 /** Whatever goes wrong in a step is a wait. So no error fails the workflow. */
 export function waitFromError(error: unknown, log: Logger): Wait {

@@ -1,17 +1,17 @@
 // Anybody who can reach Temporal can start a workflow. So a teardown begins only if Kubernetes shows a deletion.
 import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
-import { KINDS } from '../../clients/kubernetes/discovery.js';
-import { Records, type StoredRecord } from '../../records/store.js';
-import { isGuarded, isGuardedBy } from '../../model/kube/guard.js';
-import { targetOf } from '../../model/kube/membership.js';
-import { isDeleting, isOpenStack, type Cluster } from '../../model/kube/objects.js';
-import { inScope } from '../../model/settings/policy.js';
-import type { Settings } from '../../model/settings/settings.js';
-import { newClusterRecord, targetOfRecord } from '../../model/teardown/progress.js';
-import { isForCluster } from '../../model/teardown/scope.js';
-import { refOf, type Target, type TeardownInput } from '../../model/teardown/workflow.js';
-import type { Dependencies } from '../dependencies.js';
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import { Records, type StoredRecord } from '../records/store.js';
+import { isGuarded, isGuardedBy } from '../model/kube/guard.js';
+import { targetOf } from '../model/kube/membership.js';
+import { isDeleting, isOpenStack, type Cluster } from '../model/kube/objects.js';
+import { inScope } from '../model/settings/policy.js';
+import type { Settings } from '../model/settings/settings.js';
+import { newClusterRecord, targetOfRecord } from '../model/teardown/progress.js';
+import { isForCluster } from '../model/teardown/scope.js';
+import { refOf, type Target, type TeardownInput } from '../model/teardown/workflow.js';
+import type { Dependencies } from './dependencies.js';
 
 /** Enough for a task to reach the worker of another management cluster that shares the queue. */
 const MAX_ATTEMPTS = 15;
@@ -23,7 +23,7 @@ const refusal = (message: string): ApplicationFailure =>
 const notOurs = (message: string): ApplicationFailure =>
   ApplicationFailure.create({ message, type: 'WrongWorker', nextRetryDelay: '1s' });
 
-function recordsOf(
+export function recordsOf(
   { kube, currentSettings, onlyUids }: Dependencies,
   uid: string | undefined,
 ): Records {
@@ -62,13 +62,9 @@ export async function admit(dependencies: Dependencies, input: TeardownInput): P
   return targetOf(cluster);
 }
 
-export async function recordFor(
-  dependencies: Dependencies,
-  target: Target,
-): Promise<{ records: Records; stored: StoredRecord }> {
-  const records = recordsOf(dependencies, target.uid);
-  const stored = await records.get(target.uid);
-  if (stored) return { records, stored };
+export async function recordFor(dependencies: Dependencies, target: Target): Promise<StoredRecord> {
+  const stored = await recordsOf(dependencies, target.uid).get(target.uid);
+  if (stored) return stored;
 
   const cluster = await dependencies.kube.get<Cluster>(
     KINDS.cluster,

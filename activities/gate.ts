@@ -1,0 +1,178 @@
+// The only way to a destructive call, in the cloud or in Kubernetes. The linter enforces that.
+import { difference } from 'es-toolkit/array';
+import { isEqual } from 'es-toolkit/predicate';
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import type { Kube } from '../clients/kubernetes/kube.js';
+import { at } from '../clients/openstack/adapters/adapter.js';
+import { adapterFor } from '../clients/openstack/adapters/index.js';
+import { PermitExpired, type Permit } from '../clients/permit.js';
+import { deletions } from '../clients/telemetry/metrics.js';
+import { finalizersOf, namespaceOf, pathOf, type Cluster } from '../model/kube/objects.js';
+import { PERMIT_MS } from '../model/teardown/cancellation.js';
+import { termsOf } from '../model/teardown/intent.js';
+import { compact } from '../model/util/collections.js';
+import { timestamp } from '../model/util/time.js';
+import { Records } from '../records/store.js';
+import { waitsOf, type Delete, type Step, type StepContext, type StepResult } from './context.js';
+import { readContext } from './read-context.js';
+
+/** No delete rests on a listing that is older, unless that cannot be helped. */
+const MAX_LISTING_AGE_MS = 1500;
+/** One reading of the management cluster serves the batches that follow within this time. */
+const MAX_CONTEXT_AGE_MS = 500;
+const OBJECTS_AT_ONCE = 16;
+
+export const deletesIn = (result: StepResult): Delete[] =>
+  compact(waitsOf(result).map(({ wants }) => wants));
+
+/** Under which name the record lists it. A finalizer or a hook gets a note instead. */
+function recordedAs(wanted: Delete): string | undefined {
+  if (wanted.session) return wanted.resource.id;
+  const { object, release } = wanted;
+  if (release) return undefined;
+  if (object.kind === KINDS.heatStack.kind) return object.metadata.uid;
+  return object.kind === KINDS.secret.kind
+    ? pathOf(object)
+    : `${object.kind}/${object.metadata.name}`;
+}
+
+/** One for each activity. It goes by the monotonic clock alone. */
+export class Gate {
+  private readonly records: Records;
+  /** How much longer than usual it takes, at present, to get from a listing to a delete. */
+  private delayMs = 0;
+
+  /** The calls of this `kube` must not wait in a queue. */
+  constructor(
+    private readonly kube: Kube,
+    recordNamespace: string,
+  ) {
+    this.records = new Records(kube, recordNamespace);
+  }
+
+  /**
+   * Calls the step, and sends the deletes that it wants, a batch at a time. Before a batch, the step is
+   * called again with the same listing and a fresh context. If the result still has deletes, they were not sent.
+   */
+  async run(step: Step, first: StepContext, clusterOnly: boolean): Promise<StepResult> {
+    const { draft, replies } = first;
+    let context = first;
+    let result = await step(context);
+    let confirmed = { at: -Infinity, afterReads: 0 };
+
+    const judgeAgain = async (): Promise<void> => {
+      confirmed = { at: performance.now(), afterReads: replies.reads };
+      await draft.reload(this.records);
+      context = await readContext(context, { clusterOnly, fresh: true });
+      result = await step(context);
+    };
+    const isFromBeforeListing = (): boolean => confirmed.afterReads !== replies.reads;
+
+    /** Returns false if the round must end. */
+    const sendBatch = async ({ session }: Delete, room: number): Promise<boolean> => {
+      if (isFromBeforeListing() || performance.now() - confirmed.at > MAX_CONTEXT_AGE_MS)
+        await judgeAgain();
+      // The step has listed something more.
+      if (isFromBeforeListing()) return true;
+      const batch = deletesIn(result).filter((each) => each.session === session);
+      return batch.length === 0 || this.send(context, batch.slice(0, room));
+    };
+
+    for (let deletes = deletesIn(result); deletes[0]; deletes = deletesIn(result)) {
+      const [next] = deletes;
+      const mayGoOn = await (next.session
+        ? next.session.reserve(deletes.length, (room) => sendBatch(next, room))
+        : sendBatch(next, OBJECTS_AT_ONCE));
+      result = await step(context);
+      if (!mayGoOn) break;
+    }
+    return result;
+  }
+
+  /** Returns true if all of them were sent. */
+  private async send(context: StepContext, batch: Delete[]): Promise<boolean> {
+    const { draft, replies } = context;
+    const before = { ...draft.record.deletesSent };
+    const now = timestamp();
+    const namesOf = (some: Delete[]): string[] => compact(some.map(recordedAs));
+    // First, since nothing could record it after a crash.
+    draft.update((record) => {
+      for (const name of namesOf(batch)) (record.deletesSent ??= {})[name] = now;
+    });
+    draft.note(...batch.flatMap((wanted) => (wanted.session ? [] : (wanted.release?.notes ?? []))));
+    await draft.save(this.records);
+
+    try {
+      const permit = await this.confirm(context);
+      await Promise.all(batch.map((wanted) => this.sendOne(context, wanted, permit)));
+    } finally {
+      const unsent = namesOf(batch.filter((wanted) => !replies.to(wanted)));
+      const stored = unsent.length > 0 && (await this.records.get(draft.record.uid));
+      // Not through the draft, which refuses a record that has been cancelled.
+      if (stored)
+        await this.records.update(stored, ({ deletesSent = {} }) => {
+          for (const name of unsent) deletesSent[name] = before[name];
+        });
+    }
+    return batch.every((wanted) => replies.to(wanted));
+  }
+
+  /** The last look at the record and the Cluster. `cancel` relies on the permit's time. */
+  private async confirm({ draft, objects, replies }: StepContext): Promise<Permit> {
+    const askedAt = performance.now();
+    const seen = objects.cluster;
+    const [stored, cluster] = await Promise.all([
+      this.records.get(draft.record.uid),
+      seen && this.kube.get<Cluster>(KINDS.cluster, namespaceOf(seen), seen.metadata.name),
+    ]);
+    draft.confirm(stored?.record);
+    if (!isEqual(termsOf(cluster), termsOf(seen))) return () => false;
+
+    const staleAt = replies.lastReadAt + MAX_LISTING_AGE_MS + this.delayMs;
+    // Not even the first batch is in time. If the next round allowed no more, nothing would ever go.
+    if (performance.now() > staleAt && replies.deletes === 0)
+      this.delayMs = performance.now() - replies.lastReadAt;
+    return () => performance.now() < Math.min(askedAt + PERMIT_MS, staleAt);
+  }
+
+  private async sendOne(context: StepContext, wanted: Delete, permit: Permit): Promise<void> {
+    const { draft, replies, log } = context;
+    try {
+      await this.call(wanted, permit);
+    } catch (error) {
+      if (!(error instanceof PermitExpired)) replies.add(wanted, error as Error);
+      return;
+    }
+    replies.add(wanted, 'accepted');
+    if (wanted.session) {
+      const { kind, id, name } = wanted.resource;
+      log.info({ kind, id, resource: name, evidence: draft.finding(id)?.reason }, 'deleting');
+      deletions.inc({ kind });
+    } else if (wanted.release) {
+      const { object, release } = wanted;
+      const names = release.finalizers ?? Object.keys(release.annotations ?? {});
+      log.info({ kind: object.kind, object: pathOf(object), names }, 'releasing');
+    }
+  }
+
+  private async call(wanted: Delete, permit: Permit): Promise<unknown> {
+    if (wanted.session) {
+      const { resource } = wanted;
+      const session = wanted.session.withPermit(permit);
+      if (resource.kind !== 'application-credential')
+        return adapterFor(resource.kind).remove?.(session, resource);
+      const path = at('users', session.user.userId, 'application_credentials', resource.id);
+      // Only a refused login proves that it is revoked.
+      return session.request('identity', 'DELETE', path).finally(() => session.forgetToken());
+    }
+    const { object, release } = wanted;
+    if (!release) return this.kube.deleteObject(object, permit);
+    const metadata = {
+      // If the object has changed, this fails, and the next round decides again.
+      resourceVersion: object.metadata.resourceVersion,
+      finalizers: release.finalizers && difference(finalizersOf(object), release.finalizers),
+      annotations: release.annotations,
+    };
+    return this.kube.patch(object, { metadata }, { permit });
+  }
+}
