@@ -22,6 +22,8 @@ export interface StepContext extends Dependencies {
   /** The other clusters. Like the other records, they are read once, when first asked for. */
   readonly neighbours: (withMachines: boolean) => Promise<Neighbours>;
   readonly otherRecords: () => Promise<PastTeardowns>;
+  /** How long it took to read the objects. */
+  readonly readMs: number;
   readonly replies: Replies;
   /** What earlier rounds of this activity returned as `cleared`, and so need not list again. */
   readonly cleared: ReadonlySet<string>;

@@ -2,6 +2,7 @@
 import { difference } from 'es-toolkit/array';
 import { isEqual } from 'es-toolkit/predicate';
 import { KINDS } from '../clients/kubernetes/discovery.js';
+import { KubeError } from '../clients/kubernetes/errors.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import { at } from '../clients/openstack/adapters/adapter.js';
 import { adapterFor } from '../clients/openstack/adapters/index.js';
@@ -16,10 +17,11 @@ import { Records } from '../records/store.js';
 import { waitsOf, type Delete, type Step, type StepContext, type StepResult } from './context.js';
 import { readContext } from './read-context.js';
 
-/** No delete rests on a listing that is older, unless that cannot be helped. */
+/** No delete rests on a listing that is older. A slow API server is given longer. */
 const MAX_LISTING_AGE_MS = 1500;
 /** One reading of the management cluster serves the batches that follow within this time. */
 const MAX_CONTEXT_AGE_MS = 500;
+const CONFIRM_ATTEMPTS = 3;
 const OBJECTS_AT_ONCE = 16;
 
 export const deletesIn = (result: StepResult): Delete[] =>
@@ -39,7 +41,7 @@ function recordedAs(wanted: Delete): string | undefined {
 /** One for each activity. It goes by the monotonic clock alone. */
 export class Gate {
   private readonly records: Records;
-  /** How much longer than usual it takes, at present, to get from a listing to a delete. */
+  /** How long it took to get from a listing to the first batch, if that was once too long. */
   private delayMs = 0;
 
   /** The calls of this `kube` must not wait in a queue. */
@@ -58,24 +60,27 @@ export class Gate {
     const { draft, replies } = first;
     let context = first;
     let result = await step(context);
-    let confirmed = { at: -Infinity, afterReads: 0 };
+    const allowedAgeMs = MAX_LISTING_AGE_MS + Math.max(4 * first.readMs, 2 * this.delayMs);
+    let judged = { afterReads: -1, until: 0 };
 
     const judgeAgain = async (): Promise<void> => {
-      confirmed = { at: performance.now(), afterReads: replies.reads };
+      const [afterReads, began] = [replies.reads, performance.now()];
       await draft.reload(this.records);
       context = await readContext(context, { clusterOnly, fresh: true });
       result = await step(context);
+      const tookMs = performance.now() - began;
+      judged = { afterReads, until: began + tookMs + Math.max(MAX_CONTEXT_AGE_MS, tookMs) };
     };
-    const isFromBeforeListing = (): boolean => confirmed.afterReads !== replies.reads;
 
     /** Returns false if the round must end. */
     const sendBatch = async ({ session }: Delete, room: number): Promise<boolean> => {
-      if (isFromBeforeListing() || performance.now() - confirmed.at > MAX_CONTEXT_AGE_MS)
+      if (judged.afterReads !== replies.reads || performance.now() > judged.until)
         await judgeAgain();
-      // The step has listed something more.
-      if (isFromBeforeListing()) return true;
+      // The step has listed something more, so what was read before that is not fresh.
+      if (judged.afterReads !== replies.reads) return true;
       const batch = deletesIn(result).filter((each) => each.session === session);
-      return batch.length === 0 || this.send(context, batch.slice(0, room));
+      const staleAt = replies.lastReadAt + allowedAgeMs;
+      return batch.length === 0 || this.send(context, batch.slice(0, room), staleAt);
     };
 
     for (let deletes = deletesIn(result); deletes[0]; deletes = deletesIn(result)) {
@@ -83,6 +88,8 @@ export class Gate {
       const mayGoOn = await (next.session
         ? next.session.reserve(deletes.length, (room) => sendBatch(next, room))
         : sendBatch(next, OBJECTS_AT_ONCE));
+      // If the next round allowed no more time than this one, nothing might ever go.
+      if (!mayGoOn && replies.deletes === 0) this.delayMs = performance.now() - replies.lastReadAt;
       result = await step(context);
       if (!mayGoOn) break;
     }
@@ -90,8 +97,9 @@ export class Gate {
   }
 
   /** Returns true if all of them were sent. */
-  private async send(context: StepContext, batch: Delete[]): Promise<boolean> {
+  private async send(context: StepContext, batch: Delete[], staleAt: number): Promise<boolean> {
     const { draft, replies } = context;
+    if (performance.now() > staleAt) return false;
     const before = { ...draft.record.deletesSent };
     const now = timestamp();
     const namesOf = (some: Delete[]): string[] => compact(some.map(recordedAs));
@@ -103,7 +111,7 @@ export class Gate {
     await draft.save(this.records);
 
     try {
-      const permit = await this.confirm(context);
+      const permit = await this.confirm(context, staleAt);
       await Promise.all(batch.map((wanted) => this.sendOne(context, wanted, permit)));
     } finally {
       const unsent = namesOf(batch.filter((wanted) => !replies.to(wanted)));
@@ -118,21 +126,24 @@ export class Gate {
   }
 
   /** The last look at the record and the Cluster. `cancel` relies on the permit's time. */
-  private async confirm({ draft, objects, replies }: StepContext): Promise<Permit> {
-    const askedAt = performance.now();
+  private async confirm(context: StepContext, staleAt: number, attempt = 1): Promise<Permit> {
+    const { draft, objects } = context;
     const seen = objects.cluster;
+    const expiresAt = Math.min(performance.now() + PERMIT_MS, staleAt);
     const [stored, cluster] = await Promise.all([
       this.records.get(draft.record.uid),
       seen && this.kube.get<Cluster>(KINDS.cluster, namespaceOf(seen), seen.metadata.name),
     ]);
     draft.confirm(stored?.record);
     if (!isEqual(termsOf(cluster), termsOf(seen))) return () => false;
-
-    const staleAt = replies.lastReadAt + MAX_LISTING_AGE_MS + this.delayMs;
-    // Not even the first batch is in time. If the next round allowed no more, nothing would ever go.
-    if (performance.now() > staleAt && replies.deletes === 0)
-      this.delayMs = performance.now() - replies.lastReadAt;
-    return () => performance.now() < Math.min(askedAt + PERMIT_MS, staleAt);
+    const permit = (): boolean => performance.now() < expiresAt;
+    if (permit() || expiresAt === staleAt) return permit;
+    // On a busy API server, asking again costs less than a new round.
+    if (attempt < CONFIRM_ATTEMPTS) return this.confirm(context, staleAt, attempt + 1);
+    throw new KubeError(
+      0,
+      'Kubernetes needs more than a second to show a record and its Cluster. That is too slow for the last check before a delete.',
+    );
   }
 
   private async sendOne(context: StepContext, wanted: Delete, permit: Permit): Promise<void> {

@@ -79,7 +79,9 @@ export async function readContext(basis: Basis, options: ReadOptions = {}): Prom
   const { draft, fleet, pastTeardowns } = basis;
   const { clusterOnly, fresh = false } = options;
   const settings = basis.currentSettings();
+  const began = performance.now();
   const objects = await readObjects(basis, options);
+  const readMs = performance.now() - began;
 
   const { record } = draft;
   const target = clusterOf(record);
@@ -105,5 +107,5 @@ export async function readContext(basis: Basis, options: ReadOptions = {}): Prom
     addNotes(it, ...policyOf(settings, annotationsOf(it.inventory)).warnings);
   });
   const otherRecords = once(() => pastTeardowns.besides(record.uid));
-  return { ...basis, settings, objects, heatStacks, neighbours, otherRecords };
+  return { ...basis, settings, objects, heatStacks, neighbours, otherRecords, readMs };
 }

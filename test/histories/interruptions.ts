@@ -20,6 +20,7 @@ type Move = (cluster: Cluster) => Promise<unknown>;
 export class Interruptions {
   /** In some management clusters every listing is slow. */
   private readonly isSlow: boolean;
+  private hasStalled = false;
   private stop?: { why: string; afterWrites: number; lift: () => unknown };
 
   constructor(
@@ -44,7 +45,8 @@ export class Interruptions {
       // Most calls are listings of Kubernetes, and most can go wrong near the others.
       const odds = method === 'DELETE' ? 6 : kind === 'ConfigMap' || to === 'cloud' ? 25 : 120;
       if (left === 0 || this.stop || !dice.oneIn(odds)) return;
-      if ((await dice.pick(moves)(cluster)) !== false) left--;
+      // To the product, a second long stall looks like an API server that is always slow.
+      if ((await dice.pick(this.hasStalled ? stops : moves)(cluster)) !== false) left--;
     };
 
     for (const firstWrite = worker.calls.destructive.length; ;) {
@@ -55,7 +57,7 @@ export class Interruptions {
         history.oracle.sentAfter(stop!.why, verb);
       for (const { verb, object } of writes.slice(firstWrite))
         if (object.place && !record.deletesSent?.[object.id]) history.oracle.unrecorded(verb);
-      this.stop = undefined;
+      [this.stop, this.hasStalled] = [undefined, false];
       if (!stop || record.handsOff) return record;
       await stop.lift();
     }
@@ -106,5 +108,6 @@ export class Interruptions {
   private async changed() {
     await this.history.driver.sync();
     pass(IN_FORCE_AFTER_MS);
+    this.hasStalled = true;
   }
 }

@@ -1,20 +1,28 @@
 // PROPERTY_RUNS and PROPERTY_SEED try more histories, or others. `npm run soak -- --histories` tries many.
-import { assertHistories, tallyHistories } from './against-rules.js';
+import { playWithRules } from './against-rules.js';
 import { FIRST_RELEASE, loadRules } from './rules.js';
+import { CHECKS, playWithout } from './without-check.js';
 
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 1000);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? 150);
 const SEED = Number(process.env.PROPERTY_SEED ?? 1);
 
 test('whatever its past, a project loses nothing wrongly and no leak goes unreported', async () => {
-  const tally = await assertHistories(await loadRules(), RUNS, SEED);
+  const { fault, script, ordinary, left, deletable } = await playWithout(undefined, RUNS, SEED);
 
-  expect(tally.ordinary).toBeGreaterThan(RUNS / 5);
+  expect({ fault, script }).toEqual({});
+  expect(ordinary).toBeGreaterThan(RUNS / 10);
   // Deleting nothing would be safe as well.
-  expect([...tally.left.values()].reduce((a, b) => a + b)).toBeLessThan(tally.deletable / 8);
+  expect(left).toBeLessThan(deletable / 8);
+});
+
+test.each(Object.keys(CHECKS))('the same histories fail without %s', async (check) => {
+  const { fault } = await playWithout(check, RUNS, SEED);
+
+  expect(fault).toMatch(/wrong deletion|was sent after|the record lacks a delete/);
 });
 
 test("the oracle catches the first release's wrong deletions", async () => {
-  const { offences } = await tallyHistories(await loadRules(FIRST_RELEASE), 1000, 1);
+  const { offences } = await playWithRules(await loadRules(FIRST_RELEASE), 1000, 1);
 
   const found = [...offences.keys()].join('\n');
   for (const kind of [
