@@ -211,7 +211,7 @@ export class Records {
   async deleteOwn(object: KubeObject): Promise<void> {
     if (object.metadata.namespace !== this.namespace)
       throw new Error(`${object.kind} ${pathOf(object)} is not in the record namespace.`);
-    await this.kube.delete(object);
+    await this.kube.deleteObject(object);
   }
 
   /** Creates an object in our namespace, and the namespace if it is missing. */
