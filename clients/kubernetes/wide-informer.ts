@@ -14,7 +14,9 @@ export class WideInformer<T extends KubeObject> {
     private readonly options: InformerOptions<T>,
     private readonly namespaces: string[],
   ) {
-    this.wide = new Informer(kube, { ...options, onError: (error) => this.onWideError(error) });
+    const onError = (error: unknown): void =>
+      hasStatus(error, 403) && namespaces.length > 0 ? this.narrowDown() : options.onError(error);
+    this.wide = new Informer(kube, { ...options, onError });
   }
 
   get informers(): Informer<T>[] {
@@ -52,8 +54,7 @@ export class WideInformer<T extends KubeObject> {
     for (const informer of this.informers) informer.stop();
   }
 
-  private onWideError(error: unknown): void {
-    if (!hasStatus(error, 403) || this.namespaces.length === 0) return this.options.onError(error);
+  private narrowDown(): void {
     this.wide.stop();
     this.narrow = new Map();
     const started = this.namespaces.map((namespace) =>

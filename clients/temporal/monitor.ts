@@ -20,7 +20,7 @@ export class TemporalMonitor extends EventEmitter {
   /** What is wrong, for a person. Undefined while Temporal works. */
   outage?: string;
   hasProbed = false;
-  private readonly check = batched<void>(() => this.probe());
+  private readonly check = batched<undefined>(() => this.probe());
   private stopped = false;
 
   constructor(
@@ -49,7 +49,7 @@ export class TemporalMonitor extends EventEmitter {
   }
 
   async isUp(): Promise<boolean> {
-    await this.check();
+    await this.check(undefined);
     return this.outage === undefined;
   }
 
@@ -59,7 +59,7 @@ export class TemporalMonitor extends EventEmitter {
 
   private async keepProbing(): Promise<void> {
     while (!this.stopped) {
-      await this.check();
+      await this.check(undefined);
       await sleep(PROBE_EVERY_MS, undefined, { ref: false });
     }
   }

@@ -18,7 +18,7 @@ test('more wakes than a queue holds wait for a Temporal that hangs, and all arri
   const temporal = {
     attempt: (calls: () => Promise<unknown>) => hang ?? calls().then(() => true),
   };
-  const wake = jest.fn(async (_: TeardownRecord) => {});
+  const wake = jest.fn<(record: TeardownRecord) => Promise<void>>().mockResolvedValue();
   const workflows = { wake, ensure: async () => {} };
   const log = createLogger('error');
   const teardowns = new RecordController(kube, unique('records'), temporal, workflows, log);
