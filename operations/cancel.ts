@@ -88,7 +88,8 @@ class Cancellation {
     const clusters = await this.orNone(
       management.clusters(this.names).catch((error: unknown) => {
         if (pause) throw error;
-        return unlessHidden(error) ?? [];
+        unlessHidden(error);
+        return [];
       }),
     );
     const [deleted, living] = partition(clusters, isDeleting);
@@ -171,10 +172,11 @@ class Cancellation {
     return this.stopped.get(uid) ?? this.management.records.get(uid);
   }
 
-  private async orNone<T>(reading: Promise<T[]>): Promise<T[]> {
-    return (
-      (await reading.catch((error: unknown) => this.management.report.fail(messageOf(error)))) ?? []
-    );
+  private orNone<T>(reading: Promise<T[]>): Promise<T[]> {
+    return reading.catch((error: unknown) => {
+      this.management.report.fail(messageOf(error));
+      return [];
+    });
   }
 }
 

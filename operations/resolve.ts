@@ -129,7 +129,10 @@ export async function resolve(
       ? await fleetRecords(management, states)
       : (await inParallel.map(names, (name) => management.requireRecordsOf(name))).flat();
   const found = candidates.filter(({ record }) => isBlockedBy(record, request.causes));
-  if (found.length === 0) return management.report.say('No teardown that is under way matches.');
+  if (found.length === 0) {
+    management.report.say('No teardown that is under way matches.');
+    return;
+  }
 
   const decisions = await toDecisions(management, request.asked);
   const proposals = mergeBy(found, ({ record }) => record.uid).map((stored) => ({

@@ -79,8 +79,10 @@ export async function resume(
   const paused = ((await management.clusters(names).catch(unlessHidden)) ?? [])
     .filter((it) => isAnnotated(it, PAUSED_BY_CANCEL_ANNOTATION) && !keptUids.has(it.metadata.uid))
     .filter((it) => !(onlyLiving && isDeleting(it)));
-  if (paused.length + resumed.length === 0)
-    return say('`cancel` has stopped no such teardown, and paused no such Cluster.');
+  if (paused.length + resumed.length === 0) {
+    say('`cancel` has stopped no such teardown, and paused no such Cluster.');
+    return;
+  }
 
   // Cluster API goes on deleting a Cluster as soon as it is unpaused.
   const doomed = uniq([...paused.filter(isDeleting).map(pathOf), ...resumed.map(clusterOf)]);

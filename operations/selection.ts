@@ -4,7 +4,6 @@ import type { StoredRecord } from '../records/store.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import { clusterUidOf } from '../model/teardown/scope.js';
 import type { State } from '../model/teardown/workflow.js';
-import { compact } from '../model/util/collections.js';
 import { messageOf } from '../model/util/errors.js';
 import type { Management } from './management.js';
 
@@ -37,13 +36,14 @@ export async function tryEach<T, R>(
   nameOf: (item: T) => string,
   work: (item: T) => Promise<R>,
 ): Promise<R[]> {
-  const results = await inParallel.map(items, (item) =>
+  const results: R[] = [];
+  await inParallel.map(items, (item) =>
     work(item).then(
-      (result) => [result],
-      (error: unknown) => void report.fail(`${nameOf(item)}: ${messageOf(error)}`),
+      (result) => results.push(result),
+      (error: unknown) => report.fail(`${nameOf(item)}: ${messageOf(error)}`),
     ),
   );
-  return compact(results).flat();
+  return results;
 }
 
 /** A decision has no effect until an installation or `start` acts on it. */
