@@ -52,6 +52,10 @@ export class LoginError extends UserError {
 export const statusOf = (error: unknown): number | undefined =>
   error instanceof CloudError ? error.failure.status : undefined;
 
+export function undefinedIfNotFound(error: unknown): undefined {
+  if (statusOf(error) !== 404) throw error;
+}
+
 /** Each service wraps its message differently, and a proxy in front may answer HTML. */
 export function detailIn(body: unknown): string {
   if (typeof body !== 'object' || body === null) return 'no explanation';

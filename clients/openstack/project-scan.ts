@@ -40,10 +40,7 @@ export async function scanOtherProjects(session: Session): Promise<CloudResource
 
 /** The IDs of the projects that the user can log in to. */
 export async function projectsOfUser(session: Session): Promise<string[]> {
-  const { projects } = await session.request<{ projects: { id: string; enabled?: boolean }[] }>(
-    'identity',
-    'GET',
-    '/auth/projects',
-  );
+  type RawProjects = { projects: { id: string; enabled?: boolean }[] };
+  const { projects } = await session.get<RawProjects>('identity', '/auth/projects');
   return projects.filter(({ enabled }) => enabled !== false).map(({ id }) => id);
 }

@@ -22,6 +22,7 @@ const MICROVERSIONS: Partial<Record<Service, Record<string, string>>> = {
 
 export type Query = Record<string, string | string[] | undefined>;
 type Options = Pick<Call, 'body' | 'headers'> & { query?: Query };
+type Request = Pick<Call, 'service' | 'method'> & Options & { path: string };
 
 /** One set of credentials, and the token that all who use them share. */
 class Login {
@@ -132,24 +133,20 @@ export class Session {
     if (method !== 'GET' && !this.permit) throw new Error(`${method} ${path} has no permit.`);
     const { roots, fallbackRoots } = this.token;
     const [root, fallback] = [roots[service], fallbackRoots[service]];
+    const request = { service, method, path, ...options };
     try {
-      return await this.requestAt<T>(root, service, method, path, options);
+      return await this.requestAt<T>(root, request);
     } catch (error) {
       if (!fallback || method !== 'GET' || statusOf(error) !== 0) throw error;
-      const body = await this.requestAt<T>(fallback, service, method, path, options);
+      const body = await this.requestAt<T>(fallback, request);
       // For as long as this token lasts, the one that answered is tried first.
       [roots[service], fallbackRoots[service]] = [fallback, root];
       return body;
     }
   }
 
-  private async requestAt<T>(
-    root: string | undefined,
-    service: Service,
-    method: Call['method'],
-    path: string,
-    options: Options,
-  ): Promise<T> {
+  private async requestAt<T>(root: string | undefined, request: Request): Promise<T> {
+    const { service, method, path, query = {} } = request;
     const fail = (status: number, detail: string, requestId?: string): CloudError => {
       const safe = detail
         .replaceAll(this.token.value, '***')
@@ -159,7 +156,7 @@ export class Session {
     if (!root) throw fail(0, this.token.faults[service] ?? 'it is not in the catalog');
 
     let url = new URL(root + path);
-    for (const [key, values = []] of Object.entries(options.query ?? {})) {
+    for (const [key, values = []] of Object.entries(query)) {
       for (const value of [values].flat()) {
         if (value === '') throw new Error(`An empty ${key} would match anything.`);
         url.searchParams.append(key, value);
@@ -169,13 +166,7 @@ export class Session {
     for (let hop = 0; hop <= REDIRECTS; hop++) {
       if (!this.trusts(url))
         throw fail(0, `${url.origin} is outside the catalog or allowedEndpoints`);
-      const reply = await this.sendWithToken({
-        service,
-        method,
-        url,
-        ...options,
-        signal: this.signal,
-      });
+      const reply = await this.sendWithToken({ ...request, url, signal: this.signal });
       const { status, headers, body } = reply;
       if (status >= 200 && status < 300) {
         // OpenStack's every 200 has JSON. A proxy's page must not pass for a delete that worked.
@@ -193,6 +184,10 @@ export class Session {
     throw fail(0, 'too many redirects');
   }
 
+  get<T>(service: Service, path: string, query?: Query): Promise<T> {
+    return this.request(service, 'GET', path, { query });
+  }
+
   /** Every page, or an error. */
   list<T extends { id: string }>(
     service: Service,
@@ -201,7 +196,7 @@ export class Session {
     query: Query = {},
   ): Promise<T[]> {
     return listPages<T>({ service, path, key }, (paging) =>
-      this.request(service, 'GET', path, { query: { ...query, ...paging } }),
+      this.get(service, path, { ...query, ...paging }),
     );
   }
 

@@ -4,7 +4,7 @@ import { emptyInventory, type Inventory } from '../../../model/teardown/inventor
 import type { Finding } from '../../../model/teardown/record.js';
 import { compact } from '../../../model/util/collections.js';
 import type { Service } from '../catalog.js';
-import { badReply, statusOf } from '../errors.js';
+import { badReply, undefinedIfNotFound } from '../errors.js';
 import type { Session } from '../session.js';
 
 /** Where to look. It only saves calls: whatever comes back is judged on its own merits. */
@@ -92,13 +92,10 @@ export async function getEach<T extends Raw>(
 ): Promise<T[]> {
   async function get(id: string): Promise<T | undefined> {
     const path = at(collection, id);
-    try {
-      const body = await session.request<Record<string, T | undefined>>(service, 'GET', path);
-      if (body[key]?.id === id) return body[key];
-    } catch (error) {
-      if (statusOf(error) === 404) return undefined;
-      throw error;
-    }
+    const body = await session
+      .get<Record<string, T | undefined>>(service, path)
+      .catch(undefinedIfNotFound);
+    if (!body || body[key]?.id === id) return body?.[key];
     throw badReply(service, path, `the reply is not that ${key}`);
   }
   return compact(await Promise.all(ids.map(get)));

@@ -50,13 +50,11 @@ interface RawTrunk extends Raw {
   sub_ports?: { port_id: string }[];
 }
 
+type RawExtensions = { extensions?: { alias: string }[] };
+
 /** A 404 on the listing means "no trunks" only if the cloud says that it lacks the extension. */
 async function lacksTrunks(session: Session): Promise<boolean> {
-  const { extensions } = await session.request<{ extensions?: { alias: string }[] }>(
-    'network',
-    'GET',
-    '/extensions',
-  );
+  const { extensions } = await session.get<RawExtensions>('network', '/extensions');
   return Array.isArray(extensions) && !extensions.some(({ alias }) => alias === 'trunk');
 }
 

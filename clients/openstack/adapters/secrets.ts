@@ -2,7 +2,7 @@
 import { uniq } from 'es-toolkit/array';
 import type { BarbicanSecret } from '../../../model/cloud/resources.js';
 import { compact, indexBy } from '../../../model/util/collections.js';
-import { statusOf } from '../errors.js';
+import { undefinedIfNotFound } from '../errors.js';
 import { idInRef } from '../paging.js';
 import type { Session } from '../session.js';
 import { at, base, utc, type Adapter, type Raw } from './adapter.js';
@@ -53,12 +53,9 @@ async function listNamed(session: Session, prefix: string): Promise<RawSecret[]>
 }
 
 async function getSecret(session: Session, id: string): Promise<RawSecret | undefined> {
-  try {
-    return { ...(await session.request<RawSecret>('key-manager', 'GET', at('secrets', id))), id };
-  } catch (error) {
-    if (statusOf(error) === 404) return undefined;
-    throw error;
-  }
+  const path = at('secrets', id);
+  const raw = await session.get<RawSecret>('key-manager', path).catch(undefinedIfNotFound);
+  return raw && { ...raw, id };
 }
 
 const secret: Adapter<BarbicanSecret> = {

@@ -84,17 +84,15 @@ const serverGroup: Adapter<ServerGroup> = {
   canSkip: (status) => status === 403,
 };
 
+type RawKeyPairs = { keypairs?: { keypair: { name: string } }[] };
+
 const keyPair: Adapter<Resource<'key-pair'>> = {
   service: 'compute',
   noun: 'keypair',
   async list(session, { inventory }) {
     const ids = recordedIdsOf(inventory, 'key-pair');
     if (ids.length === 0) return [];
-    const { keypairs = [] } = await session.request<{ keypairs?: { keypair: { name: string } }[] }>(
-      'compute',
-      'GET',
-      '/os-keypairs',
-    );
+    const { keypairs = [] } = await session.get<RawKeyPairs>('compute', '/os-keypairs');
     return keypairs
       .map(({ keypair: { name } }) => base({ id: KEY_PAIR_PREFIX + name, name }, session))
       .filter(({ id }) => ids.includes(id))

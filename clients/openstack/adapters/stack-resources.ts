@@ -113,11 +113,10 @@ export async function resourcesOf(
   { name, id }: { name: string; id: string },
 ): Promise<StackResource[]> {
   const path = at('stacks', name, id, 'resources');
-  const { resources } = await session.request<{ resources?: RawStackResource[] }>(
+  const { resources } = await session.get<{ resources?: RawStackResource[] }>(
     'orchestration',
-    'GET',
     path,
-    { query: { nested_depth: NESTED_DEPTH } },
+    { nested_depth: NESTED_DEPTH },
   );
   if (!Array.isArray(resources))
     throw badReply('orchestration', path, 'the reply is not a list of resources');
