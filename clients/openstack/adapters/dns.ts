@@ -35,19 +35,17 @@ function externalDnsIn({ records }: RawRecordSet): DnsRecord['externalDns'] {
   return { owner: label('owner'), resource: label('resource') };
 }
 
-function toRecord(
-  raw: RawRecordSet,
-  session: Session,
-  of: RawRecordSet | undefined,
-  owner: RawRecordSet | undefined,
-): DnsRecord {
+/** An A record set, and the TXT record set that names its owner. Either may be missing. */
+type Pair = { address?: RawRecordSet; owner?: RawRecordSet };
+
+function toRecord(raw: RawRecordSet, session: Session, { address, owner }: Pair): DnsRecord {
   return {
     kind: 'dns-record',
     ...base(raw, session),
     name: `${raw.name ?? ''} ${raw.type ?? ''}`,
     status: raw.action === 'DELETE' && raw.status === 'PENDING' ? 'deleting' : (raw.status ?? ''),
     zoneId: raw.zone_id ?? '',
-    addresses: of?.records ?? [],
+    addresses: address?.records ?? [],
     externalDns: owner && externalDnsIn(owner),
   };
 }
@@ -72,24 +70,11 @@ const dnsRecord: Adapter<DnsRecord> = {
     const belong = (address: RawRecordSet, owner: RawRecordSet): boolean =>
       address.zone_id === owner.zone_id &&
       ownerRecordNames(address.name ?? '').includes(owner.name ?? '');
-    return [
-      ...addressRecords.map((raw) =>
-        toRecord(
-          raw,
-          session,
-          raw,
-          ownerRecords.find((it) => belong(raw, it)),
-        ),
-      ),
-      ...ownerRecords.map((raw) =>
-        toRecord(
-          raw,
-          session,
-          addressRecords.find((it) => belong(it, raw)),
-          raw,
-        ),
-      ),
-    ];
+    const pairOf = (raw: RawRecordSet): Pair =>
+      raw.type === 'A'
+        ? { address: raw, owner: ownerRecords.find((it) => belong(raw, it)) }
+        : { address: addressRecords.find((it) => belong(it, raw)), owner: raw };
+    return [...addressRecords, ...ownerRecords].map((raw) => toRecord(raw, session, pairOf(raw)));
   },
   // Many clouds give DNS only to some users.
   canSkip: (status) => status === 403,

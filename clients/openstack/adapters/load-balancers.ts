@@ -1,6 +1,6 @@
 import { capo, loadBalancerMarker } from '../../../model/cloud/markers.js';
 import type { LoadBalancer, Member } from '../../../model/cloud/resources.js';
-import type { Session } from '../session.js';
+import type { Query, Session } from '../session.js';
 import { at, base, type Adapter, type Raw, type Scope } from './adapter.js';
 import { listListeners, secretIdsOf } from './listeners.js';
 import { findHolders } from './neutron.js';
@@ -18,6 +18,9 @@ interface RawMember extends Raw {
   address?: string;
   subnet_id?: string | null;
 }
+
+export const listBalancers = (session: Session, query: Query): Promise<RawLoadBalancer[]> =>
+  session.list('load-balancer', '/loadbalancers', 'loadbalancers', query);
 
 /** Members cost a call for each pool, so they are read only where they can change a verdict. */
 function membersMatter(raw: RawLoadBalancer, session: Session, scope: Scope): boolean {
@@ -86,13 +89,7 @@ const loadBalancer: Adapter<LoadBalancer> = {
   noun: 'loadbalancer',
   deletesSlowly: true,
   async list(session, scope) {
-    const query = { project_id: session.projectId };
-    const listed = await session.list<RawLoadBalancer>(
-      'load-balancer',
-      '/loadbalancers',
-      'loadbalancers',
-      query,
-    );
+    const listed = await listBalancers(session, { project_id: session.projectId });
     const found = listed.filter((raw) => raw.provisioning_status !== 'DELETED');
     const candidates = found.filter((raw) => membersMatter(raw, session, scope));
     const [members, secrets] = await Promise.all([

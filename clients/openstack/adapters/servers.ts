@@ -64,17 +64,14 @@ const server: Adapter<Server> = {
 
 type RawServerGroup = Raw & { members?: string[] };
 
+export const getServerGroups = (session: Session, ids: string[]): Promise<RawServerGroup[]> =>
+  getEach(session, 'compute', ['os-server-groups', 'server_group'], ids);
+
 const serverGroup: Adapter<ServerGroup> = {
   service: 'compute',
   noun: 'server group',
   async list(session, { inventory }) {
-    const ids = recordedIdsOf(inventory, 'server-group');
-    const found = await getEach<RawServerGroup>(
-      session,
-      'compute',
-      ['os-server-groups', 'server_group'],
-      ids,
-    );
+    const found = await getServerGroups(session, recordedIdsOf(inventory, 'server-group'));
     return found.map((raw) => ({
       kind: 'server-group',
       ...base(raw, session),

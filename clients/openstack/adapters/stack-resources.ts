@@ -7,6 +7,8 @@ import type { Session } from '../session.js';
 import { at, getEach, type Raw } from './adapter.js';
 import type { RawFloatingIp } from './networks.js';
 import { listPorts, listWhere, type RawPort } from './neutron.js';
+import { getServerGroups } from './servers.js';
+import type { RawStorage } from './storage.js';
 
 /** Heat's own default limit is 5. It takes a larger number for its limit. */
 const NESTED_DEPTH = '20';
@@ -74,19 +76,12 @@ const subnet: Inspect = (session, id) =>
   );
 
 const volume: Inspect = async (session, id) => {
-  type RawVolume = Raw & { attachments?: { server_id?: string | null }[] };
-  const [raw] = await getEach<RawVolume>(session, 'volume', ['volumes', 'volume'], [id]);
+  const [raw] = await getEach<RawStorage>(session, 'volume', ['volumes', 'volume'], [id]);
   return { users: onServers((raw?.attachments ?? []).map((each) => each.server_id)) };
 };
 
 const serverGroup: Inspect = async (session, id) => {
-  type RawGroup = Raw & { members?: string[] };
-  const [raw] = await getEach<RawGroup>(
-    session,
-    'compute',
-    ['os-server-groups', 'server_group'],
-    [id],
-  );
+  const [raw] = await getServerGroups(session, [id]);
   return { users: onServers(raw?.members ?? []) };
 };
 
