@@ -3,17 +3,6 @@ import { isInside } from '../../model/cloud/addresses.js';
 import { compact } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
 
-export type Service =
-  | 'identity'
-  | 'compute'
-  | 'network'
-  | 'load-balancer'
-  | 'volume'
-  | 'orchestration'
-  | 'share'
-  | 'key-manager'
-  | 'dns';
-
 export const catalogSchema = z.array(
   z.object({
     type: z.string().nullish(),
@@ -37,7 +26,7 @@ interface Shape {
   root: (base: string, projectId: string) => string;
 }
 
-const SHAPES: Record<Exclude<Service, 'identity'>, Shape> = {
+const SHAPES = {
   compute: { types: ['compute'], root: (base) => `${base}/v2.1` },
   network: { types: ['network'], root: (base) => `${base}/v2.0` },
   'load-balancer': { types: ['load-balancer'], root: (base) => `${base}/v2/lbaas` },
@@ -52,7 +41,9 @@ const SHAPES: Record<Exclude<Service, 'identity'>, Shape> = {
   },
   'key-manager': { types: ['key-manager'], root: (base) => `${base}/v1` },
   dns: { types: ['dns'], root: (base) => `${base}/v2` },
-};
+} satisfies Record<string, Shape>;
+
+export type Service = 'identity' | keyof typeof SHAPES;
 
 export interface EndpointChoice {
   region?: string;
