@@ -8,8 +8,8 @@ import { byDecision, WaitError } from '../model/teardown/waits.js';
 import type { ClusterRef } from '../model/teardown/workflow.js';
 import { UserError } from '../model/util/errors.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { hasStatus, ignoreConflict } from '../clients/kubernetes/errors.js';
-import type { Kube } from '../clients/kubernetes/kube.js';
+import { hasStatus, ignoreStatus } from '../clients/kubernetes/errors.js';
+import { FROM_CACHE, type Kube } from '../clients/kubernetes/kube.js';
 import { invalidFieldOf } from './schema.js';
 import { storedFormOf, upgrade, type StoredForm } from './upgrade.js';
 
@@ -145,9 +145,8 @@ export class Records {
       ...(namespace === undefined ? [] : [`${NAMESPACE_LABEL}=${labelValue(namespace)}`]),
       ...(name === undefined ? [] : [`${NAME_LABEL}=${labelValue(name)}`]),
     ].join();
-    const objects = cached
-      ? await this.kube.listCached<ConfigMap>(KINDS.configMap, this.namespace, selector)
-      : await this.kube.list<ConfigMap>(KINDS.configMap, this.namespace, selector);
+    const request = cached ? FROM_CACHE : {};
+    const objects = await this.kube.list(KINDS.configMap, this.namespace, selector, request);
     const stored: StoredRecord[] = [];
     for (const object of objects) {
       try {
@@ -193,15 +192,10 @@ export class Records {
 
     const { metadata, ...content } = encode(record);
     const { resourceVersion } = stored.object.metadata;
-    try {
-      const written = await this.kube.patchLarge(stored.object, {
-        ...content,
-        metadata: { ...metadata, resourceVersion },
-      });
-      if (written) return { record, object: { ...stored.object, metadata: written } };
-    } catch (error) {
-      if (!hasStatus(error, 409)) throw error;
-    }
+    const written = await this.kube
+      .patchLarge(stored.object, { ...content, metadata: { ...metadata, resourceVersion } })
+      .catch(ignoreStatus(409));
+    if (written) return { record, object: { ...stored.object, metadata: written } };
     const newest = await this.get(record.uid);
     if (!newest) throw new UserError(`The record of ${record.cluster} was deleted meanwhile.`);
     return this.update(newest, change);
@@ -216,14 +210,11 @@ export class Records {
 
   /** Creates an object in our namespace, and the namespace if it is missing. */
   async createOwn<T extends KubeObject>(kind: typeof KINDS.configMap, body: object): Promise<T> {
-    try {
-      return await this.kube.create<T>(kind, this.namespace, body);
-    } catch (error) {
-      if (!hasStatus(error, 404)) throw error;
-    }
+    const created = await this.kube.create<T>(kind, this.namespace, body).catch(ignoreStatus(404));
+    if (created) return created;
     await this.kube
       .create(KINDS.namespace, undefined, { metadata: { name: this.namespace } })
-      .catch(ignoreConflict);
+      .catch(ignoreStatus(409));
     return this.kube.create<T>(kind, this.namespace, body);
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dependencies } from '../activities/dependencies.js';
 import type { Cache } from '../clients/kubernetes/cache.js';
-import { hasStatus } from '../clients/kubernetes/errors.js';
+import { ignoreStatus } from '../clients/kubernetes/errors.js';
 import { renewLease } from '../clients/kubernetes/lease.js';
 import type { TemporalMonitor } from '../clients/temporal/monitor.js';
 import { targetOf } from '../model/kube/membership.js';
@@ -100,11 +100,9 @@ export async function startStarter(
 
   async function releaseSecrets(): Promise<undefined> {
     const recorded = [...teardowns.known.values()].map(({ inventory }) => inventory);
+    // A cluster that is refused says so itself. It must not keep the other clusters' Secrets guarded.
     for (const ref of [...known.filter(isOurs), ...recorded])
-      await declareNeeds(context, ref).catch((error: unknown) => {
-        // That cluster says so itself. It must not keep the other clusters' Secrets guarded.
-        if (!hasStatus(error, 403)) throw error;
-      });
+      await declareNeeds(context, ref).catch(ignoreStatus(403));
     await secretController.beginReleasing();
   }
   const records = new Records(kube, settings.recordNamespace);

@@ -24,9 +24,11 @@ export function ignoreKubeError(error: unknown): void {
   if (!(error instanceof KubeError)) throw error;
 }
 
-/** A conflict only means that the object has changed. The next round decides again. */
-export function ignoreConflict(error: unknown): void {
-  if (!hasStatus(error, 409)) throw error;
+/** For `catch`: these answers give undefined, and any other error is thrown again. */
+export function ignoreStatus(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasStatus(error, ...statuses)) throw error;
+  };
 }
 
 const LIST_MANAGERS = ['kubectl', 'get', 'deployments', '-A', '-l', 'cluster.x-k8s.io/provider'];

@@ -2,7 +2,7 @@ import type { KubeObject } from '../../model/kube/objects.js';
 import type { Permit } from '../permit.js';
 import { loadKubeConfig, type KubeFlags } from './config.js';
 import { Discovery, groupOf, type GroupKind, type Served } from './discovery.js';
-import { hasStatus, isGone, KubeError } from './errors.js';
+import { ignoreStatus, isGone, KubeError } from './errors.js';
 import { Transport, type KubeRequest } from './transport.js';
 
 const PAGE_SIZE = '500';
@@ -14,6 +14,9 @@ export const ONLY_METADATA = {
 export const ONLY_METADATA_LIST = {
   Accept: 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1',
 };
+
+/** From the API server's cache, which may lag, and may answer in one piece. It spares etcd a full scan. */
+export const FROM_CACHE = { query: { resourceVersion: '0', limit: undefined } };
 
 export interface Page<T> {
   items: T[];
@@ -96,17 +99,6 @@ export class Kube {
     return items;
   }
 
-  /** From the API server's cache, which may lag, and may answer in one piece. It spares etcd a full scan. */
-  listCached<T extends KubeObject>(
-    kind: GroupKind,
-    namespace: string,
-    labelSelector: string,
-  ): Promise<T[]> {
-    return this.list(kind, namespace, labelSelector, {
-      query: { resourceVersion: '0', limit: undefined },
-    });
-  }
-
   listMetadata(kind: GroupKind, namespace?: string, labelSelector?: string): Promise<KubeObject[]> {
     return this.list(kind, namespace, labelSelector, { headers: ONLY_METADATA_LIST });
   }
@@ -165,12 +157,9 @@ export class Kube {
   async deleteObject(object: KubeObject, permit?: Permit): Promise<void> {
     const { namespace, name, uid } = object.metadata;
     const body = { preconditions: { uid }, propagationPolicy: 'Background' };
-    await this.onObject(kindOf(object), namespace, name, { method: 'DELETE', body, permit }).catch(
-      (error: unknown) => {
-        // The name has gone to another object, so ours is gone.
-        if (!hasStatus(error, 409)) throw error;
-      },
-    );
+    const request = { method: 'DELETE', body, permit };
+    // After a conflict the name has gone to another object, so ours is gone.
+    await this.onObject(kindOf(object), namespace, name, request).catch(ignoreStatus(409));
   }
 
   /** The user, as the API server knows them. */
@@ -181,9 +170,7 @@ export class Kube {
         method: 'POST',
         body: { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' },
       },
-    ).catch((error: unknown) => {
-      if (!hasStatus(error, 403, 404)) throw error;
-    });
+    ).catch(ignoreStatus(403, 404));
     return (
       review?.status.userInfo.username ??
       `kubeconfig:${this.transport.config.getCurrentUser()?.name ?? ''}`
