@@ -91,10 +91,7 @@ export class Cache {
   }
 
   clusters(namespace?: string): Cluster[] {
-    const { kind } = KINDS.cluster;
-    return (
-      namespace ? [...this.objects.byName(kind, namespace).values()] : this.objects.all(kind)
-    ) as Cluster[];
+    return this.objects.all(KINDS.cluster.kind, namespace) as Cluster[];
   }
 
   cluster({ namespace, name }: ClusterRef): Cluster | undefined {

@@ -45,8 +45,8 @@ export class Indexer implements ObjectSource {
     return Promise.resolve([...this.byName(kind, namespace, selector).values()] as T[]);
   }
 
-  all(kind: string): KubeObject[] {
-    return [...this.byName(kind, ANYWHERE).values()];
+  all(kind: string, namespace = ANYWHERE): KubeObject[] {
+    return [...this.byName(kind, namespace).values()];
   }
 
   put(object: KubeObject): void {

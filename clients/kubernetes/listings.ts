@@ -28,13 +28,10 @@ export async function mapWidely<R>(
     if (!hasStatus(error, 403) || namespaces.length === 0) throw error;
     // Our Role is deleted with its namespace. That must not stop the teardowns in the others.
     const lists = await Promise.allSettled(compact(namespaces).map(list));
-    const failures = lists.flatMap((each) =>
-      each.status === 'rejected' ? [each.reason as Error] : [],
-    );
-    const [failure] = failures.filter(
-      (it) => !hasStatus(it, 403) || failures.length === lists.length,
-    );
-    if (failure) throw failure;
+    const failures = lists.filter((each) => each.status === 'rejected');
+    const areAllFailures = failures.length === lists.length;
+    const failure = failures.find(({ reason }) => areAllFailures || !hasStatus(reason, 403));
+    if (failure) throw failure.reason as Error;
     const items = lists.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
     return { items, complete: false };
   }

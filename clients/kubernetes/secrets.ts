@@ -18,11 +18,9 @@ import { listWidely, type Listing } from './listings.js';
 export type SecretRef = ClusterRef;
 export const secretPath = refOf;
 
-/** A key that fits any Kubernetes name, however long the Secret's own is. */
-export const secretDigest = (ref: SecretRef): string =>
-  createHash('sha256').update(secretPath(ref)).digest('hex').slice(0, 32);
-
-export const copyName = (ref: SecretRef): string => `credentials-${secretDigest(ref)}`;
+/** A digest fits any Kubernetes name, however long the Secret's own is. */
+export const copyName = (ref: SecretRef): string =>
+  `credentials-${createHash('sha256').update(secretPath(ref)).digest('hex').slice(0, 32)}`;
 
 /** The identity does not lead to a Secret that this namespace may use. */
 class IdentityError extends UserError {}

@@ -1,4 +1,5 @@
 // Tenants write this kubeconfig, so only an address and inline credentials are taken from it.
+import type { AgentOptions } from 'node:https';
 import { z } from 'zod';
 import { LIMITS } from '../../model/settings/limits.js';
 import { UserError } from '../../model/util/errors.js';
@@ -8,13 +9,7 @@ import { parseYaml } from '../yaml.js';
 export interface WorkloadAccess {
   server: URL;
   token?: string;
-  tls: {
-    ca?: Buffer;
-    cert?: Buffer;
-    key?: Buffer;
-    servername?: string;
-    rejectUnauthorized: boolean;
-  };
+  tls: Pick<AgentOptions, 'ca' | 'cert' | 'key' | 'servername' | 'rejectUnauthorized'>;
 }
 
 /** These would run a program, read a file of ours, or send the request somewhere else. */
