@@ -1,12 +1,11 @@
 // The metrics that page. They come from the starter, since there may be no worker.
 import { uniq } from 'es-toolkit/array';
 import { Gauge } from 'prom-client';
-import { registry } from '../clients/telemetry/metrics.js';
 import type { TemporalMonitor } from '../clients/temporal/monitor.js';
 import { isGuarded } from '../model/kube/guard.js';
 import { inScope } from '../model/settings/policy.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
-import { isFinal, parseRef } from '../model/teardown/workflow.js';
+import { isFinal, parseRef, type ClusterRef } from '../model/teardown/workflow.js';
 import { ageOf } from '../model/util/time.js';
 import type { StarterContext } from './context.js';
 
@@ -20,7 +19,6 @@ function gauge(name: string, help: string, labelNames: string[], samples: () => 
     name: `capo_teardown_${name}`,
     help,
     labelNames,
-    registers: [registry],
     collect() {
       this.reset();
       // Where labels coincide, the highest value comes last and stays.
@@ -32,9 +30,9 @@ function gauge(name: string, help: string, labelNames: string[], samples: () => 
 
 // Prometheus set-ups commonly claim `cluster` and `namespace` for themselves.
 const CLUSTER = ['cluster_namespace', 'cluster_name'];
-const clusterOf = ({ inventory }: TeardownRecord): Sample[0] => ({
-  cluster_namespace: inventory.namespace,
-  cluster_name: inventory.name,
+const clusterOf = ({ namespace, name }: ClusterRef): Sample[0] => ({
+  cluster_namespace: namespace,
+  cluster_name: name,
 });
 
 export function registerGauges(context: StarterContext, temporal: TemporalMonitor): void {
@@ -54,14 +52,14 @@ export function registerGauges(context: StarterContext, temporal: TemporalMonito
     [...CLUSTER, 'state'],
     () =>
       [...open(), ...records().filter(stillHolds)].map((record) => [
-        { ...clusterOf(record), state: record.state },
+        { ...clusterOf(record.inventory), state: record.state },
         ageOf(record.startedAt) / 1000,
       ]),
   );
   gauge('blocked', '1 for each cause that blocks a teardown.', [...CLUSTER, 'cause'], () =>
     open().flatMap((record) =>
       uniq(record.blockers.map(({ cause }) => cause)).map((cause): Sample => [
-        { ...clusterOf(record), cause },
+        { ...clusterOf(record.inventory), cause },
         1,
       ]),
     ),
@@ -76,7 +74,7 @@ export function registerGauges(context: StarterContext, temporal: TemporalMonito
           ({ state, finishedAt }) =>
             state === 'leftovers' && ageOf(finishedAt) < LEFTOVERS_SHOWN_MS,
         )
-        .map((record) => [clusterOf(record), record.resources.length]),
+        .map((record) => [clusterOf(record.inventory), record.resources.length]),
   );
   gauge(
     'temporal_up',
@@ -91,10 +89,7 @@ export function registerGauges(context: StarterContext, temporal: TemporalMonito
     'failing_clusters',
     '1 for each cluster that the starter cannot guard or tear down.',
     CLUSTER,
-    () =>
-      [...failing]
-        .map(parseRef)
-        .map(({ namespace, name }) => [{ cluster_namespace: namespace, cluster_name: name }, 1]),
+    () => [...failing].map((ref) => [clusterOf(parseRef(ref)), 1]),
   );
   gauge('clusters', 'Clusters in scope, by whether they have the guard.', ['guarded'], () => {
     const clusters = cache.clusters().filter((cluster) => inScope(cluster, settings));

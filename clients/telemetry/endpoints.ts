@@ -1,17 +1,16 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import { collectDefaultMetrics } from 'prom-client';
+import { collectDefaultMetrics, register } from 'prom-client';
 import { messageOf, UserError } from '../../model/util/errors.js';
-import { registry } from './metrics.js';
 
 /** Serves /metrics, /healthz and /readyz at `HOST:PORT`, or on every interface at `:PORT`. */
 export async function serveEndpoints(
   address: string,
   whyNotReady: () => string | undefined,
 ): Promise<Server> {
-  collectDefaultMetrics({ register: registry });
+  collectDefaultMetrics();
   async function answer(path: string | undefined): Promise<[number, string]> {
-    if (path === '/metrics') return [200, await registry.metrics()];
+    if (path === '/metrics') return [200, await register.metrics()];
     const reason = path === '/readyz' && whyNotReady();
     if (reason) return [503, `${reason}\n`];
     return path === '/healthz' || path === '/readyz' ? [200, 'ok\n'] : [404, 'not found\n'];
@@ -19,7 +18,7 @@ export async function serveEndpoints(
   const server = createServer((request, response) => {
     answer(request.url?.split('?')[0]).then(
       ([status, body]) =>
-        response.writeHead(status, { 'Content-Type': registry.contentType }).end(body),
+        response.writeHead(status, { 'Content-Type': register.contentType }).end(body),
       () => response.writeHead(500).end(),
     );
   });

@@ -1,20 +1,16 @@
-import { Counter, Histogram, Registry } from 'prom-client';
-
-/** One registry a process. The starter adds the gauges that page. */
-export const registry = new Registry();
+// Each metric joins prom-client's own registry. The starter adds the gauges that page.
+import { Counter, Histogram } from 'prom-client';
 
 export const cloudCalls = new Counter({
   name: 'capo_teardown_cloud_calls_total',
   help: 'Calls to OpenStack, by service and HTTP status ("error" if there was no reply).',
   labelNames: ['service', 'status'],
-  registers: [registry],
 });
 
 export const deletions = new Counter({
   name: 'capo_teardown_deletions_total',
   help: 'Deletes that the cloud accepted, by resource kind.',
   labelNames: ['kind'],
-  registers: [registry],
 });
 
 export const stepDuration = new Histogram({
@@ -22,12 +18,10 @@ export const stepDuration = new Histogram({
   help: 'Time from the start of a step to its end, blocked time included.',
   labelNames: ['step'],
   buckets: [1, 5, 15, 60, 300, 1800, 10_800, 86_400],
-  registers: [registry],
 });
 
 export const teardownsOpened = new Counter({
   name: 'capo_teardown_opened_total',
   help: 'Teardowns that the starter has opened, for a cluster or for a stuck machine.',
   labelNames: ['scope'],
-  registers: [registry],
 });
