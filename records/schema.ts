@@ -30,6 +30,8 @@ const inventory = z.object({
   heatStacks: listOf({ uid: z.string(), name: z.string(), stackIds: strings }),
 });
 
+const blocker = { step: z.string(), cause: z.string(), reason: z.string(), remedy: z.string() };
+
 /** What a record and the document that is printed from it both have. */
 const document = z.object({
   scope: z.enum(['cluster', 'machine', 'orphans']),
@@ -47,7 +49,7 @@ const document = z.object({
     verdict: z.string(),
     reason: z.string(),
   }),
-  blockers: listOf({ step: z.string(), cause: z.string(), reason: z.string(), remedy: z.string() }),
+  blockers: listOf(blocker),
   decisions: listOf({ action: z.string(), by: z.string(), at: z.string() }),
   notes: strings,
 });
@@ -67,10 +69,7 @@ export const invalidFieldOf = (stored: unknown): string | undefined =>
 const tenantDocument = document.extend({
   steps: listOf({ name: z.enum(STEP_NAMES), state: stepState, note: z.string().optional() }),
   blockers: listOf({
-    step: z.string(),
-    cause: z.string(),
-    reason: z.string(),
-    remedy: z.string(),
+    ...blocker,
     remedies: listOf({ text: z.string(), command: strings.optional() }).optional(),
   }),
 });

@@ -1,4 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { mapValues, omitBy } from 'es-toolkit/object';
+import { isNull } from 'es-toolkit/predicate';
 import { PREFIX } from '../model/kube/names.js';
 import { pathOf, type KubeObject } from '../model/kube/objects.js';
 import { leftInPlaceBy } from '../model/ownership/past-teardowns.js';
@@ -75,11 +77,10 @@ export function decodeRecord({ data, binaryData, ...object }: ConfigMap): Stored
   return { record: upgrade(stored as StoredForm), object };
 }
 
-function encode(record: TeardownRecord): {
-  metadata: { labels: object };
-  data: object;
-  binaryData: object;
-} {
+/** The parts of a merge patch, in which `null` removes a key. */
+type Encoded = Record<'labels' | 'data' | 'binaryData', Record<string, string | null>>;
+
+function encode(record: TeardownRecord): Encoded {
   const json = JSON.stringify(storedFormOf(record));
   const labels = {
     [RECORD_LABEL]: record.scope,
@@ -88,13 +89,8 @@ function encode(record: TeardownRecord): {
     [STATE_LABEL]: record.state,
     [LEFT_LABEL]: record.state === 'clean' && leftInPlaceBy(record).length === 0 ? 'nothing' : null,
   };
-  if (Buffer.byteLength(json) <= PLAIN_BYTES) {
-    return {
-      metadata: { labels },
-      data: { [PLAIN_KEY]: json },
-      binaryData: { [PACKED_KEY]: null },
-    };
-  }
+  if (Buffer.byteLength(json) <= PLAIN_BYTES)
+    return { labels, data: { [PLAIN_KEY]: json }, binaryData: { [PACKED_KEY]: null } };
   const packed = gzipSync(json);
   if (packed.length > LIMITS.recordBytes) {
     throw new WaitError({
@@ -106,11 +102,8 @@ function encode(record: TeardownRecord): {
       remedies: [byDecision('Delete some of them by hand, then try again:', 'retry')],
     });
   }
-  return {
-    metadata: { labels },
-    data: { [PLAIN_KEY]: null },
-    binaryData: { [PACKED_KEY]: packed.toString('base64') },
-  };
+  const binaryData = { [PACKED_KEY]: packed.toString('base64') };
+  return { labels, data: { [PLAIN_KEY]: null }, binaryData };
 }
 
 export interface RecordFilter extends Partial<ClusterRef> {
@@ -162,17 +155,10 @@ export class Records {
 
   /** Stores a new record, unless somebody else was quicker. Returns the one that counts. */
   async open(record: TeardownRecord): Promise<StoredRecord> {
-    const encoded = encode(record);
-    const present = (fields: object): object =>
-      Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
+    const { labels, ...content } = mapValues(encode(record), (part) => omitBy(part, isNull));
+    const body = { metadata: { labels, name: nameOf(record.uid) }, ...content };
     try {
-      return decodeRecord(
-        await this.createOwn<ConfigMap>(KINDS.configMap, {
-          metadata: { labels: present(encoded.metadata.labels), name: nameOf(record.uid) },
-          data: present(encoded.data),
-          binaryData: present(encoded.binaryData),
-        }),
-      );
+      return decodeRecord(await this.createOwn<ConfigMap>(KINDS.configMap, body));
     } catch (error) {
       const existing = hasStatus(error, 409) && (await this.get(record.uid));
       if (!existing) throw error;
@@ -190,10 +176,10 @@ export class Records {
     change(record);
     if (JSON.stringify(record) === before) return stored;
 
-    const { metadata, ...content } = encode(record);
+    const { labels, ...content } = encode(record);
     const { resourceVersion } = stored.object.metadata;
     const written = await this.kube
-      .patchLarge(stored.object, { ...content, metadata: { ...metadata, resourceVersion } })
+      .patchLarge(stored.object, { ...content, metadata: { labels, resourceVersion } })
       .catch(ignoreStatus(409));
     if (written) return { record, object: { ...stored.object, metadata: written } };
     const newest = await this.get(record.uid);
