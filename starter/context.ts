@@ -2,6 +2,7 @@ import type { Cache } from '../clients/kubernetes/cache.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import type { Logger } from '../clients/telemetry/log.js';
 import type { Settings } from '../model/settings/settings.js';
+import type { Records } from '../records/store.js';
 import type { Guards } from './guards.js';
 import type { RecordController } from './records.js';
 import type { SecretController } from './secrets/controller.js';
@@ -13,6 +14,7 @@ export interface StarterContext {
   log: Logger;
   settings: Settings;
   cache: Cache;
+  records: Records;
   guards: Guards;
   secrets: SecretGuards;
   secretController: SecretController;

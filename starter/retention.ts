@@ -1,5 +1,5 @@
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { decodeRecord, RECORD_LABEL, Records, type ConfigMap } from '../records/store.js';
+import { decodeRecord, RECORD_LABEL, type ConfigMap } from '../records/store.js';
 import { clusterUidOf } from '../model/teardown/scope.js';
 import { isFinal } from '../model/teardown/workflow.js';
 import { messageOf } from '../model/util/errors.js';
@@ -9,18 +9,10 @@ import type { StarterContext } from './context.js';
 const EVERY_MS = 6 * 3_600_000;
 
 /** Deletes the records that ended more than `recordRetention` ago. Returns when to look again. */
-export async function expireRecords({
-  kube,
-  cache,
-  settings,
-  log,
-}: StarterContext): Promise<number> {
-  const records = new Records(kube, settings.recordNamespace);
-  for await (const { items } of kube.pages<ConfigMap>(
-    KINDS.configMap,
-    settings.recordNamespace,
-    RECORD_LABEL,
-  )) {
+export async function expireRecords(context: StarterContext): Promise<number> {
+  const { kube, cache, records, settings, log } = context;
+  const pages = kube.pages<ConfigMap>(KINDS.configMap, records.namespace, RECORD_LABEL);
+  for await (const { items } of pages) {
     for (const object of items) {
       try {
         const { record } = decodeRecord(object);

@@ -29,11 +29,8 @@ export interface Running {
 }
 
 /** The cache may see more than our namespaces. One that has left the scope counts while it has guards to lose. */
-function namespaceFilter({
-  settings,
-  cache,
-  guards,
-}: StarterContext): (ref: ClusterRef) => boolean {
+function namespaceFilter(context: StarterContext): (ref: ClusterRef) => boolean {
+  const { settings, cache, guards } = context;
   const held = cache.clusters().filter((cluster) => guards.holds(cluster));
   const ours = new Set([...settings.namespaces, ...held.map(namespaceOf)]);
   return ({ namespace }) => settings.namespaces.length === 0 || ours.has(namespace);
@@ -47,6 +44,7 @@ export async function startStarter(
 ): Promise<Running> {
   const { kube, log } = dependencies;
   const settings = dependencies.currentSettings();
+  const records = new Records(kube, settings.recordNamespace);
   const guards = new Guards(kube, settings.recordNamespace);
   const secrets = new SecretGuards(kube, settings.recordNamespace);
   const secretController = new SecretController(kube, secrets, settings, log, (cluster, secret) =>
@@ -60,6 +58,7 @@ export async function startStarter(
     log,
     settings,
     cache,
+    records,
     guards,
     secrets,
     secretController,
@@ -105,7 +104,6 @@ export async function startStarter(
       await declareNeeds(context, ref).catch(ignoreStatus(403));
     await secretController.beginReleasing();
   }
-  const records = new Records(kube, settings.recordNamespace);
   const jobs: Record<string, () => Promise<number | undefined>> = {
     'renew the Lease': () => renewLease(kube, records, temporal),
     'expire records': () => expireRecords(context),

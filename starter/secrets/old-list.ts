@@ -3,7 +3,7 @@ import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { hasStatus } from '../../clients/kubernetes/errors.js';
 import { parseRef } from '../../model/teardown/workflow.js';
 import { compact } from '../../model/util/collections.js';
-import { Records, type ConfigMap } from '../../records/store.js';
+import type { ConfigMap } from '../../records/store.js';
 import type { StarterContext } from '../context.js';
 
 const NAME = 'guarded-secrets';
@@ -12,14 +12,14 @@ const ON_CONFLICT = { retries: 3, shouldRetry: (error: unknown) => hasStatus(err
 
 /** Release 0.6.0 and older listed the guarded Secrets in a ConfigMap. Labels them, then deletes it. */
 export async function migrateOldList(context: StarterContext): Promise<undefined> {
-  const { kube, settings, secrets, secretController, log } = context;
+  const { kube, records, secrets, secretController, log } = context;
   async function label(path: string): Promise<void> {
     const secret = await secrets.look(parseRef(path));
     if (!secret || !secrets.holds(secret)) return;
     await secrets.guard(secret);
     secretController.changed(secret);
   }
-  const list = await kube.get<ConfigMap>(KINDS.configMap, settings.recordNamespace, NAME);
+  const list = await kube.get<ConfigMap>(KINDS.configMap, records.namespace, NAME);
   if (!list) return;
   for (const path of compact(Object.values(list.data ?? {}))) {
     await retry(() => label(path), ON_CONFLICT).catch((error: unknown) => {
@@ -27,5 +27,5 @@ export async function migrateOldList(context: StarterContext): Promise<undefined
       log.warn({ secret: path }, 'may still have the guard, but is no longer ours to read');
     });
   }
-  await new Records(kube, settings.recordNamespace).deleteOwn(list);
+  await records.deleteOwn(list);
 }
