@@ -70,7 +70,7 @@ export interface DeletingMachine {
   uid: string;
   /** Since when its Machine and its OpenStackMachine have both been deleting. */
   since: number;
-  record: () => Promise<TeardownRecord>;
+  record: () => TeardownRecord;
 }
 
 export function deletingMachines(cluster: Cluster, objects: ClusterObjects): DeletingMachine[] {
@@ -83,18 +83,11 @@ export function deletingMachines(cluster: Cluster, objects: ClusterObjects): Del
         Date.parse(metadata.deletionTimestamp ?? ''),
       ),
     );
-    const record = (): Promise<TeardownRecord> => {
+    const record = (): TeardownRecord => {
       const blank = newRecord({ ...targetOf(cluster), uid }, timestamp(), 'machine');
-      const its = narrowToMachine(
-        objects,
-        new Set(objectsOf(group).map(({ metadata }) => metadata.uid)),
-      );
-      const inventory = observe(blank.inventory, its);
-      return Promise.resolve({
-        ...blank,
-        inventory,
-        machine: { name, clusterUid: cluster.metadata.uid },
-      });
+      const uids = new Set(objectsOf(group).map(({ metadata }) => metadata.uid));
+      const inventory = observe(blank.inventory, narrowToMachine(objects, uids));
+      return { ...blank, inventory, machine: { name, clusterUid: cluster.metadata.uid } };
     };
     return [{ uid, since, record }];
   });

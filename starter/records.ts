@@ -32,6 +32,7 @@ const MANY_TEARDOWNS = 50;
 const OUTAGE_RETRY_MS = 1000;
 
 type Cached = KubeObject & { record?: TeardownRecord };
+type NewRecord = () => TeardownRecord | Promise<TeardownRecord>;
 
 /** A digest of all that a blocker can wait for in these objects, without what we write ourselves. */
 function holdsOn(objects: ClusterObjects): string {
@@ -107,7 +108,7 @@ export class RecordController {
   }
 
   /** Opens the record unless there is one, and marks it as this starter's. Returns the stored one. */
-  async begin(uid: string, draft: () => Promise<TeardownRecord>): Promise<TeardownRecord> {
+  async begin(uid: string, draft: NewRecord): Promise<TeardownRecord> {
     const known = this.known.get(uid);
     if (known && (known.watchedAt !== undefined || isFinal(known.state))) return known;
 
