@@ -19,7 +19,7 @@ interface RawMember extends Raw {
   subnet_id?: string | null;
 }
 
-export const listBalancers = (session: Session, query: Query): Promise<RawLoadBalancer[]> =>
+const listBalancers = (session: Session, query: Query): Promise<RawLoadBalancer[]> =>
   session.list('load-balancer', '/loadbalancers', 'loadbalancers', query);
 
 /** Members cost a call for each pool, so they are read only where they can change a verdict. */
