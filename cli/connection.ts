@@ -1,8 +1,10 @@
 import { memoize } from 'es-toolkit/function';
 import { Management } from '../operations/management.js';
+import { confirm } from './confirm.js';
 import { EXIT } from './exit-codes.js';
 import type { Flags } from './flags.js';
 import { say, warn } from './output/terminal.js';
+import { progressPrinter } from './progress.js';
 import { loadSettings } from './settings.js';
 
 /** The management cluster that the flags lead to. It reports on the terminal. */
@@ -15,7 +17,13 @@ export class Connection extends Management {
       say(`error: ${text}`);
       this.status = EXIT.error;
     };
-    // A command that looks twice meets the same trouble twice.
-    super(flags, loadSettings(flags), { say, warn: memoize(warn), fail: memoize(fail) });
+    super(flags, loadSettings(flags), {
+      say,
+      // A command that looks twice meets the same trouble twice.
+      warn: memoize(warn),
+      fail: memoize(fail),
+      confirm: (what, word) => (flags.yes ? Promise.resolve() : confirm(what, word)),
+      progress: () => progressPrinter({ withRemedies: false }),
+    });
   }
 }

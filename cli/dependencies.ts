@@ -1,5 +1,3 @@
-import { homedir } from 'node:os';
-import { join } from 'node:path';
 import type { Dependencies } from '../activities/dependencies.js';
 import { FleetReader } from '../clients/kubernetes/fleet.js';
 import { PastTeardownReader } from '../records/past-teardowns.js';
@@ -8,8 +6,6 @@ import { localAccess } from '../clients/openstack/local-clouds.js';
 import { Sessions } from '../clients/openstack/session.js';
 import { createLogger } from '../clients/telemetry/log.js';
 import { readWorkload } from '../clients/workload/read.js';
-import { compact } from '../model/util/collections.js';
-import type { Flags } from './flags.js';
 import type { Connection } from './connection.js';
 import { liveSettings } from './settings.js';
 
@@ -30,9 +26,4 @@ export function dependenciesOf(
     currentSettings: liveSettings(flags, (message) => log.error(message)),
     localAccess: osCloud === undefined ? undefined : localAccess(osCloud),
   };
-}
-
-export function databasePath({ stateDir }: Flags, name: string): string {
-  const [stateHome = join(homedir(), '.local', 'state')] = compact([process.env.XDG_STATE_HOME]);
-  return join(stateDir ?? join(stateHome, 'capo-teardown'), `${name}.db`);
 }

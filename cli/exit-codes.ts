@@ -1,4 +1,5 @@
 import type { State } from '../model/teardown/workflow.js';
+import { INTERRUPTED } from '../operations/lifetime.js';
 
 export const EXIT = {
   success: 0,
@@ -7,7 +8,7 @@ export const EXIT = {
   blocked: 3,
   leftovers: 4,
   stopped: 5,
-  interrupted: 130,
+  interrupted: INTERRUPTED,
 } as const;
 
 export const EXIT_OF_STATE: Record<State, number> = {

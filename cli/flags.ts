@@ -18,7 +18,6 @@ type SettingFlags = Partial<Record<Exclude<SettingName, 'selector'>, string | st
 /** What every command is given. Settings arrive unparsed, under their own names. */
 export interface Flags extends ManagementOptions, SettingFlags {
   config?: string;
-  stateDir?: string;
   logLevel?: string;
   output?: Format;
   yes?: boolean;

@@ -1,3 +1,5 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { hasStatus } from '../clients/kubernetes/errors.js';
 import { Kube } from '../clients/kubernetes/kube.js';
@@ -20,12 +22,16 @@ export function unlessHidden(error: unknown): undefined {
   if (!hasStatus(error, 403, 404)) throw error;
 }
 
-/** How an operation tells a person what it does. */
+/** How an operation talks to a person. */
 export interface Reporter {
-  say: (text: string) => void;
+  say: (text: string, emphasis?: 'yellow' | 'bold') => void;
   warn: (text: string) => void;
   /** A part of the work has failed, and the rest goes on. */
   fail: (text: string) => void;
+  /** Throws unless the operator types the word, or has said yes in advance. */
+  confirm: (what: string, word: string) => Promise<void>;
+  /** Returns a function that shows what is new in each version of one record. */
+  progress: () => (record: TeardownRecord) => void;
 }
 
 export interface ManagementOptions {
@@ -38,6 +44,7 @@ export interface ManagementOptions {
   uid?: string;
   /** It goes on record with each decision. */
   reason?: string;
+  stateDir?: string;
 }
 
 /** The management cluster, as a command sees it. */
@@ -91,6 +98,12 @@ export class Management {
     return lists
       .flat()
       .filter((cluster) => isOpenStack(cluster) && selects(selector, cluster.metadata.labels));
+  }
+
+  /** Where an embedded Temporal server keeps its history. */
+  databasePath(name: string): string {
+    const [stateHome = join(homedir(), '.local', 'state')] = compact([process.env.XDG_STATE_HOME]);
+    return join(this.options.stateDir ?? join(stateHome, 'capo-teardown'), `${name}.db`);
   }
 
   hasRunningStarter(record: TeardownRecord): Promise<boolean | undefined> {

@@ -16,21 +16,9 @@ import { Workflows } from '../starter/workflows.js';
 import { DatabaseInUse } from '../worker/database-lock.js';
 import { startEmbeddedTemporal } from '../worker/embedded.js';
 import { follow } from './follow.js';
+import type { Lifetime } from './lifetime.js';
 import type { Management } from './management.js';
 import { checkDecisions } from './decisions.js';
-
-/** What a command that runs a teardown itself gets from its process. */
-export interface Foreground {
-  /** The operator has interrupted the command. */
-  signal: AbortSignal;
-  /** Stops the part when the command ends. */
-  own: <Part extends { stop(): unknown }>(part: Part) => Part;
-  databasePath: (name: string) => string;
-  /** Returns a function that shows what is new in each version of one record. */
-  progress: () => (record: TeardownRecord) => void;
-}
-
-export type InForeground = <T>(work: (foreground: Foreground) => Promise<T>) => Promise<T>;
 
 const HOLD_MS = 60_000;
 
@@ -69,7 +57,7 @@ export class Rescue {
 
   constructor(
     private readonly management: Management,
-    private readonly foreground: Foreground,
+    private readonly lifetime: Lifetime,
   ) {}
 
   async startWorker(dependencies: Dependencies, onlyUids: string[]): Promise<void> {
@@ -77,7 +65,7 @@ export class Rescue {
     const name = `start-${onlyUids[0] ?? ''}`;
     try {
       const [temporal, { startWorker }] = await Promise.all([
-        configuredTemporal() ?? this.startTemporal(this.foreground.databasePath(name)),
+        configuredTemporal() ?? this.startTemporal(this.management.databasePath(name)),
         import('../worker/worker.js'),
       ]);
       // On a shared queue, this worker and an installation's would take each other's tasks.
@@ -85,7 +73,7 @@ export class Rescue {
       const currentSettings = (): Settings => ({ ...dependencies.currentSettings(), taskQueue });
       this.workflows = new Workflows(await connectClient(temporal), taskQueue);
       const worker = await startWorker({ ...dependencies, currentSettings, onlyUids }, temporal);
-      this.foreground.own(worker);
+      this.lifetime.own(worker);
     } catch (error) {
       if (!(error instanceof DatabaseInUse)) throw error;
       report.say('Another `start` on this machine is running this teardown. Showing its progress.');
@@ -95,9 +83,9 @@ export class Rescue {
   /** Shows progress until the teardown ends or needs a person. */
   async follow(first: TeardownRecord): Promise<TeardownRecord> {
     const { management, workflows } = this;
-    const { signal, progress } = this.foreground;
+    const { signal } = this.lifetime;
     if (workflows && !this.held.has(first.uid)) await this.hold(first.uid);
-    const show = progress();
+    const show = management.report.progress();
     let heard = 0;
     let released = false;
     async function each(record: TeardownRecord): Promise<void> {
@@ -119,7 +107,7 @@ export class Rescue {
 
   private async startTemporal(database: string): Promise<TemporalAccess> {
     const { say } = this.management.report;
-    const { access, ui } = this.foreground.own(await startEmbeddedTemporal(database, say));
+    const { access, ui } = this.lifetime.own(await startEmbeddedTemporal(database, say));
     say(
       `Started an embedded Temporal server, with its UI at ${ui} and its history in ${database}.`,
     );
@@ -137,7 +125,7 @@ export class Rescue {
     await holdFor(HOLD_MS);
     this.held.add(uid);
     const renewal = setInterval(() => void holdFor(HOLD_MS).catch(() => undefined), HOLD_MS / 3);
-    this.foreground.own({
+    this.lifetime.own({
       stop() {
         clearInterval(renewal);
         // Another machine's clock may be behind ours.

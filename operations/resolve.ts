@@ -32,8 +32,6 @@ export interface ResolveRequest {
   dependencies: Dependencies;
   /** For many teardowns: what each would get, and why it would not get the rest. */
   show: (proposals: (Proposal & { skips: (string | undefined)[] })[]) => void;
-  /** For many teardowns. It throws to refuse. */
-  confirm: (amount: number) => Promise<void>;
   /** For one teardown: nobody acts on its decisions. */
   onUnattended: (record: TeardownRecord) => void;
 }
@@ -111,7 +109,8 @@ async function resolveMany(
 
   const due = all.filter(({ decisions }) => decisions.length > 0);
   // A retry decides nothing, and scripts have always run it without --yes.
-  if (request.asked.some(({ action }) => action !== 'retry')) await request.confirm(due.length);
+  if (request.asked.some(({ action }) => action !== 'retry'))
+    await management.report.confirm('the number of teardowns', String(due.length));
   await tryEach(management, due, clusterOf, (proposal) => write(management, proposal));
   await warnIfUnattended(management, due);
 }

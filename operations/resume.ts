@@ -18,12 +18,6 @@ import { unlessHidden, type Management } from './management.js';
 import { checkDecisions } from './decisions.js';
 import { clusterOf, fleetRecords, inParallel, tryEach, warnIfUnattended } from './selection.js';
 
-export interface ResumeRequest {
-  onlyLiving?: boolean;
-  /** Is given the clusters whose deletion would continue, and throws to refuse. */
-  confirm: (doomed: string[]) => Promise<void>;
-}
-
 async function cancelledRecords(management: Management, names: string[]): Promise<StoredRecord[]> {
   const found =
     names.length > 0
@@ -64,9 +58,9 @@ async function unpause({ kube, report }: Management, cluster: Cluster): Promise<
 export async function resume(
   management: Management,
   names: string[],
-  { onlyLiving, confirm }: ResumeRequest,
+  { onlyLiving }: { onlyLiving?: boolean },
 ): Promise<void> {
-  const { say } = management.report;
+  const { say, confirm } = management.report;
   const fleet = names.length === 0;
   // A teardown that was cancelled on its own had its own reason, which may still hold.
   const [resumed, kept] = partition(
@@ -86,7 +80,8 @@ export async function resume(
 
   // Cluster API goes on deleting a Cluster as soon as it is unpaused.
   const doomed = uniq([...paused.filter(isDeleting).map(pathOf), ...resumed.map(clusterOf)]);
-  if (doomed.length > 0) await confirm(doomed);
+  for (const name of doomed) say(`The deletion of ${name} will continue.`, 'yellow');
+  if (doomed.length > 0) await confirm('the number of deletions', String(doomed.length));
 
   // The records come first. If one cannot be resumed, its Cluster must stay paused.
   const stillStopped = new Set(resumed.map(({ record }) => record.uid));

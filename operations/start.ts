@@ -14,11 +14,12 @@ import { UserError } from '../model/util/errors.js';
 import { inlineCommand } from '../model/util/text.js';
 import { timestamp } from '../model/util/time.js';
 import { installationAnswers } from './follow.js';
+import { Lifetime } from './lifetime.js';
 import { locate, type Located } from './locate.js';
 import type { Management } from './management.js';
 import { askedIn, checkDecisions, recordDecisions, toDecisions } from './decisions.js';
 import type { Asked, Overrides } from './decisions.js';
-import { recordStart, releaseSecrets, Rescue, type InForeground } from './rescue.js';
+import { recordStart, releaseSecrets, Rescue } from './rescue.js';
 import { checkSubstitute, type Substitute } from './substitute.js';
 
 export interface StartRequest extends Overrides {
@@ -29,14 +30,9 @@ export interface StartRequest extends Overrides {
   detach?: boolean;
   takeOver?: boolean;
   dependencies: Dependencies;
-  /** Is given the plan, and who would run it. It throws to refuse. */
-  confirm: (
-    plan: TeardownRecord,
-    how: { takeOver: boolean; hasStarter?: boolean },
-  ) => Promise<void>;
+  showPlan: (plan: TeardownRecord) => void;
   /** Absent if nobody can be asked. */
   answer?: (blockers: Blocker[]) => Promise<Asked[]>;
-  inForeground: InForeground;
 }
 
 export interface StartResult {
@@ -109,15 +105,15 @@ export const isPowerless = ({ blockers }: TeardownRecord): boolean =>
 /** Returns when the teardown has ended, is interrupted, or has a blocker that gets no answer. */
 function runToEnd(
   management: Management,
-  { dependencies, answer, inForeground }: StartRequest,
+  { dependencies, answer }: StartRequest,
   { record, followed }: StartResult,
 ): Promise<TeardownRecord> {
-  return inForeground(async (foreground) => {
-    const rescue = new Rescue(management, foreground);
+  return Lifetime.of(async (lifetime) => {
+    const rescue = new Rescue(management, lifetime);
     if (!followed) await rescue.startWorker(dependencies, [record.uid]);
     for (;;) {
       record = await rescue.follow(record);
-      if (!answer || record.state !== 'blocked' || foreground.signal.aborted) return record;
+      if (!answer || record.state !== 'blocked' || lifetime.signal.aborted) return record;
       const answers = await answer(record.blockers);
       const stored = answers.length > 0 && (await management.records.get(record.uid));
       if (!stored) return record;
@@ -146,7 +142,16 @@ async function planAndRun(
   const { plan, decisions } = await planWithDecisions(management, request, ours);
   if (record.state === 'clean' && decisions.every(({ action }) => action !== 'delete'))
     return { record };
-  await request.confirm(plan, { takeOver, hasStarter });
+  const { say, confirm } = management.report;
+  request.showPlan(plan);
+  if (takeOver)
+    say('This command takes the teardown over, with your rights and settings.', 'yellow');
+  if (hasStarter)
+    say(
+      'An installation is running this teardown. It uses its own settings, so it may not follow this plan.',
+      'yellow',
+    );
+  await confirm("the cluster's name", plan.inventory.name);
 
   // What the plan saw goes on record, since the stock controllers may have removed it meanwhile.
   // A workload cluster that is out of reach from here may still answer an installation's worker.

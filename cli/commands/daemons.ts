@@ -8,15 +8,15 @@ import { TemporalMonitor } from '../../clients/temporal/monitor.js';
 import { VERSION } from '../../clients/version.js';
 import { hasScope } from '../../model/settings/settings.js';
 import { UsageError } from '../../model/util/errors.js';
+import { Lifetime } from '../../operations/lifetime.js';
 import { startObserver } from '../../operations/observe.js';
 import { startStarter } from '../../starter/starter.js';
 import { startEmbeddedTemporal } from '../../worker/embedded.js';
 import { startWhenUp } from '../../worker/when-up.js';
 import type { RunningWorker } from '../../worker/worker.js';
-import { databasePath, dependenciesOf } from '../dependencies.js';
+import { dependenciesOf } from '../dependencies.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
-import { Lifetime } from '../lifetime.js';
 import { Connection } from '../connection.js';
 
 type Role = 'run' | 'starter' | 'worker';
@@ -53,7 +53,7 @@ async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promis
     if (role !== 'worker') lifetime.own(await startObserver(dependencies, cache));
   } else {
     if (!temporal) {
-      const database = databasePath(flags, 'temporal');
+      const database = management.databasePath('temporal');
       ({ access: temporal, ui: temporalUi } = lifetime.own(
         await startEmbeddedTemporal(database, (message) => log.info(message)),
       ));

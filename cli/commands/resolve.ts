@@ -4,7 +4,6 @@ import { UsageError } from '../../model/util/errors.js';
 import { kebabCase } from '../../model/util/text.js';
 import { askedIn, describeDecision, type Overrides } from '../../operations/decisions.js';
 import { resolve as resolveTeardowns } from '../../operations/resolve.js';
-import { confirm } from '../confirm.js';
 import { dependenciesOf } from '../dependencies.js';
 import { checkSelection, commandFor, type Flags } from '../flags.js';
 import { columns } from '../output/layout.js';
@@ -53,9 +52,6 @@ export async function resolve(flags: ResolveFlags, ...names: string[]): Promise<
       ]);
       const { width } = screenOf(process.stderr);
       write(process.stderr, columns([['CLUSTER', 'DECISION'], ...rows], width));
-    },
-    async confirm(amount) {
-      if (!flags.yes) await confirm('the number of teardowns', String(amount));
     },
     onUnattended(record) {
       const target = isForOrphans(record) ? ['--from', 'PLAN'] : [record.cluster];

@@ -11,7 +11,6 @@ import { Connection } from '../connection.js';
 import { dependenciesOf } from '../dependencies.js';
 import { EXIT, EXIT_OF_STATE } from '../exit-codes.js';
 import { startInvocation } from '../flags.js';
-import { foregroundOf } from '../foreground.js';
 import { print, report, showPlan } from '../output/print.js';
 import { say } from '../output/terminal.js';
 import type { SubstituteFlags } from '../substitute.js';
@@ -54,8 +53,6 @@ export async function startFrom(flags: StartFlags, path: string): Promise<number
     reviewed,
     newDependencies: () => dependenciesOf(connection),
     confirm: (cloud, due) => showAndConfirm(flags, invocation, cloud, due),
-    onBegin: (cluster) => say(cluster, 'bold'),
-    inForeground: foregroundOf(flags),
   });
   if (!records.every(isEndedOrBlocked)) {
     say('Interrupted, and nothing is lost. Run the same command again to continue.');

@@ -4,11 +4,9 @@ import { isFinal } from '../../model/teardown/workflow.js';
 import { UsageError } from '../../model/util/errors.js';
 import { ourCommand } from '../../model/util/text.js';
 import { isPowerless, start as startTeardown, type StartResult } from '../../operations/start.js';
-import { confirm } from '../confirm.js';
 import { dependenciesOf } from '../dependencies.js';
 import { EXIT, EXIT_OF_STATE } from '../exit-codes.js';
 import { commandFor, startInvocation, type Flags } from '../flags.js';
-import { foregroundOf } from '../foreground.js';
 import { printOne, showPlan } from '../output/print.js';
 import { say } from '../output/terminal.js';
 import { askAboutBlockers } from '../questions.js';
@@ -52,19 +50,9 @@ export async function start(flags: StartFlags, name: string | undefined): Promis
     ...flags,
     substitute,
     dependencies: dependenciesOf(connection, flags),
-    async confirm(plan, { takeOver, hasStarter }) {
-      showPlan(flags.output, documentWithCommands(plan, startInvocation(flags, plan.cluster)));
-      if (takeOver)
-        say('This command takes the teardown over, with your rights and settings.', 'yellow');
-      if (hasStarter)
-        say(
-          'An installation is running this teardown. It uses its own settings, so it may not follow this plan.',
-          'yellow',
-        );
-      if (!flags.yes) await confirm("the cluster's name", plan.inventory.name);
-    },
+    showPlan: (plan) =>
+      showPlan(flags.output, documentWithCommands(plan, startInvocation(flags, plan.cluster))),
     answer: !flags.yes && process.stdin.isTTY ? askAboutBlockers : undefined,
-    inForeground: foregroundOf(flags),
   });
   if (!flags.detach || !result.followed) return conclude(flags, result);
   const watch = commandFor(flags, 'status', result.record.cluster, '--watch');

@@ -6,12 +6,13 @@ import { isForOrphans } from '../../model/teardown/scope.js';
 import { parseRef } from '../../model/teardown/workflow.js';
 import { UsageError, UserError } from '../../model/util/errors.js';
 import { ourCommand } from '../../model/util/text.js';
+import { Lifetime } from '../lifetime.js';
 import type { Management } from '../management.js';
 import { Contexts } from './contexts.js';
 import { deletableIn, evidenceNotes, type ReviewedItem, type ReviewedPlan } from './plan-file.js';
 import { OrphanSearch, type OrphanPlan, type SearchOptions } from './search.js';
 import { askedIn, toDecisions, type Overrides } from '../decisions.js';
-import { recordStart, Rescue, type InForeground } from '../rescue.js';
+import { recordStart, Rescue } from '../rescue.js';
 
 export interface RemoveRequest extends Overrides, Pick<SearchOptions, 'newDependencies'> {
   reviewed: ReviewedPlan;
@@ -21,8 +22,6 @@ export interface RemoveRequest extends Overrides, Pick<SearchOptions, 'newDepend
   dead?: string[];
   /** Is given what would be removed in one project, and throws to refuse. True if it asked anything. */
   confirm: (cloud: string, due: Checked[]) => Promise<boolean>;
-  onBegin: (cluster: string) => void;
-  inForeground: InForeground;
 }
 
 /** The part of a plan that is in one project. */
@@ -118,20 +117,19 @@ async function check(
 
 function followAllToEnd(
   management: Management,
-  { onBegin, inForeground }: RemoveRequest,
   { dependencies }: OrphanSearch,
   due: Checked[],
 ): Promise<TeardownRecord[]> {
-  return inForeground(async (foreground) => {
-    const rescue = new Rescue(management, foreground);
+  return Lifetime.of(async (lifetime) => {
+    const rescue = new Rescue(management, lifetime);
     const records = due.map(({ draft }) => draft);
     await rescue.startWorker(
       dependencies,
       records.map(({ uid }) => uid),
     );
     for (const [index, { item, draft, decisions, evidence }] of due.entries()) {
-      if (foreground.signal.aborted) break;
-      onBegin(draft.cluster);
+      if (lifetime.signal.aborted) break;
+      management.report.say(draft.cluster, 'bold');
       if (item.declaredDead) {
         const who = await management.kube.whoAmI();
         addNotes(draft, `${who} declared it dead.`, ...evidenceNotes(evidence));
@@ -161,7 +159,7 @@ export async function removeOrphans(
       spared ||= alive !== undefined;
     }
     const due = checked.filter(({ alive, item }) => !alive && shown.some((it) => it.item === item));
-    if (due.length > 0) records.push(...(await followAllToEnd(management, request, search, due)));
+    if (due.length > 0) records.push(...(await followAllToEnd(management, search, due)));
     if (!records.every(isEndedOrBlocked)) break;
   }
   return { records, spared };

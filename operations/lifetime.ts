@@ -1,5 +1,7 @@
 import { once } from 'node:events';
-import { EXIT } from './exit-codes.js';
+
+/** The exit status after Ctrl-C. */
+export const INTERRUPTED = 130;
 
 interface Part {
   stop(): unknown;
@@ -18,7 +20,7 @@ export class Lifetime {
     const lifetime = new Lifetime();
     const end = (): void => {
       // A second Ctrl-C means now, which is as safe as any crash.
-      if (lifetime.signal.aborted) process.exit(EXIT.interrupted);
+      if (lifetime.signal.aborted) process.exit(INTERRUPTED);
       lifetime.ending.abort();
     };
     const keepAlive = setInterval(() => undefined, 3_600_000);
