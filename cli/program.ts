@@ -37,11 +37,9 @@ export function createProgram(exitWith: (status: number) => void): Command {
     )
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({
-      outputError: (text) =>
-        text
-          .trimEnd()
-          .split('\n')
-          .forEach((line) => say(line)),
+      outputError: (text) => {
+        for (const line of text.trimEnd().split('\n')) say(line);
+      },
     })
     .addHelpText('after', '\nBegin with `capo-teardown plan -A`: it only reads.')
     .exitOverride();

@@ -24,7 +24,7 @@ import { timestamp } from '../model/util/time.js';
 import type { StoredRecord } from '../records/store.js';
 import { showOnCluster } from '../records/tenant-reports.js';
 import { unlessHidden, type Management } from './management.js';
-import { clusterOf, fleetRecords, inParallel, tryEach, UNDER_WAY } from './selection.js';
+import { clusterOf, selectRecords, tryEach, UNDER_WAY } from './selection.js';
 
 /** For a delete that is on its way to the cloud. */
 const MARGIN_MS = 250;
@@ -109,10 +109,8 @@ class Cancellation {
 
   private async stopAll(recordsOf: (name: string) => Promise<StoredRecord[]>): Promise<void> {
     const { management, names } = this;
-    const found =
-      names.length === 0
-        ? await this.orNone(fleetRecords(management, UNDER_WAY))
-        : (await inParallel.map(names, (name) => this.orNone(recordsOf(name)))).flat();
+    const recordsOrNone = (name: string): Promise<StoredRecord[]> => this.orNone(recordsOf(name));
+    const found = await this.orNone(selectRecords(management, names, UNDER_WAY, recordsOrNone));
     const due = mergeBy(found, ({ record }) => record.uid).filter(
       ({ record }) => !(this.stopped.has(record.uid) && isFinal(record.state)),
     );

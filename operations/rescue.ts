@@ -60,7 +60,8 @@ export class Rescue {
     private readonly lifetime: Lifetime,
   ) {}
 
-  async startWorker(dependencies: Dependencies, onlyUids: string[]): Promise<void> {
+  async startWorker(dependencies: Dependencies, records: TeardownRecord[]): Promise<void> {
+    const onlyUids = records.map(({ uid }) => uid);
     const { settings, report } = this.management;
     const name = `start-${onlyUids[0] ?? ''}`;
     try {

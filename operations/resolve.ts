@@ -11,9 +11,9 @@ import { installationAnswers } from './follow.js';
 import type { Management } from './management.js';
 import {
   clusterOf,
-  fleetRecords,
   inParallel,
   isBlockedBy,
+  selectRecords,
   tryEach,
   UNDER_WAY,
   warnIfUnattended,
@@ -123,10 +123,9 @@ export async function resolve(
 ): Promise<void> {
   const deletes = request.asked.some(({ action }) => action === 'delete');
   const states: State[] = deletes ? [...UNDER_WAY, 'leftovers'] : UNDER_WAY;
-  const candidates =
-    names.length === 0
-      ? await fleetRecords(management, states)
-      : (await inParallel.map(names, (name) => management.requireRecordsOf(name))).flat();
+  const candidates = await selectRecords(management, names, states, (name) =>
+    management.requireRecordsOf(name),
+  );
   const found = candidates.filter(({ record }) => isBlockedBy(record, request.causes));
   if (found.length === 0) {
     management.report.say('No teardown that is under way matches.');

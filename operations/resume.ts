@@ -16,15 +16,7 @@ import { isForOrphans } from '../model/teardown/scope.js';
 import { UserError } from '../model/util/errors.js';
 import { unlessHidden, type Management } from './management.js';
 import { checkDecisions } from './decisions.js';
-import { clusterOf, fleetRecords, inParallel, tryEach, warnIfUnattended } from './selection.js';
-
-async function cancelledRecords(management: Management, names: string[]): Promise<StoredRecord[]> {
-  const found =
-    names.length > 0
-      ? (await inParallel.map(names, (name) => management.recordsOf(name))).flat()
-      : await fleetRecords(management, ['stopped']);
-  return found.filter(({ record }) => isCancelled(record) && !isForOrphans(record));
-}
+import { clusterOf, selectRecords, tryEach, warnIfUnattended } from './selection.js';
 
 async function resumeTeardown(
   management: Management,
@@ -62,9 +54,10 @@ export async function resume(
 ): Promise<void> {
   const { say, confirm } = management.report;
   const fleet = names.length === 0;
+  const stopped = onlyLiving ? [] : await selectRecords(management, names, ['stopped']);
   // A teardown that was cancelled on its own had its own reason, which may still hold.
   const [resumed, kept] = partition(
-    onlyLiving ? [] : await cancelledRecords(management, names),
+    stopped.filter(({ record }) => isCancelled(record) && !isForOrphans(record)),
     ({ record }) => !fleet || isCancelledWithFleet(record),
   );
   for (const { record } of kept)

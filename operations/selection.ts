@@ -15,11 +15,14 @@ export const isBlockedBy = ({ blockers }: TeardownRecord, causes: string[] | und
 
 export const UNDER_WAY: State[] = ['running', 'blocked', 'paused'];
 
-/** The teardowns in these states, of the Clusters that -n and -l leave. */
-export async function fleetRecords(
+/** The teardowns of the named clusters. With no names, those in these states that -n and -l leave. */
+export async function selectRecords(
   management: Management,
+  names: string[],
   states: State[],
+  recordsOf = (name: string): Promise<StoredRecord[]> => management.recordsOf(name),
 ): Promise<StoredRecord[]> {
+  if (names.length > 0) return (await inParallel.map(names, (name) => recordsOf(name))).flat();
   const { namespace, selector } = management.options;
   const found = await management.listRecords({ namespace, states });
   if (selector === undefined) return found;

@@ -110,7 +110,7 @@ function runToEnd(
 ): Promise<TeardownRecord> {
   return Lifetime.of(async (lifetime) => {
     const rescue = new Rescue(management, lifetime);
-    if (!followed) await rescue.startWorker(dependencies, [record.uid]);
+    if (!followed) await rescue.startWorker(dependencies, [record]);
     for (;;) {
       record = await rescue.follow(record);
       if (!answer || record.state !== 'blocked' || lifetime.signal.aborted) return record;

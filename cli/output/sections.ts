@@ -25,7 +25,10 @@ export function resourceSections({ state, resources }: TeardownDocument): Resour
   const sections: [string, (entry: ResourceEntry) => boolean][] = [
     ['Deleted', ({ deleted }) => deleted],
     ['Delete was sent, not yet seen to be gone', isSent],
-    [planned ? 'To delete, in this order' : 'Still to delete', (it) => isToDelete(it) && !isSent(it)],
+    [
+      planned ? 'To delete, in this order' : 'Still to delete',
+      (it) => isToDelete(it) && !isSent(it),
+    ],
     [planned ? 'To keep' : 'Kept on purpose', isKept],
     [planned ? 'To leave and report' : 'Leftovers, to be checked', isLeftover],
     ["Somebody else's", ({ verdict, deleted }) => verdict === 'foreign' && !deleted],
@@ -76,10 +79,8 @@ export const titleOf = ({ cluster, machine }: TeardownDocument): string =>
 /** Such as ` (14 deleted, 2 kept, 0 leftovers)`. */
 export function totalsOf({ state, resources, blockers }: TeardownDocument): string {
   if (state !== 'planned') return resources.length > 0 ? ` (${summaryOf({ resources })})` : '';
-  const [toDelete, toKeep, toLeave] = [isToDelete, isKept, isLeftover].map(
-    (test) => resources.filter(test).length,
-  );
-  return ` (${toDelete ?? 0} to delete, ${toKeep ?? 0} to keep, ${toLeave ?? 0} to leave, ${count(blockers.length, 'blocker')})`;
+  const amount = (test: (entry: ResourceEntry) => boolean): number => resources.filter(test).length;
+  return ` (${amount(isToDelete)} to delete, ${amount(isKept)} to keep, ${amount(isLeftover)} to leave, ${count(blockers.length, 'blocker')})`;
 }
 
 export const timeOf = (time: string | null): string => time?.replace(/\.\d+Z$/, 'Z') ?? '';
@@ -89,15 +90,8 @@ function describeWorkload(workload: TeardownDocument['workload']): string {
   return workload.state === 'heard' ? 'answered' : `no answer: ${workload.reason ?? ''}`;
 }
 
-export function factsOf({
-  state,
-  uid,
-  project,
-  startedAt,
-  finishedAt,
-  deletingSince,
-  workload,
-}: TeardownDocument): [string, string][] {
+export function factsOf(document: TeardownDocument): [string, string][] {
+  const { state, uid, project, startedAt, finishedAt, deletingSince, workload } = document;
   const facts: [string, string][] = [
     ['UID', uid],
     ['Project', project ?? ''],

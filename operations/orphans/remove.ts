@@ -123,10 +123,7 @@ function followAllToEnd(
   return Lifetime.of(async (lifetime) => {
     const rescue = new Rescue(management, lifetime);
     const records = due.map(({ draft }) => draft);
-    await rescue.startWorker(
-      dependencies,
-      records.map(({ uid }) => uid),
-    );
+    await rescue.startWorker(dependencies, records);
     for (const [index, { item, draft, decisions, evidence }] of due.entries()) {
       if (lifetime.signal.aborted) break;
       management.report.say(draft.cluster, 'bold');
