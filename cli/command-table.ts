@@ -178,7 +178,7 @@ export const COMMANDS: Spec[] = [
       reason(),
     ],
     examples: ['resume team-a/shop', 'resume -A --only-living'],
-    load: async () => (await import('./commands/resume.js')).resume,
+    load: async () => (await import('./commands/cancel.js')).resume,
   },
   {
     usage: 'orphans',

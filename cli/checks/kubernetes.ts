@@ -1,5 +1,7 @@
 import { CONTROL_PLANE_KINDS, KINDS, type GroupKind } from '../../clients/kubernetes/discovery.js';
 import { compact, indexBy } from '../../model/util/collections.js';
+import { messageOf } from '../../model/util/errors.js';
+import { count } from '../../model/util/text.js';
 import type { Management } from '../../operations/management.js';
 import { checksOf, type Check } from './check.js';
 
@@ -79,4 +81,14 @@ export async function checkRights({ kube, settings, options }: Management): Prom
   return failed.length > 0
     ? failed
     : [check('RBAC', 'ok', `${user} may do all that a teardown needs`)];
+}
+
+export async function checkRecords({ records }: Management): Promise<Check[]> {
+  const check = checksOf('records');
+  const damaged: Check[] = [];
+  const open = await records.list({ resumable: true }, (error) =>
+    damaged.push(check(records.namespace, 'failed', messageOf(error))),
+  );
+  const fine = `${count(open.length, 'unfinished record')}, none damaged`;
+  return damaged.length > 0 ? damaged : [check(records.namespace, 'ok', fine)];
 }

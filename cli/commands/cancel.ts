@@ -1,5 +1,7 @@
+// The emergency stop, and its undoing.
 import { ourCommand } from '../../model/util/text.js';
 import { cancel as cancelTeardowns } from '../../operations/cancel.js';
+import { resume as resumeTeardowns } from '../../operations/resume.js';
 import { Connection } from '../connection.js';
 import { EXIT } from '../exit-codes.js';
 import { checkSelection, invocationOf, type Flags } from '../flags.js';
@@ -24,5 +26,15 @@ export async function cancel(
   if (fleet && flags.pause)
     say(`To unpause the Clusters that nobody deleted: ${ourCommand(...resume, '--only-living')}`);
   say(`To let the deletions continue: ${ourCommand(...resume)}`);
+  return connection.status;
+}
+
+export async function resume(
+  flags: Flags & { onlyLiving?: boolean },
+  ...names: string[]
+): Promise<number> {
+  const connection = new Connection(flags);
+  checkSelection(flags, names);
+  await resumeTeardowns(connection, names, flags);
   return connection.status;
 }

@@ -3,12 +3,12 @@ import type { TeardownRecord } from '../../model/teardown/record.js';
 import { UsageError } from '../../model/util/errors.js';
 import { count, ourCommand } from '../../model/util/text.js';
 import { planCluster, planFleet } from '../../operations/preview.js';
+import { withSubstitute, type SubstituteFlags } from '../connection.js';
 import { dependenciesOf } from '../dependencies.js';
 import { EXIT } from '../exit-codes.js';
 import { invocationOf, startInvocation, type Flags } from '../flags.js';
 import { printMany, printOne } from '../output/print.js';
 import { say, warn } from '../output/terminal.js';
-import { withSubstitute, type SubstituteFlags } from '../substitute.js';
 
 function planDocument(flags: Flags, plan: TeardownRecord): TeardownDocument {
   const invocation =

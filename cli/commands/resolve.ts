@@ -4,11 +4,11 @@ import { UsageError } from '../../model/util/errors.js';
 import { kebabCase } from '../../model/util/text.js';
 import { askedIn, describeDecision, type Overrides } from '../../operations/decisions.js';
 import { resolve as resolveTeardowns } from '../../operations/resolve.js';
+import { withSubstitute, type SubstituteFlags } from '../connection.js';
 import { dependenciesOf } from '../dependencies.js';
 import { checkSelection, commandFor, type Flags } from '../flags.js';
 import { columns } from '../output/layout.js';
 import { say, screenOf, write } from '../output/terminal.js';
-import { withSubstitute, type SubstituteFlags } from '../substitute.js';
 
 type ResolveFlags = SubstituteFlags & Overrides & { retry?: boolean };
 
