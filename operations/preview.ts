@@ -7,6 +7,7 @@ import { count } from '../model/util/text.js';
 import { locate, recordFor } from './locate.js';
 import type { Management } from './management.js';
 import { planTeardown } from './plan.js';
+import { withSharedListings } from './shared-listings.js';
 import { checkSubstitute, type Substitute } from './substitute.js';
 
 const PLANS_AT_ONCE = 4;
@@ -17,9 +18,10 @@ export async function planFleet(
 ): Promise<TeardownRecord[]> {
   const clusters = await management.clusters();
   management.report.say(`Looking at ${count(clusters.length, 'cluster')}. Nothing is changed.`);
+  const sharing = withSharedListings(dependencies);
   const plans = await pLimit(PLANS_AT_ONCE).map(clusters, async (cluster) => {
     const record = await recordFor(management, cluster).catch(management.warnIfDamaged);
-    return record && planTeardown(dependencies, record);
+    return record && planTeardown(sharing, record);
   });
   return compact(plans);
 }
