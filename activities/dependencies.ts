@@ -1,4 +1,3 @@
-import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
 import type { FleetReader } from '../clients/kubernetes/fleet.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import type { CloudAccess } from '../clients/openstack/clouds-yaml.js';
@@ -7,12 +6,12 @@ import type { Logger } from '../clients/telemetry/log.js';
 import type { readWorkload } from '../clients/workload/read.js';
 import type { Settings } from '../model/settings/settings.js';
 import type { PastTeardownReader } from '../records/past-teardowns.js';
+import type { ObjectReader } from './object-reader.js';
 
 /** The clients and settings of one process. */
 export interface Dependencies {
   kube: Kube;
-  /** Where a step reads its cluster's objects. */
-  objectSource: ObjectSource;
+  objectReader: ObjectReader;
   fleet: Pick<FleetReader, 'neighboursOf'>;
   pastTeardowns: Pick<PastTeardownReader, 'besides'>;
   sessions: Pick<Sessions, 'open'>;

@@ -11,6 +11,7 @@ import { deletions } from '../clients/telemetry/metrics.js';
 import { finalizersOf, namespaceOf, pathOf, type Cluster } from '../model/kube/objects.js';
 import { PERMIT_MS } from '../model/teardown/cancellation.js';
 import { termsOf } from '../model/teardown/intent.js';
+import { clusterUidOf } from '../model/teardown/scope.js';
 import { compact } from '../model/util/collections.js';
 import { timestamp } from '../model/util/time.js';
 import { Records } from '../records/store.js';
@@ -66,7 +67,8 @@ export class Gate {
     const judgeAgain = async (): Promise<void> => {
       const [afterReads, began] = [replies.reads, performance.now()];
       await draft.reload(this.records);
-      context = await readContext(context, { clusterOnly, fresh: true });
+      const since = Math.max(replies.lastReadAt, began - MAX_CONTEXT_AGE_MS);
+      context = await readContext(context, { clusterOnly, since });
       result = await step(context);
       const tookMs = performance.now() - began;
       judged = { afterReads, until: began + tookMs + Math.max(MAX_CONTEXT_AGE_MS, tookMs) };
@@ -147,12 +149,14 @@ export class Gate {
   }
 
   private async sendOne(context: StepContext, wanted: Delete, permit: Permit): Promise<void> {
-    const { draft, replies, log } = context;
+    const { draft, replies, objectReader, log } = context;
     try {
       await this.call(wanted, permit);
     } catch (error) {
       if (!(error instanceof PermitExpired)) replies.add(wanted, error as Error);
       return;
+    } finally {
+      if (!wanted.session) objectReader.forget(clusterUidOf(draft.record));
     }
     replies.add(wanted, 'accepted');
     if (wanted.session) {

@@ -1,8 +1,8 @@
 // Builds a step's context: reads the cluster's objects, and notes in the draft what they say.
 import { memoize, once } from 'es-toolkit/function';
-import { readClusterObjects } from '../clients/kubernetes/cluster-objects.js';
+import { readCandidates } from '../clients/kubernetes/cluster-objects.js';
 import { narrowToMachine } from '../model/kube/machines.js';
-import { ownMachines } from '../model/kube/membership.js';
+import { ownMachines, selectMembers } from '../model/kube/membership.js';
 import { NO_MEMBERS, type ClusterObjects } from '../model/kube/objects.js';
 import { judgeHeatStacks, type JudgedHeatStack } from '../model/ownership/heat-stack-objects.js';
 import { policyOf } from '../model/settings/policy.js';
@@ -29,8 +29,8 @@ type Basis = Dependencies & Pick<StepContext, 'draft' | 'replies' | 'cleared'>;
 interface ReadOptions {
   /** Read the Cluster and its OpenStackCluster, and no machines. */
   clusterOnly?: boolean;
-  /** Show every change to the other clusters that was made before now. Otherwise a few seconds may be missing. */
-  fresh?: boolean;
+  /** Show every change that was made before this monotonic time. Otherwise a few seconds may be missing. */
+  since?: number;
 }
 
 const clusterOf = (record: TeardownRecord): Target => ({
@@ -39,18 +39,21 @@ const clusterOf = (record: TeardownRecord): Target => ({
 });
 
 async function readObjects(
-  { objectSource, draft }: Basis,
-  options: ReadOptions,
+  { objectReader, draft }: Basis,
+  { clusterOnly, since }: ReadOptions,
 ): Promise<ClusterObjects> {
   const { record } = draft;
   if (isForOrphans(record)) return NO_MEMBERS;
-  const uids = knownUids(record.inventory);
-  const objects = await readClusterObjects(objectSource, clusterOf(record), uids, options);
+  const [target, uids] = [clusterOf(record), knownUids(record.inventory)];
+  const candidates = clusterOnly
+    ? await readCandidates(objectReader.source, target, { clusterOnly })
+    : await objectReader.read(target, since);
+  const objects = selectMembers(target, candidates, uids);
   if (record.machine) return narrowToMachine(objects, uids);
   // The teardown had ended, so whatever has the cluster's name now is somebody else's.
   if (record.reviewed) return { ...NO_MEMBERS, heatStacks: objects.heatStacks };
 
-  const vanished = options.clusterOnly ? undefined : vanishedWhilePaused(record, objects);
+  const vanished = clusterOnly ? undefined : vanishedWhilePaused(record, objects);
   if (vanished) draft.update((it) => void (it.vanishedWhilePaused = vanished));
   return withoutSavedMachines(record, objects);
 }
@@ -77,7 +80,8 @@ async function ownHeatStacks(
 
 export async function readContext(basis: Basis, options: ReadOptions = {}): Promise<StepContext> {
   const { draft, fleet, pastTeardowns } = basis;
-  const { clusterOnly, fresh = false } = options;
+  const { clusterOnly, since } = options;
+  const fresh = since !== undefined;
   const settings = basis.currentSettings();
   const began = performance.now();
   const objects = await readObjects(basis, options);

@@ -5,7 +5,9 @@ import { NUDGE_ANNOTATION } from '../model/kube/names.js';
 import { wasPaused } from '../model/teardown/paused-objects.js';
 import { isFinished, mayStart, outcomeOf, resultOf, stepOf } from '../model/teardown/progress.js';
 import { isHeldByStart, type TeardownRecord } from '../model/teardown/record.js';
+import { clusterUidOf } from '../model/teardown/scope.js';
 import { DELETION_ORDER, STEPS, type Kind, type StepName } from '../model/teardown/steps.js';
+import type { Wait } from '../model/teardown/waits.js';
 import { isFinal, type StepOutcome, type Target } from '../model/teardown/workflow.js';
 import { compact } from '../model/util/collections.js';
 import { timestamp } from '../model/util/time.js';
@@ -22,8 +24,6 @@ import { withPreconditions } from './preconditions.js';
 import { readContext } from './read-context.js';
 import { Replies } from './replies.js';
 
-/** Most rounds only wait for the cloud. For this long they do without reading Kubernetes again. */
-const REUSE_CONTEXT_MS = 5000;
 const START_IS_RUNNING: Conclusion = {
   outcome: { state: 'waiting', problems: [], retryInMs: 10_000 },
 };
@@ -40,19 +40,13 @@ function outcomeOnRecord(record: TeardownRecord, name: StepName): StepOutcome | 
   return mayStart(record, name) ? undefined : { state: 'again' };
 }
 
-const waitsOnlyForCloud = (result: StepResult): boolean =>
-  result.state === 'waiting' &&
-  result.waits.length > 0 &&
-  result.waits.every(
-    ({ cause, ends, kind }) =>
-      cause === 'stuck' && ends === 'maybe' && DELETION_ORDER.includes(kind as Kind),
-  );
+const isForCloud = ({ cause, ends, kind }: Wait): boolean =>
+  cause === 'stuck' && ends === 'maybe' && DELETION_ORDER.includes(kind as Kind);
 
 /** The rounds of one step, for as long as one activity runs. */
 export class Rounds {
   private readonly startedAt = timestamp();
   private readonly cleared = new Set<string>();
-  private reusable?: { context: StepContext; readAt: number };
   /** The record as the last round left it. */
   record?: TeardownRecord;
 
@@ -68,8 +62,8 @@ export class Rounds {
   }
 
   async next(): Promise<Conclusion> {
-    if (performance.now() - (this.reusable?.readAt ?? 0) > REUSE_CONTEXT_MS) delete this.reusable;
-    const draft = this.reusable?.context.draft ?? (await this.openDraft());
+    const { record, object } = await recordFor(this.dependencies, this.target);
+    const draft = new Draft(record, object);
     if (isHeldByStart(draft.record) && !this.dependencies.onlyUids) return START_IS_RUNNING;
     try {
       const known = outcomeOnRecord(draft.record, this.name);
@@ -83,26 +77,18 @@ export class Rounds {
     }
   }
 
-  private async openDraft(): Promise<Draft> {
-    const { record, object } = await recordFor(this.dependencies, this.target);
-    return new Draft(record, object);
-  }
-
   private async run(draft: Draft): Promise<Conclusion> {
-    const { dependencies, records, name, cleared, reusable } = this;
-    delete this.reusable;
-    const readAt = reusable?.readAt ?? performance.now();
-    const replies = new Replies();
+    const { dependencies, records, name, cleared } = this;
     // After a pause, we must see which machines' objects vanished meanwhile.
     const clusterOnly = !STEPS[name].needs && !wasPaused(draft.record);
-    let context = reusable && { ...reusable.context, replies };
+    // These two say what is the cluster's, and that nothing is left.
+    const mustBeFresh = name === 'inventory' || name === 'verify' || wasPaused(draft.record);
+    let context: StepContext | undefined;
     let conclusion: Conclusion;
     try {
-      // These two say what is the cluster's, and that nothing is left.
-      const fresh = name === 'inventory' || name === 'verify';
-      context ??= await readContext(
-        { ...dependencies, draft, replies, cleared },
-        { clusterOnly, fresh },
+      context = await readContext(
+        { ...dependencies, draft, replies: new Replies(), cleared },
+        { clusterOnly, since: mustBeFresh ? performance.now() : undefined },
       );
       // The objects' IDs go on record first, because other controllers are deleting those objects.
       await draft.save(records);
@@ -110,7 +96,6 @@ export class Rounds {
       await this.nudge(result);
       conclusion = await this.save(draft, result, context);
       if (result.state === 'waiting') for (const key of result.cleared ?? []) cleared.add(key);
-      if (waitsOnlyForCloud(result) && replies.deletes === 0) this.reusable = { context, readAt };
     } catch (error) {
       if (error instanceof RecordChanged || dependencies.signal?.aborted) throw error;
       const namespaceIsGone =
@@ -120,14 +105,15 @@ export class Rounds {
         : waiting([waitFromError(error, dependencies.log)]);
       conclusion = await this.save(draft, result, context);
     }
-    // A context that was used before lacks what we have written to the Cluster since.
-    if (context && (!reusable || conclusion.outcome.state !== 'waiting'))
-      await this.showProgress(context, conclusion.outcome);
+    if (context) await this.showProgress(context, conclusion.outcome);
     return conclusion;
   }
 
   private async save(draft: Draft, result: StepResult, context?: StepContext): Promise<Conclusion> {
     const { dependencies, name, startedAt } = this;
+    // Only while the step waits for nothing but the cloud may its next round do without a new read.
+    if (!waitsOf(result).every(isForCloud))
+      dependencies.objectReader.forget(clusterUidOf(draft.record));
     const known = outcomeOnRecord(draft.record, name);
     const hasCluster = context?.objects.cluster !== undefined;
     const conclusion = known

@@ -1,4 +1,5 @@
 import type { Dependencies } from '../activities/dependencies.js';
+import { ObjectReader } from '../activities/object-reader.js';
 import { FleetReader } from '../clients/kubernetes/fleet.js';
 import { PastTeardownReader } from '../records/past-teardowns.js';
 import { SharedLists } from '../clients/kubernetes/shared-lists.js';
@@ -18,7 +19,7 @@ export function dependenciesOf(
   return {
     kube,
     log,
-    objectSource: new SharedLists(kube),
+    objectReader: new ObjectReader(new SharedLists(kube)),
     fleet: new FleetReader(kube),
     pastTeardowns: new PastTeardownReader(kube, settings.recordNamespace),
     sessions: new Sessions(),

@@ -1,6 +1,7 @@
 // For planning many clusters in one go. A listing may be old, so nothing may be deleted on its word.
 import { memoize } from 'es-toolkit/function';
 import type { Dependencies } from '../activities/dependencies.js';
+import { ObjectReader } from '../activities/object-reader.js';
 import type { ObjectSource } from '../clients/kubernetes/cluster-objects.js';
 import { Indexer } from '../clients/kubernetes/indexer.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
@@ -51,5 +52,6 @@ export function withSharedListings(dependencies: Dependencies): Dependencies {
     const session = await dependencies.sessions.open(access, ...rest);
     return share(session, listingsOf([access.authUrl, session.place, session.user.userId].join()));
   };
-  return { ...dependencies, objectSource: sharedObjects(dependencies.kube), sessions: { open } };
+  const objectReader = new ObjectReader(sharedObjects(dependencies.kube));
+  return { ...dependencies, objectReader, sessions: { open } };
 }

@@ -59,4 +59,6 @@ export async function publishStatus(
     publishEvent(kube, object, event),
     kube.annotate(object, { [STATUS_ANNOTATION]: note, ...moreAnnotations }),
   ]);
+  // The caller may show the same copy of the object again.
+  object.metadata.annotations = { ...object.metadata.annotations, [STATUS_ANNOTATION]: note };
 }

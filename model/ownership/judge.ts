@@ -122,6 +122,7 @@ function findingOn(resource: CloudResource, facts: Facts): Finding | undefined {
     answers: answersTo({ claim, use, keepRequest }),
     keptForGood: earlier?.keptForGood ?? (kept && use?.takenOver ? use.reason : undefined),
     keptByOwner: keepRequest?.final,
+    keptForLeftover: (kept && use?.byLeftover) || undefined,
     ...rule.details?.(resource, earlier),
     ...('sizeGiB' in resource && { sizeGiB: resource.sizeGiB }),
   };

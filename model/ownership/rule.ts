@@ -47,6 +47,8 @@ export interface Use {
   reason: string;
   /** Somebody has taken it for themselves, so it stays even if they pause in using it. */
   takenOver?: boolean;
+  /** Its user is the cluster's own, and could not be deleted. */
+  byLeftover?: boolean;
 }
 
 export const used = (reason: string): Use => ({ reason });

@@ -194,7 +194,8 @@ function namedBy({ action, target }: Decision, { state, resources }: TeardownRec
   if (action === 'delete') return compact([target]);
   const retries =
     action === 'retry' || (state === 'leftovers' && ['start', 'credentials'].includes(action));
-  return retries ? resources.filter(({ left }) => left).map(({ id }) => id) : [];
+  const held = resources.filter(({ left, keptForLeftover }) => left ?? keptForLeftover);
+  return retries ? held.map(({ id }) => id) : [];
 }
 
 /** Records a decision, and clears the blockers that it may have answered. */

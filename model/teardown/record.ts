@@ -36,6 +36,8 @@ export interface Finding {
   keptForGood?: string;
   /** Its owner asked to keep this very resource, as with `Retain`. No decision lifts that. */
   keptByOwner?: boolean;
+  /** It is kept because a leftover uses it. So a retry of the leftovers includes it. */
+  keptForLeftover?: true;
   /** Only in a plan: why CAPO deletes it, although we would not. */
   capoDeletes?: string;
   /** A server that Nova refuses to delete. */

@@ -10,10 +10,10 @@ const fromRoot = (path: string) => fileURLToPath(new URL(`../../${path}`, import
 /** By check, its code in activities/gate.ts and what takes its place. */
 export const CHECKS: Record<string, [sound: string, spoilt: string]> = {
   'reading the management cluster again': [
-    'context = await readContext(context, { clusterOnly, fresh: true });',
+    'context = await readContext(context, { clusterOnly, since });',
     '',
   ],
-  'a fresh view of the other clusters': ['fresh: true', 'fresh: false'],
+  'a read that began after the listing': ['{ clusterOnly, since }', '{ clusterOnly }'],
   "the listing's age": ['replies.lastReadAt + allowedAgeMs', 'Infinity'],
   'the last look at the record': ['draft.confirm(stored?.record);', ''],
   'the last look at the Cluster': ['!isEqual(termsOf(cluster), termsOf(seen))', 'false'],

@@ -1,5 +1,6 @@
 // The real rounds, gate and steps, with no server. It takes the workflow's place, and no more.
 import { Gate } from '../../activities/gate.js';
+import { ObjectReader } from '../../activities/object-reader.js';
 import { Rounds } from '../../activities/round.js';
 import { FleetReader } from '../../clients/kubernetes/fleet.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
@@ -63,7 +64,7 @@ export class MemoryWorker {
     this.dependencies = {
       kube,
       log,
-      objectSource: kube,
+      objectReader: new ObjectReader(kube),
       fleet: new FleetReader(kube),
       pastTeardowns: new PastTeardownReader(kube, NAMESPACE),
       sessions: memorySessions(calls, project),

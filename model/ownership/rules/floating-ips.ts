@@ -14,7 +14,6 @@ import {
   olderThanCluster,
   proven,
   takenOver,
-  used,
   type KeepRequest,
   type Objection,
   type Rule,
@@ -157,7 +156,7 @@ const floatingIp: Rule<FloatingIp> = {
       };
     }
     if (target && (target.verdict === 'kept' || target.left))
-      return used(`its ${target.kind} stays`);
+      return { reason: `its ${target.kind} stays`, byLeftover: target.left !== undefined };
     if (wasDetached(address, facts)) return takenOver('somebody detached it during the teardown');
     return isCapos(address, facts) ? usedByNewCluster(facts) : undefined;
   },

@@ -4,7 +4,7 @@ import type { BarbicanSecret } from '../../cloud/resources.js';
 import type { Finding } from '../../teardown/record.js';
 import { olderThan } from '../age.js';
 import type { Facts } from '../facts.js';
-import { hinted, madeByOthers, olderThanCluster, proven, used, type Rule } from '../rule.js';
+import { hinted, madeByOthers, olderThanCluster, proven, type Rule } from '../rule.js';
 
 const balancersNamedBy = ({ name }: BarbicanSecret, facts: Facts): Finding[] =>
   facts.findingsNamed('load-balancer', name.replace(/_[^_]+$/, ''));
@@ -41,7 +41,8 @@ const secret: Rule<BarbicanSecret> = {
     };
     const balancers = secret.loadBalancerIds.filter(staysUp).map((id) => `the load balancer ${id}`);
     const [user] = [...balancers, ...secret.otherUsers];
-    return user ? used(`${user} uses it`) : undefined;
+    const byLeftover = secret.loadBalancerIds.some((id) => facts.findings.get(id)?.left);
+    return user ? { reason: `${user} uses it`, byLeftover } : undefined;
   },
 };
 

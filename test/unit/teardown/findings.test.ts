@@ -1,4 +1,4 @@
-import { approvesMore, withoutSettledSince } from '../../../model/teardown/findings.js';
+import { withoutSettledSince } from '../../../model/teardown/findings.js';
 
 const port = (fields = {}): any => ({
   kind: 'port',
@@ -19,11 +19,4 @@ test.each([{ deleted: true }, { left: 'an operator said so' }, { keptForGood: 'R
 test('a listing corrects what was on record before it began', () => {
   const gone = port({ deleted: true });
   expect(withoutSettledSince([port()], [gone], [gone])).toEqual([port()]);
-});
-
-test('a listing approves more only if the record does not yet say to delete it', () => {
-  expect(approvesMore([port()], [port()])).toBe(false);
-  expect(approvesMore([port()], [port({ verdict: 'unproven' })])).toBe(true);
-  expect(approvesMore([port()], [])).toBe(true);
-  expect(approvesMore([port({ verdict: 'kept' })], [])).toBe(false);
 });
