@@ -50,9 +50,6 @@ interface Request {
 /** With fewer objects a listing is cheap, and needs no write. */
 export const MIN_OBJECTS = 100;
 
-/** An answer serves for this long those who need no fresh one. */
-const REUSE_MS = 2000;
-
 /** All objects of one kind, from the cache or from a listing. */
 class KindReader<T> {
   private latest?: { listing: Listing<T>; at: number };
@@ -72,6 +69,7 @@ class KindReader<T> {
   constructor(
     private readonly kube: Kube,
     private readonly cache: Cache | undefined,
+    private readonly reuseMs: number,
     private readonly kind: GroupKind,
     private readonly reduce: (object: KubeObject) => T,
   ) {}
@@ -86,7 +84,7 @@ class KindReader<T> {
   /** A watch may be behind, so this must never be the reason for a delete. */
   private recent(namespaces: string[]): Listing<T> | undefined {
     const { listing, at = -Infinity } = this.latest ?? {};
-    if (listing?.complete && performance.now() - at < REUSE_MS) return listing;
+    if (listing?.complete && performance.now() - at < this.reuseMs) return listing;
     if (this.isWatching()) return this.snapshot({ complete: true });
     // Only a listing can tell that we still may not see the other namespaces.
     const seesAsMuch = listing?.complete === false && namespaces.every((it) => this.isWatching(it));
@@ -144,11 +142,12 @@ export class FleetReader {
   private readonly describe = rememberLast(describeFleet);
   private readonly join = rememberLast((...lists: FleetMachine[][]) => lists.flat());
 
-  constructor(kube: Kube, cache?: Cache) {
-    this.clusters = new KindReader(kube, cache, KINDS.cluster, slim);
-    this.infrastructures = new KindReader(kube, cache, KINDS.infrastructure, slim);
+  /** An answer serves for `reuseMs` those who need no fresh one. */
+  constructor(kube: Kube, cache?: Cache, reuseMs = 2000) {
+    this.clusters = new KindReader(kube, cache, reuseMs, KINDS.cluster, slim);
+    this.infrastructures = new KindReader(kube, cache, reuseMs, KINDS.infrastructure, slim);
     this.machines = [KINDS.machine, KINDS.openStackMachine, KINDS.server].map(
-      (kind) => new KindReader(kube, cache, kind, (object) => toFleetMachine(object as Instance)),
+      (kind) => new KindReader(kube, cache, reuseMs, kind, (it) => toFleetMachine(it as Instance)),
     );
   }
 
