@@ -19,7 +19,8 @@ let now = 0;
 
 /** The product's monotonic clock moves only when a test says so. */
 export function useTestClock() {
-  performance.now = () => now;
+  // Jest gives every test file the same `performance`, so that object itself must not change.
+  Object.defineProperty(globalThis, 'performance', { value: { now: () => now } });
 }
 
 export const pass = (milliseconds: number) => void (now += milliseconds);

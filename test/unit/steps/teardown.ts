@@ -119,6 +119,7 @@ export class Teardown {
     const { record, object } = await this.store();
     const draft = new Draft(record, object);
     const basis = { ...dependencies, draft, replies: new Replies(), cleared: new Set() };
+    dependencies.objectReader.forget(TARGET.uid);
     const result = await this.worker
       .newGate()
       .run(STEP_FUNCTIONS[step], await readContext(basis), false);
