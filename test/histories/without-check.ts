@@ -35,12 +35,13 @@ function spoil(text: string, check: string) {
  */
 export async function playWithout(check: string | undefined, numRuns: number, seed: number) {
   const folder = scratchFolder('histories');
-  symlinkSync(fromRoot('node_modules'), join(folder, 'node_modules'));
+  for (const name of ['node_modules', 'package.json'])
+    symlinkSync(fromRoot(name), join(folder, name));
   const outfile = join(folder, 'histories.mjs');
   const contents = `
     import { playHistories } from './test/histories/against-rounds.ts';
     const end = (result) => { console.log(JSON.stringify(result)); process.exit(); };
-    const options = ${JSON.stringify({ numRuns, seed })};
+    const options = ${JSON.stringify({ numRuns, seed, endOnFailure: true })};
     const tally = await playHistories(options, (fault, script) => end({ fault, script }));
     end({ ...tally, left: [...tally.left.values()].reduce((a, b) => a + b, 0) });`;
   const onLoad = ({ path }) => ({

@@ -130,7 +130,7 @@ export class MemoryWorker {
       quiet = now === before && !unsent ? quiet + 1 : 0;
       if (isFinal(record.state) || quiet === QUIET_PASSES) return record;
       // What a round remembers lasts for some seconds.
-      if (quiet > 0) pass(6000);
+      pass(quiet > 0 ? 6000 : 100);
       [before, unsent] = [now, false];
       const due = record.steps.filter((it) => !isFinished(it) && mayStart(record, it.name));
       if (inTurn) for (const step of due) await runRound(step.name);
