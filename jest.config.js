@@ -19,6 +19,8 @@ export default {
   // Scenarios mostly wait, so two files at a time pay off even on two cores.
   maxWorkers: 2,
   maxConcurrency: 6,
+  // On a busy machine a worker needs more than the default half second to exit.
+  workerGracefulExitTimeout: 5000,
   // Every wait has a shorter limit of its own, which says what it was waiting for.
   testTimeout: 15 * 60_000,
 };

@@ -41,6 +41,8 @@ export async function startControlPlane(options: ControlPlaneOptions = {}) {
       `--listen-peer-urls=${peerUrl}`,
       `--initial-advertise-peer-urls=${peerUrl}`,
       `--initial-cluster=default=${peerUrl}`,
+      // Tests kill processes, and never the machine.
+      '--unsafe-no-fsync',
     ],
     async () => (await fetch(`${etcdUrl}/health`)).ok,
   );
