@@ -27,6 +27,7 @@ import type { Dependencies } from './dependencies.js';
 const MAX_BLOCKERS = 20;
 /** A step that finishes sooner is never shown as running. That saves writes to the record and Events. */
 const SHOWN_AFTER_MS = 1000;
+const RECENT_MS = 2000;
 const MIN_BACKOFF_MS = 1000;
 export const MAX_BACKOFF_MS = 300_000;
 
@@ -154,7 +155,10 @@ export async function conclude(
   if (blockers.length === 0) {
     const lapsed = lapsedGracePeriods(record) > before.lapsed;
     const outcome = { state: 'waiting', problems: rendered(passing, 3), retryInMs: 0 } as const;
-    return { outcome, idleMs, checkSoon: lapsed || changed.length === 0 || changed.some(Boolean) };
+    // A cloud may accept the same delete again and again.
+    const moved =
+      changed.includes('kubernetes') || (changed.includes('cloud') && idleMs < RECENT_MS);
+    return { outcome, idleMs, checkSoon: lapsed || changed.length === 0 || moved };
   }
   if (before.step?.state !== 'blocked') dependencies.log.warn({ blockers }, 'blocked');
   const restingMs = first || changed.includes('kubernetes') ? 0 : idleMs;

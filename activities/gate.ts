@@ -107,7 +107,7 @@ export class Gate {
     const namesOf = (some: Delete[]): string[] => compact(some.map(recordedAs));
     // First, since nothing could record it after a crash.
     draft.update((record) => {
-      for (const name of namesOf(batch)) (record.deletesSent ??= {})[name] = now;
+      for (const name of namesOf(batch)) (record.deletesSent ??= {})[name] ??= now;
     });
     draft.note(...batch.flatMap((wanted) => (wanted.session ? [] : (wanted.release?.notes ?? []))));
     await draft.save(this.records);

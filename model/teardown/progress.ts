@@ -107,6 +107,7 @@ export function lastProgress(record: TeardownRecord, stepStartedAt: string): num
     stepStartedAt,
     record.decisions.at(-1)?.at,
     ...record.resources.map((finding) => finding.deletedAt),
+    ...Object.values(record.deletesSent ?? {}),
   ];
   return Date.parse(compact(times).sort().at(-1) ?? record.startedAt);
 }

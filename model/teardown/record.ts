@@ -124,7 +124,7 @@ export interface TeardownRecord {
   blockers: Blocker[];
   decisions: Decision[];
   notes: string[];
-  /** When we last sent each delete: by the ID of its finding, or else as `KIND/NAME`. */
+  /** When we first sent each delete: by the ID of its finding, or else as `KIND/NAME`. */
   deletesSent?: Record<string, string | undefined>;
 
   inventory: Inventory;

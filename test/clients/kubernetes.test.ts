@@ -18,10 +18,10 @@ async function replacedObject() {
 
 test('a delete spares the object that has since taken the name', async () => {
   const { kube, earlier, successor, current } = await replacedObject();
-  await kube.delete(earlier);
+  await kube.deleteObject(earlier);
   expect(await current()).toEqual(successor);
 
-  await kube.delete((await kube.get(KINDS.configMap, 'default', successor.metadata.name))!);
+  await kube.deleteObject((await kube.get(KINDS.configMap, 'default', successor.metadata.name))!);
   expect(await current()).toBeUndefined();
 });
 

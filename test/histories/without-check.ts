@@ -18,7 +18,7 @@ export const CHECKS: Record<string, [sound: string, spoilt: string]> = {
   'the last look at the record': ['draft.confirm(stored?.record);', ''],
   'the last look at the Cluster': ['!isEqual(termsOf(cluster), termsOf(seen))', 'false'],
   "the permit's expiry": ['performance.now() + PERMIT_MS', 'Infinity'],
-  'recording a delete': ['(record.deletesSent ??= {})[name] = now;', ';'],
+  'recording a delete': ['(record.deletesSent ??= {})[name] ??= now;', ';'],
 };
 
 function spoil(text: string, check: string) {
