@@ -45,7 +45,7 @@ test.each<[string, (faults: Faults) => Interceptor, RegExp]>([
 test.each(['DELETE', 'PUT'] as const)(
   "a proxy's 200 is not taken for a %s that worked",
   async (method) => {
-    const session = await logIn();
+    const session = (await logIn()).withPermit(() => true);
     simulator.intercept(simulator.faults.html(200), { service: 'network' });
 
     await expect(session.request('network', method, '/subnets/an-id')).rejects.toThrow(/not JSON/);
