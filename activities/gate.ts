@@ -1,6 +1,7 @@
 // The only way to a destructive call, in the cloud or in Kubernetes. The linter enforces that.
 import { difference } from 'es-toolkit/array';
 import { isEqual } from 'es-toolkit/predicate';
+import pLimit from 'p-limit';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { KubeError } from '../clients/kubernetes/errors.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
@@ -24,6 +25,8 @@ const MAX_LISTING_AGE_MS = 1500;
 const MAX_CONTEXT_AGE_MS = 500;
 const CONFIRM_ATTEMPTS = 3;
 const OBJECTS_AT_ONCE = 16;
+/** Kubernetes answers so fast that one permit serves many more. Each asks it again when its turn comes. */
+const OBJECTS_IN_BATCH = 128;
 
 export const deletesIn = (result: StepResult): Delete[] =>
   compact(waitsOf(result).map(({ wants }) => wants));
@@ -89,7 +92,7 @@ export class Gate {
       const [next] = deletes;
       const mayGoOn = await (next.session
         ? next.session.reserve(deletes.length, (room) => sendBatch(next, room))
-        : sendBatch(next, OBJECTS_AT_ONCE));
+        : sendBatch(next, OBJECTS_IN_BATCH));
       // If the next round allowed no more time than this one, nothing might ever go.
       if (!mayGoOn && replies.deletes === 0) this.delayMs = performance.now() - replies.lastReadAt;
       result = await step(context);
@@ -98,7 +101,7 @@ export class Gate {
     return result;
   }
 
-  /** Returns true if all of them were sent. */
+  /** Returns true if any of them was sent. */
   private async send(context: StepContext, batch: Delete[], staleAt: number): Promise<boolean> {
     const { draft, replies } = context;
     if (performance.now() > staleAt) return false;
@@ -114,7 +117,8 @@ export class Gate {
 
     try {
       const permit = await this.confirm(context, staleAt);
-      await Promise.all(batch.map((wanted) => this.sendOne(context, wanted, permit)));
+      const atOnce = batch[0]?.session ? batch.length : OBJECTS_AT_ONCE;
+      await pLimit(atOnce).map(batch, (wanted) => this.sendOne(context, wanted, permit));
     } finally {
       const unsent = namesOf(batch.filter((wanted) => !replies.to(wanted)));
       const stored = unsent.length > 0 && (await this.records.get(draft.record.uid));
@@ -124,7 +128,7 @@ export class Gate {
           for (const name of unsent) deletesSent[name] = before[name];
         });
     }
-    return batch.every((wanted) => replies.to(wanted));
+    return batch.some((wanted) => replies.to(wanted));
   }
 
   /** The last look at the record and the Cluster. `cancel` relies on the permit's time. */
