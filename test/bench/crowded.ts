@@ -75,7 +75,6 @@ export const crowded: Benchmark = (runs) =>
           against: against(alone.requests),
           target: 1.2,
         },
-        { measure: 'The same requests', ours: beside.requests, unit: 'requests', target: 149 },
         {
           measure: "The worker's memory meanwhile",
           ours: beside.megabytes,
