@@ -130,7 +130,7 @@ export const removedOptions = (): Option[] =>
 
 /** A flag for each setting. All are accepted, but the help shows only those that matter to the command. */
 export function settingOptions(shown: SettingName[]): Option[] {
-  return SETTING_NAMES.map((name) => {
+  return SETTING_NAMES.flatMap((name) => {
     const value = TOGGLES.includes(name) ? '' : LISTS.includes(name) ? ' <list>' : ' <value>';
     const option = new Option(
       `${SHORT[name] ?? ''}--${kebabCase(name)}${value}`,
@@ -138,8 +138,12 @@ export function settingOptions(shown: SettingName[]): Option[] {
     );
     if (LISTS.includes(name))
       option.argParser((text: string, earlier?: string) => (earlier ? `${earlier},${text}` : text));
-    return option
-      .helpGroup('Settings (also in --config and CAPO_TEARDOWN_*):')
-      .hideHelp(!shown.includes(name));
+    const isOnByDefault = settingsSchema.shape[name].safeParse(undefined).data === true;
+    const opposite = isOnByDefault ? [new Option(`--no-${kebabCase(name)}`, 'turn that off')] : [];
+    return [option, ...opposite].map((each) =>
+      each
+        .helpGroup('Settings (also in --config and CAPO_TEARDOWN_*):')
+        .hideHelp(!shown.includes(name)),
+    );
   });
 }

@@ -9,8 +9,9 @@ import { say } from './output/terminal.js';
 function flagsGivenTo(command: Command): string[][] {
   return command.options
     .filter((each) => command.getOptionValueSource(each.attributeName()) === 'cli')
+    .filter((each) => each.negate === (command.getOptionValue(each.attributeName()) === false))
     .flatMap((each) => {
-      const values = [command.getOptionValue(each.attributeName()) as string | true].flat();
+      const values = [command.getOptionValue(each.attributeName()) as string | boolean].flat();
       return values.map((value) => compact([each.long, value !== true && value]));
     });
 }

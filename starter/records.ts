@@ -16,6 +16,7 @@ import {
   type KubeObject,
 } from '../model/kube/objects.js';
 import { policyAnnotations } from '../model/settings/policy.js';
+import { askForStart, waitsForStart } from '../model/teardown/cancellation.js';
 import { isHeldByStart, isLeftover, type TeardownRecord } from '../model/teardown/record.js';
 import { isFinal, type ClusterRef } from '../model/teardown/workflow.js';
 import { compact } from '../model/util/collections.js';
@@ -117,6 +118,8 @@ export class RecordController {
     if (stored.record.watchedAt === watchedAt) {
       this.log.info({ cluster: stored.record.cluster, uid }, 'teardown opened');
       teardownsOpened.inc({ scope: stored.record.scope });
+      const { cluster } = stored.record;
+      if (waitsForStart(stored.record)) this.log.warn({ cluster, uid }, askForStart(cluster));
     }
     const { record } = await this.records.update(stored, (theirs) => {
       if (!isFinal(theirs.state)) theirs.watchedAt ??= watchedAt;

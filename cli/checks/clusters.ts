@@ -11,6 +11,7 @@ import { targetOf } from '../../model/kube/membership.js';
 import { SHARES_WITH_ANNOTATION } from '../../model/kube/names.js';
 import { isDeleting, pathOf, type Cluster } from '../../model/kube/objects.js';
 import { isIgnored, policyOf } from '../../model/settings/policy.js';
+import { askForStart, waitsForStart } from '../../model/teardown/cancellation.js';
 import {
   annotationsOf,
   emptyInventory,
@@ -73,10 +74,16 @@ async function checkGuard(
   const check = checksOf('guard');
   const name = pathOf(cluster);
   const warning = (message: string): Check => check(name, 'warning', message);
-  if (isDeleting(cluster) && !(await records.get(cluster.metadata.uid).catch(warnIfDamaged)))
-    return warning(
-      `has been deleting since ${cluster.metadata.deletionTimestamp ?? ''}, with no teardown. An installation would tear it down at once, unless skipAlreadyDeleting is set. To do it yourself: ${ourCommand('start', name)}`,
-    );
+  if (isDeleting(cluster)) {
+    const stored = await records.get(cluster.metadata.uid).catch(warnIfDamaged);
+    const since = `has been deleting since ${cluster.metadata.deletionTimestamp ?? ''}`;
+    if (stored ? waitsForStart(stored.record) : settings.skipAlreadyDeleting && !isGuarded(cluster))
+      return warning(`${since}. ${askForStart(name)}`);
+    if (!stored)
+      return warning(
+        `${since}, with no teardown. An installation with these settings would tear it down at once. To do it yourself: ${ourCommand('start', name)}`,
+      );
+  }
   const other = cluster.metadata.annotations?.[SHARES_WITH_ANNOTATION];
   if (other) return warning(`if it is deleted, CAPO also deletes what the Cluster ${other} uses`);
   if (isGuarded(cluster)) return check(name, 'ok', 'guarded');

@@ -1,3 +1,4 @@
+import { askForStart, waitsForStart } from '../../model/teardown/cancellation.js';
 import { documentOf } from '../../model/teardown/document.js';
 import { UsageError } from '../../model/util/errors.js';
 import { EXIT } from '../exit-codes.js';
@@ -5,7 +6,7 @@ import { Connection } from '../connection.js';
 import type { Flags } from '../flags.js';
 import { overviewByBlocker } from '../output/overview.js';
 import { printMany } from '../output/print.js';
-import { say } from '../output/terminal.js';
+import { say, warn } from '../output/terminal.js';
 import { isBlockedBy } from '../../operations/selection.js';
 
 interface ListFlags extends Flags {
@@ -35,5 +36,6 @@ export async function list(flags: ListFlags): Promise<number> {
   if (documents.length === 0)
     say(`No such teardown is on record in the namespace ${management.records.namespace}.`);
   printMany(flags.output, documents, group ? overviewByBlocker(documents) : undefined);
+  for (const { cluster } of documents.filter(waitsForStart)) warn(askForStart(cluster));
   return EXIT.success;
 }

@@ -1,3 +1,4 @@
+import type { Settings } from '../../model/settings/settings.js';
 import { documentWithCommands, type TeardownDocument } from '../../model/teardown/document.js';
 import type { TeardownRecord } from '../../model/teardown/record.js';
 import { UsageError } from '../../model/util/errors.js';
@@ -18,14 +19,17 @@ function planDocument(flags: Flags, plan: TeardownRecord): TeardownDocument {
   return documentWithCommands(plan, invocation);
 }
 
-function printFleet(flags: Flags, plans: TeardownRecord[]): void {
+function printFleet(flags: Flags, plans: TeardownRecord[], settings: Settings): void {
   const documents = plans.map((it) => planDocument(flags, it));
   printMany(flags.output, documents);
   const unwatched = plans.filter((it) => it.watchedAt === undefined);
   const since = unwatched.flatMap((it) => it.deletingSince ?? []).sort();
+  const outcome = settings.skipAlreadyDeleting
+    ? `An installation tears down only those that it had guarded. Each of the others waits for ${ourCommand('start', 'NAMESPACE/NAME')}.`
+    : 'skipAlreadyDeleting is off, so an installation tears them down as soon as it starts.';
   if (since[0])
     warn(
-      `${count(since.length, 'Cluster')} already deleting, the oldest since ${since[0]}, and no installation has them yet. An installation tears those down as soon as it starts, unless you set skipAlreadyDeleting.`,
+      `${count(since.length, 'Cluster')} already deleting, the oldest since ${since[0]}, and no installation has them yet. ${outcome}`,
     );
   const example = plans.find(({ blockers }) => blockers.length > 0) ?? plans[0];
   if (example) say(`For the details of one: ${ourCommand('plan', example.cluster)}`);
@@ -37,7 +41,7 @@ export async function plan(flags: SubstituteFlags, name: string | undefined): Pr
     if (!flags.allNamespaces && !flags.selector && !flags.namespace)
       throw new UsageError('Name a cluster as NAMESPACE/NAME, or give -A for all.');
     if (substitute) throw new UsageError('Other credentials can be given for one cluster only.');
-    printFleet(flags, await planFleet(connection, dependenciesOf(connection)));
+    printFleet(flags, await planFleet(connection, dependenciesOf(connection)), connection.settings);
   } else {
     const dependencies = dependenciesOf(connection, flags);
     const planned = await planCluster(connection, dependencies, name, substitute);

@@ -5,7 +5,6 @@ settings:
   # One for each management cluster that uses this Temporal namespace.
   taskQueue: capo-teardown
   protectSelector: env=prod
-  skipAlreadyDeleting: true
 
 temporal:
   address: temporal-frontend.temporal:7233

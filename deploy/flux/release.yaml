@@ -35,7 +35,6 @@ spec:
     settings:
       allNamespaces: true
       protectSelector: env=prod
-      skipAlreadyDeleting: true
     temporal:
       address: temporal-frontend.temporal:7233
       namespace: capo-teardown

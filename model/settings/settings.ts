@@ -54,8 +54,8 @@ export const settingsSchema = z.strictObject({
   ignore: toggle.default(false).describe('guard only Clusters annotated with ignore: "false"'),
   observe: toggle.default(false).describe('write nothing; log the plan for each deletion'),
   skipAlreadyDeleting: toggle
-    .default(false)
-    .describe('leave a Cluster to `start` if it was deleted before we guarded it'),
+    .default(true)
+    .describe('leave a Cluster to `start` if it was deleted before we guarded it (true)'),
   protectSelector: selector
     .optional()
     .describe('protect the Clusters with these labels from deletion'),

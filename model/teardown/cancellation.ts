@@ -1,3 +1,4 @@
+import { ourCommand } from '../util/text.js';
 import type { TeardownRecord } from './record.js';
 
 /** The target of a `cancel` that was made for many teardowns. `resume -A` undoes only those. */
@@ -17,6 +18,21 @@ export const wasStartedByHand = ({ decisions }: TeardownRecord): boolean =>
 
 /** Who cancelled it, if the Cluster's annotation is all that tells of that. */
 export const BY_ANNOTATION = 'an annotation on the Cluster';
+
+/** Who cancelled it, if the Cluster was deleted before we guarded it. */
+export const BY_SKIP_SETTING = 'the setting skipAlreadyDeleting';
+
+/** It has never begun, and no person has said whether it should. */
+export const waitsForStart = ({
+  state,
+  decisions,
+}: Pick<TeardownRecord, 'state' | 'decisions'>): boolean =>
+  state === 'stopped' &&
+  decisions.findLast(({ action }) => action === 'cancel' || action === 'start')?.by ===
+    BY_SKIP_SETTING;
+
+export const askForStart = (cluster: string): string =>
+  `The Cluster ${cluster} was deleted before it was guarded, and may still be in use. Its teardown waits. See what it would delete with ${ourCommand('plan', cluster)}, and begin it with ${ourCommand('start', cluster)}.`;
 
 /**
  * A worker sends a delete only within this time from the start of its last read of the record. So

@@ -9,7 +9,7 @@ import { compact, mergeBy } from '../util/collections.js';
 import { count } from '../util/text.js';
 import { timestamp } from '../util/time.js';
 import type { Blocker } from './blockers.js';
-import { BY_ANNOTATION } from './cancellation.js';
+import { BY_ANNOTATION, BY_SKIP_SETTING } from './cancellation.js';
 import { emptyInventory, identitiesInUse, type Inventory } from './inventory.js';
 import { isProtected } from './protection.js';
 import {
@@ -65,8 +65,7 @@ export function newClusterRecord(cluster: Cluster, settings: Settings): Teardown
     decide(record, { action: 'cancel', by, at: record.startedAt });
   record.protected = isProtected(cluster, settings) || undefined;
   if (wasCancelled(cluster)) cancel(BY_ANNOTATION);
-  else if (settings.skipAlreadyDeleting && !isGuarded(cluster))
-    cancel('the setting skipAlreadyDeleting');
+  else if (settings.skipAlreadyDeleting && !isGuarded(cluster)) cancel(BY_SKIP_SETTING);
   return record;
 }
 

@@ -210,7 +210,7 @@ scenario.simulated(
   'a Cluster that was deleted before the install is shown, and can be left to `start`',
   {},
   async (stage) => {
-    const product = stage.install({ settings: { skipAlreadyDeleting: true, grace: '0s' } });
+    const product = stage.install({ settings: { grace: '0s' } });
     const [old] = await many(stage, 1, { labels: product.labels, guardedBy: false });
     await old.delete();
     const since = (await stage.kube.get(old.cluster))!.metadata.deletionTimestamp;

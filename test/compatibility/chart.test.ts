@@ -9,8 +9,9 @@ const settings = Object.entries<any>(frozen('settings')).filter(
 );
 const values = { ...defaults, image: { ...defaults.image, repository: 'capo-teardown' } };
 
-test('every value keeps its default', async () => {
-  expect(parse(await helm(['show', 'values', CHART]))).toMatchObject(defaults);
+test('every value keeps its default, unless the changelog says otherwise', async () => {
+  const expected = { ...defaults, rbac: { ...defaults.rbac, readAllClusters: true } };
+  expect(parse(await helm(['show', 'values', CHART]))).toMatchObject(expected);
 });
 
 /** The chart takes a list only as a list. */

@@ -33,7 +33,10 @@ scenario(
   async (stage) => {
     const { product, release } = newRelease(stage);
     await stage.kube.ensureNamespace(stage.namespace);
-    const notes = await release.apply({ settings: { namespaces: [stage.namespace] } });
+    const notes = await release.apply({
+      settings: { namespaces: [stage.namespace] },
+      rbac: { readAllClusters: false },
+    });
     expect(notes).toContain('not for production');
     expect(await release.list('deployments')).toHaveLength(1);
     const pod = await release.start('capo-teardown');

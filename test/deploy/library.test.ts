@@ -11,7 +11,7 @@ const scenario = useScene({ daemon: false });
 
 /** With no starter, only the caller can set a teardown going. */
 async function withWorkerAlone(stage: Stage) {
-  const product = stage.install();
+  const product = stage.install({ settings: { skipAlreadyDeleting: false } });
   const { address } = sharedServers().temporal;
   const [cluster, connection] = await Promise.all([
     stage.cluster('called', { labels: product.labels, isolated: true }),

@@ -35,13 +35,14 @@ scenario(
     expect(await wide('configmaps', namespace)).toBe('create');
 
     const settings = { namespaces: [namespace] };
-    const rbac = { deleteSecrets: true, readAllClusters: true };
+    const rbac = { deleteSecrets: true };
     const narrow = await rightsUnder(stage, { settings, rbac });
     expect(await narrow('secrets', namespace)).toBe('get,list,watch,patch,delete');
     expect(await narrow('secrets', 'kube-system')).toBe('');
     expect(await narrow('machines', 'kube-system', capi)).toBe('get,list,watch');
 
-    const kinds = (await render('roles', { settings })).map(({ kind }) => kind);
+    const rolesAlone = { settings, rbac: { readAllClusters: false } };
+    const kinds = (await render('roles', rolesAlone)).map(({ kind }) => kind);
     expect(kinds.filter((kind) => kind.includes('Role') && kind.includes('Cluster'))).toEqual([]);
 
     const observer = await render('observer', { settings: { ...settings, observe: true } });
@@ -77,7 +78,7 @@ scenario(
     const { kube } = stage;
     const [namespace, name] = [unique('identities'), unique('identity')];
     const settings = { namespaces: [stage.namespace] };
-    const chart = { settings, rbac: { identityNamespaces: [namespace] } };
+    const chart = { settings, rbac: { identityNamespaces: [namespace], readAllClusters: false } };
     const product = stage.install({ settings, chart });
     await product.start();
     const built = await stage.cluster('identified', { guardedBy: false, isolated: true });

@@ -56,6 +56,8 @@ export async function playWithProduct(
       selector: `histories=${labels.histories}`,
       grace: '0s',
       blockedAfter: '10m',
+      // A history deletes a Cluster without waiting for its guard.
+      skipAlreadyDeleting: false,
     };
     const product = Object.assign(new Installation({ kube, temporalAddress, settings }), {
       labels,

@@ -98,7 +98,7 @@ const DOUBTS: Record<string, Doubt> = {
     because: 'may not read enough',
     install(stage) {
       const settings = { namespaces: [stage.namespace], credentials: 'delete' };
-      return stage.install({ settings, chart: { settings } });
+      return stage.install({ settings, chart: { settings, rbac: { readAllClusters: false } } });
     },
   },
   "another teardown's record cannot be read": {
@@ -249,6 +249,7 @@ scenario.simulated(
     await kube.patch(identity, { spec: { secretRef: { name: 'next' } } });
     await expectGuard(product, next, true);
     await expectGuard(product, secret, false);
+    await expectGuard(product, cluster.cluster, true);
     await cluster.delete();
 
     await product.ended(cluster, 'clean');

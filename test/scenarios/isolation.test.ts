@@ -291,7 +291,10 @@ scenario.simulated(
   async (stage) => {
     const { kube, namespace } = stage;
     const settings = { namespaces: [namespace] };
-    const product = stage.install({ settings, chart: { settings } });
+    const product = stage.install({
+      settings,
+      chart: { settings, rbac: { readAllClusters: false } },
+    });
     const { identityRef } = await addClusterIdentity(kube, unique('identity'), stage.project.entry);
     const cluster = await stage.cluster('refused', {
       identityRef,
@@ -386,7 +389,10 @@ scenario.simulated(
   async (stage) => {
     const gone = ref('Namespace', undefined, unique('gone'));
     const settings = { namespaces: [gone.metadata.name, stage.namespace] };
-    const product = stage.install({ settings, chart: { settings } });
+    const product = stage.install({
+      settings,
+      chart: { settings, rbac: { readAllClusters: false } },
+    });
     const first = await product.start();
     await stage.kube.delete(gone);
     await expectObjectsGone(stage.kube, gone);
@@ -439,7 +445,7 @@ scenario.simulated(
   'leftovers for lack of credentials become clean with good ones',
   {},
   async (stage) => {
-    const product = stage.install();
+    const product = stage.install({ settings: { skipAlreadyDeleting: false } });
     const cluster = await stage.cluster('bare', {
       isolated: true,
       guardedBy: false,

@@ -12,7 +12,7 @@ import {
   writeSecret,
 } from '../support/world/index.js';
 
-const scenario = useScene();
+const scenario = useScene({ settings: { skipAlreadyDeleting: false } });
 
 scenario.simulated(
   '10: a floating IP that policy will not let go is detached, and reported',

@@ -32,7 +32,7 @@ async function execute({ env, settings }: Installation, { namespace, name }: Tes
 scenario(
   'the `temporal` command starts a run, joins it, and refuses a living cluster',
   async (stage) => {
-    const product = stage.install();
+    const product = stage.install({ settings: { skipAlreadyDeleting: false } });
     const cluster = await stage.cluster('by-hand', { labels: product.labels, isolated: true });
     const { hook, release } = await holdControlPlane(cluster);
     await product.start('worker');

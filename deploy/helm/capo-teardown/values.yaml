@@ -78,7 +78,7 @@ rbac:
   # Only used with settings.namespaces. Allows reading Cluster API's and CAPO's objects, but no
   # Secrets, in all other namespaces. Without it, a unique name does not prove who owns a resource,
   # and no credential is revoked.
-  readAllClusters: false
+  readAllClusters: true
   # Only used with settings.namespaces. The namespaces of the OpenStackClusterIdentities' Secrets.
   identityNamespaces: []
   # More RBAC rules for the guarded namespaces, for example for a control plane in another API group.

@@ -26,7 +26,7 @@ test('the runbook has a section for each cause of a blocker, and for no other', 
 
 test('commands.md has a section for each command, which names its flags', () => {
   const sections = sectionsOf('commands');
-  const settingFlags = SETTING_NAMES.map((name) => `--${kebabCase(name)}`);
+  const settingFlags = SETTING_NAMES.map(kebabCase).flatMap((it) => [`--${it}`, `--no-${it}`]);
   const removedFlags = Object.keys(REMOVED_SETTINGS).map((name) => `--${kebabCase(name)}`);
   const missing = [program, ...program.commands].flatMap((command) => {
     const heading = command === program ? 'Flags of every command' : command.name();

@@ -141,3 +141,13 @@ test('dates are in UTC unless they say otherwise, and none is guessed', () => {
     expect(() => time(text)).toThrow('Give a date');
   }
 });
+
+test.each([
+  [true, {}],
+  [false, { file: 'skipAlreadyDeleting: false' }],
+  [false, { env: { CAPO_TEARDOWN_SKIP_ALREADY_DELETING: 'false' } }],
+  [false, { file: 'skipAlreadyDeleting: true', args: ['--no-skip-already-deleting'] }],
+  [true, { file: 'skipAlreadyDeleting: false', args: ['--skip-already-deleting'] }],
+])('skipAlreadyDeleting is %s with %j', (expected, given) => {
+  expect(load(given).skipAlreadyDeleting).toBe(expected);
+});
