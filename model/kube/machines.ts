@@ -28,11 +28,13 @@ export interface MachineFacts {
   addresses: string[];
 }
 
+/** The name of the OpenStackServer that CAPO makes this IPAddressClaim for. */
+export const claimantOf = ({ metadata }: KubeObject): string =>
+  metadata.name.replace(/-floating-ip-address$/, '');
+
 export function groupMachines(objects: ClusterObjects): Map<string, MachineObjects> {
   const groups = new Map<string, MachineObjects>();
-  const claims = indexBy(objects.claims, ({ metadata }) => [
-    metadata.name.replace(/-floating-ip-address$/, ''),
-  ]);
+  const claims = indexBy(objects.claims, (claim) => [claimantOf(claim)]);
   const add = (name: string, part: Partial<MachineObjects>): void => {
     groups.set(name, { claims: claims.get(name) ?? [], ...groups.get(name), ...part });
   };

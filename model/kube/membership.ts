@@ -1,14 +1,19 @@
 import type { ClusterRef, Target } from '../teardown/workflow.js';
-import { CLUSTER_NAME_LABEL } from './names.js';
+import { claimantOf, describeMachine } from './machines.js';
+import { CLUSTER_NAME_LABEL, MAKER_LABELS } from './names.js';
 import {
   isDeleting,
   membersOf,
   ownerUids,
   type Cluster,
   type ClusterObjects,
+  type Instance,
   type KubeObject,
   type Machine,
 } from './objects.js';
+
+/** These have no `spec.clusterName`, and the Cluster does not refer to them. */
+const TIED_BY_OWNER = ['OpenStackMachine', 'OpenStackServer', 'IPAddressClaim'];
 
 /**
  * Narrows the objects that carry a cluster's name to those that belong to its UID.
@@ -33,17 +38,55 @@ export function selectMembers(
     );
   }
 
+  /** As `KIND/NAME`, the objects that a member refers to, or that CAPO looks up for one. */
+  const referred = new Set([`OpenStackServer/${target.name}-bastion`]);
+  const makers = new Set<string | undefined>();
+  const serverNames = new Set(candidates.servers.map(({ metadata }) => metadata.name));
+
+  function add(object: KubeObject): void {
+    const { name, uid } = object.metadata;
+    const ref = (object as Machine).spec?.infrastructureRef;
+    ours.add(uid);
+    if (object.kind === 'Machine' && ref?.kind === 'OpenStackMachine')
+      referred.add(`OpenStackMachine/${ref.name}`);
+    else if (object.kind === 'OpenStackMachine') referred.add(`OpenStackServer/${name}`);
+    else if (object.kind === 'OpenStackServer') referred.add(`IPAddressClaim/${name}`);
+    else if (object === candidates.controlPlane || candidates.workerOwners.includes(object))
+      makers.add(name);
+  }
+
+  function hasServer(openStackMachine: Instance): boolean {
+    const { name } = openStackMachine.metadata;
+    const { serverIds } = describeMachine(name, { openStackMachine, claims: [] });
+    return serverIds.length > 0 || serverNames.has(name);
+  }
+
+  /** A kustomization may put the cluster's label on anything, and Cluster API would not delete that. */
+  function isTiedByMoreThanLabel(object: KubeObject): boolean {
+    const { kind, metadata } = object;
+    if (!TIED_BY_OWNER.includes(kind) || isDeleting(object)) return true;
+    const name = kind === 'IPAddressClaim' ? claimantOf(object) : metadata.name;
+    if (referred.has(`${kind}/${name}`)) return true;
+    if (kind !== 'OpenStackMachine') return false;
+    // No Machine has adopted it.
+    return (
+      !hasServer(object as Instance) ||
+      MAKER_LABELS.some((label) => makers.has(metadata.labels?.[label]))
+    );
+  }
+
   function isOurs(object: KubeObject): boolean {
-    if (cluster || recordedUids.has(object.metadata.uid)) return true;
-    // The Cluster is gone and its name may be in use again, so the name alone is not enough.
+    if (recordedUids.has(object.metadata.uid)) return true;
     if (ownerUids(object).some((uid) => ours.has(uid) || recordedUids.has(uid))) return true;
+    if (cluster) return isTiedByMoreThanLabel(object);
+    // The Cluster is gone and its name may be in use again, so the name alone is not enough.
     return !candidates.cluster && isDeleting(object);
   }
 
   // Owners come before what they own.
   for (const object of membersOf(candidates)) {
     if (isSomebodyElses(object)) others.add(object.metadata.uid);
-    else if (isOurs(object)) ours.add(object.metadata.uid);
+    else if (isOurs(object)) add(object);
   }
 
   const member = (object: KubeObject): boolean => ours.has(object.metadata.uid);

@@ -29,6 +29,10 @@ export const SECRETS_PROTECTED_ANNOTATION = `guard.${PREFIX}secrets-protected`;
 /** On a Cluster whose deletion would make CAPO harm a living one: that other Cluster. */
 export const SHARES_WITH_ANNOTATION = `guard.${PREFIX}shares-resources-with`;
 
+/** Cluster API puts these on what a MachineSet, a MachineDeployment or a control plane makes. */
+export const MAKER_LABELS = ['set-name', 'deployment-name', 'control-plane-name'].map(
+  (name) => `cluster.x-k8s.io/${name}`,
+);
 export const CLUSTER_NAME_LABEL = 'cluster.x-k8s.io/cluster-name';
 export const CONTROL_PLANE_LABEL = 'cluster.x-k8s.io/control-plane';
 export const PAUSED_ANNOTATION = 'cluster.x-k8s.io/paused';

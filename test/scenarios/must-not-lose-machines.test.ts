@@ -1,7 +1,7 @@
 // Field cases in which the stock controllers would leave a server running, or an object in place.
 import { expectGone, remember } from '../support/assertions.js';
 import { logOf } from '../support/product.js';
-import { useScene } from '../support/scene.js';
+import { unique, useScene } from '../support/scene.js';
 
 const scenario = useScene();
 
@@ -24,4 +24,28 @@ scenario('48: a Cluster that was deleted before we came waits for `start`', asyn
   await product.run('start', cluster.path, '--yes', '--detach');
   await product.ended(cluster, 'clean');
   await expectGone(cluster);
+});
+
+scenario("53: an OpenStackServer with only the cluster's label stays", async (stage) => {
+  const { product, project, kube, namespace } = stage;
+  const borrowedNetwork = await project.network(unique('shared'), { isolated: true });
+  const cluster = await stage.cluster('labelled', { borrowedNetwork });
+  const name = `${cluster.name}-database`;
+  const description = cluster.controlPlane.port.body.description;
+  const port = await project.port(`${name}-0`, borrowedNetwork, { description });
+  const server = await project.server(name, port);
+  const { kind, metadata, spec } = cluster.object('OpenStackServer', cluster.controlPlane.name);
+  const database = await kube.create({
+    kind,
+    metadata: { namespace, name, labels: metadata.labels, finalizers: metadata.finalizers },
+    spec,
+    status: { ready: true, instanceID: server.id, resources: { ports: [{ id: port.id }] } },
+  });
+  await stage.mustSurvive(server, port);
+
+  await cluster.delete();
+
+  await product.ended(cluster, 'clean');
+  await expectGone(cluster);
+  expect(await kube.get(database)).toEqual(database);
 });

@@ -74,3 +74,36 @@ test("an object's cluster is itself, its label, or the Cluster that owns it", ()
   ];
   expect(objects.map(clusterNameOf)).toEqual(['web', 'api', 'shop', undefined]);
 });
+
+const RUNNING = { status: { instanceID: 'vm' } };
+const madeBy = (set: string) => ({ labels: { 'cluster.x-k8s.io/set-name': set } });
+
+// prettier-ignore
+test.each<[boolean, string, string, string, object, object]>([
+  [false, 'OpenStackServer', 'nothing else ties it', 'db', {}, RUNNING],
+  [false, 'OpenStackServer', 'its server is still to come', 'db', {}, {}],
+  [false, 'OpenStackServer', 'an operator of databases owns it', 'db', ownedBy(['Database', 'db']), RUNNING],
+  [false, 'OpenStackServer', "it has a MachineSet's label too", 'db', madeBy('our-set'), RUNNING],
+  [true, 'OpenStackServer', 'somebody deleted it', 'db', DELETING, RUNNING],
+  [true, 'OpenStackServer', "it has a machine's name", 'node', {}, RUNNING],
+  [true, 'OpenStackServer', "it has the bastion's name", 'web-bastion', {}, RUNNING],
+  [false, 'OpenStackMachine', 'it has a server', 'db', {}, RUNNING],
+  [false, 'OpenStackMachine', "another cluster's MachineSet made it", 'db', madeBy('their-set'), RUNNING],
+  [true, 'OpenStackMachine', 'our MachineSet made it', 'db', madeBy('our-set'), RUNNING],
+  [true, 'OpenStackMachine', 'it has no server', 'db', {}, {}],
+  [false, 'IPAddressClaim', "it is for somebody else's server", 'db-floating-ip-address', {}, {}],
+])('member is %s for a labelled %s if %s', (expected, kind, _why, name, metadata, body) => {
+  const it = object(kind, name, { uid: 'labelled', ...metadata }, body);
+  const only = (wanted: string) => (kind === wanted ? [it] : []);
+  const candidates = {
+    ...NO_MEMBERS,
+    cluster: CLUSTERS.exists,
+    workerOwners,
+    machines: [machine({}, { infrastructureRef: { kind: 'OpenStackMachine', name: 'node' } })],
+    openStackMachines: [object('OpenStackMachine', 'node', {}, RUNNING), ...only('OpenStackMachine')],
+    servers: only('OpenStackServer'),
+    claims: only('IPAddressClaim'),
+  };
+
+  expect(membersOf(selectMembers(TARGET, candidates, new Set())).includes(it)).toBe(expected);
+});
