@@ -17,6 +17,8 @@ export interface StepContext extends Dependencies {
   readonly draft: Draft;
   /** The cluster's Kubernetes objects. */
   readonly objects: ClusterObjects;
+  /** The names of the machines whose objects may have been removed by force. */
+  readonly abandoned: string[];
   /** The HeatStack objects that are tied to the cluster, with their verdicts. */
   readonly heatStacks: JudgedHeatStack[];
   /** The other clusters. Like the other records, they are read once, when first asked for. */

@@ -9,7 +9,11 @@ import { policyOf } from '../model/settings/policy.js';
 import { intentOf } from '../model/teardown/intent.js';
 import { adoptHeatStacks, annotationsOf, knownUids, observe } from '../model/teardown/inventory.js';
 import { updateParallel } from '../model/teardown/parallel.js';
-import { vanishedWhilePaused, withoutSavedMachines } from '../model/teardown/paused-objects.js';
+import {
+  abandonedMachines,
+  vanishedWhilePaused,
+  withoutSavedMachines,
+} from '../model/teardown/paused-objects.js';
 import {
   addFindings,
   addNotes,
@@ -111,5 +115,10 @@ export async function readContext(basis: Basis, options: ReadOptions = {}): Prom
     addNotes(it, ...policyOf(settings, annotationsOf(it.inventory)).warnings);
   });
   const otherRecords = once(() => pastTeardowns.besides(record.uid));
-  return { ...basis, settings, objects, heatStacks, neighbours, otherRecords, readMs };
+  // A plan of orphans has no objects to look at, and a person has reviewed it.
+  const abandoned =
+    clusterOnly || isForOrphans(record)
+      ? []
+      : abandonedMachines(record, objects).map(({ name }) => name);
+  return { ...basis, settings, objects, abandoned, heatStacks, neighbours, otherRecords, readMs };
 }

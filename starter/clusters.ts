@@ -19,7 +19,12 @@ import {
   type OpenStackCluster,
 } from '../model/kube/objects.js';
 import { inScope } from '../model/settings/policy.js';
-import { BY_ANNOTATION, isCancelled, wasStartedByHand } from '../model/teardown/cancellation.js';
+import {
+  BY_ANNOTATION,
+  isCancelled,
+  isSettled,
+  wasStartedByHand,
+} from '../model/teardown/cancellation.js';
 import { intentOf, isPaused, optsOut, VANISHED_WHILE_PAUSED } from '../model/teardown/intent.js';
 import { wasPaused } from '../model/teardown/paused-objects.js';
 import { decide, stopForGood } from '../model/teardown/progress.js';
@@ -40,18 +45,21 @@ const DELETED_ALONE =
 const isOurs = ({ settings, guards }: StarterContext, cluster: Cluster): boolean =>
   isGuarded(cluster) ? guards.holds(cluster) : inScope(cluster, settings);
 
-/** Wakes the workflow for a pause, the end of a pause, or a move. In a back-off it would miss them. */
+/**
+ * Wakes the workflow for a pause, the end of a pause, or a move. In a back-off it would miss them. A
+ * cancelled teardown has no workflow, and must know of them when it is resumed.
+ */
 async function relayIntent(
   { teardowns }: StarterContext,
   record: TeardownRecord,
   objects: ClusterObjects,
   paused: boolean,
 ): Promise<void> {
-  if (isFinal(record.state)) return;
+  if (isSettled(record)) return;
   const intent = intentOf({ ...record, clusterPaused: paused || record.clusterPaused }, objects);
   // Only the worker clears a pause in the record. It must first check which objects were removed.
   const began = (paused || intent.act === 'pause') && !record.clusterPaused;
-  const ended = wasPaused(record) && intent.act === 'proceed';
+  const ended = !isCancelled(record) && wasPaused(record) && intent.act === 'proceed';
   if (intent.act !== 'stop' && !began && !ended) return;
   await teardowns.amend(record.uid, (draft) => {
     if (began) draft.clusterPaused = true;

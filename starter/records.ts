@@ -16,7 +16,7 @@ import {
   type KubeObject,
 } from '../model/kube/objects.js';
 import { policyAnnotations } from '../model/settings/policy.js';
-import { askForStart, waitsForStart } from '../model/teardown/cancellation.js';
+import { askForStart, isSettled, waitsForStart } from '../model/teardown/cancellation.js';
 import { isHeldByStart, isLeftover, type TeardownRecord } from '../model/teardown/record.js';
 import { isFinal, type ClusterRef } from '../model/teardown/workflow.js';
 import { compact } from '../model/util/collections.js';
@@ -129,12 +129,12 @@ export class RecordController {
     return record;
   }
 
-  /** Changes an open record, and wakes its workflow. */
+  /** Changes an open or cancelled record, and wakes its workflow. */
   async amend(uid: string, change: (draft: TeardownRecord) => void): Promise<void> {
     const stored = await this.records.get(uid);
-    if (!stored || isFinal(stored.record.state)) return;
+    if (!stored || isSettled(stored.record)) return;
     await this.records.update(stored, (draft) => {
-      if (!isFinal(draft.state)) change(draft);
+      if (!isSettled(draft)) change(draft);
     });
     this.wake(stored.record);
   }

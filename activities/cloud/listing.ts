@@ -35,6 +35,8 @@ interface Listing {
   home?: string;
   /** What the record said when the listing began. */
   before: Finding[];
+  /** The machines that had lost their objects by then. */
+  abandoned: string[];
   /** Its verdicts are in the draft for as long as the step is called with this context. */
   judgedIn?: StepContext;
 }
@@ -101,6 +103,7 @@ async function knowledgeOf(context: StepContext, kinds: Kind[], home?: string): 
     otherHeatStacks: objects.heatStacks
       .filter(({ metadata }) => !ours.has(metadata.uid))
       .map(describeHeatStack),
+    abandoned: context.abandoned,
     listedKinds: kinds,
     earlier: record.resources,
     overrides: overridesOf(record),
@@ -139,7 +142,7 @@ async function list(context: StepContext, kinds: Kind[]): Promise<Listing> {
     for (const { key, session } of logins) record.places[key] = session.place;
   });
   for (const { kind, id, name } of gone) log.info({ kind, id, resource: name }, 'deleted');
-  return { resources, home: known.home, before: known.earlier };
+  return { resources, home: known.home, before: known.earlier, abandoned: context.abandoned };
 }
 
 /** A decision to try a service again, which could not be listed, names all that is in it. */
@@ -152,7 +155,26 @@ const withServicesNamed = (reviewed: string[], resources: CloudResource[]): stri
     .map(({ id }) => id),
 ];
 
+/** CAPO removes a server and then its objects. Only a later listing shows whether the server outlived them. */
+function checkNotOutdated({ abandoned }: StepContext, listing: Listing): void {
+  const server = listing.resources.find(
+    ({ kind, name }) =>
+      kind === 'server' && abandoned.includes(name) && !listing.abandoned.includes(name),
+  );
+  if (!server) return;
+  throw new WaitError({
+    cause: 'stuck',
+    ends: 'surely',
+    kind: server.kind,
+    id: server.id,
+    reason: `the objects of ${describe(server)} have just gone`,
+    remedies: [],
+    changedIn: 'cloud',
+  });
+}
+
 async function judgeListing(context: StepContext, kinds: Kind[], listing: Listing): Promise<void> {
+  checkNotOutdated(context, listing);
   const { resources, home, before } = listing;
   const known = await knowledgeOf(context, kinds, home);
   known.reviewed &&= withServicesNamed(known.reviewed, resources);

@@ -1,7 +1,14 @@
 import { compact, indexBy } from '../util/collections.js';
 import { identityKey, identityOf } from './identity.js';
 import { CONTROL_PLANE_LABEL } from './names.js';
-import type { BastionStatus, ClusterObjects, Instance, KubeObject, Machine } from './objects.js';
+import {
+  finalizersOf,
+  type BastionStatus,
+  type ClusterObjects,
+  type Instance,
+  type KubeObject,
+  type Machine,
+} from './objects.js';
 
 export type Role = 'worker' | 'control-plane' | 'bastion';
 
@@ -21,6 +28,8 @@ export interface MachineFacts {
   provider?: 'CAPO' | 'other';
   /** The key of its identity, if it names one. */
   identity?: string;
+  /** Its objects were never seen with a finalizer, so it takes no force to remove them. */
+  unheld?: true;
   uids: string[];
   serverIds: string[];
   portIds: string[];
@@ -85,6 +94,7 @@ export function describeMachine(name: string, group: MachineObjects): MachineFac
     role: roleOf(group),
     provider: providerOf(group),
     ...(identity && { identity: identityKey(identity) }),
+    ...(objectsOf(group).every((it) => finalizersOf(it).length === 0) && { unheld: true }),
     uids: objectsOf(group).map((object) => object.metadata.uid),
     serverIds: compact([
       serverIdIn(group.machine?.spec?.providerID),
@@ -124,6 +134,7 @@ export function mergeMachines(machines: MachineFacts[]): MachineFacts[] {
       role: views.find((view) => view.role !== 'worker')?.role ?? 'worker',
       provider: views.findLast((view) => view.provider)?.provider,
       ...(identity && { identity }),
+      ...(views.every((view) => view.unheld) && { unheld: true }),
       uids: compact(views.flatMap((view) => view.uids)),
       serverIds: compact(views.flatMap((view) => view.serverIds)),
       portIds: compact(views.flatMap((view) => view.portIds)),

@@ -23,6 +23,8 @@ export interface Knowledge {
   otherHeatStacks: HeatStackFacts[];
   /** The UIDs of the objects that vanished while the teardown was paused. */
   vanishedWhilePaused?: string[];
+  /** The names of the machines whose objects may have been removed by force. */
+  abandoned?: string[];
   /** The kinds that were listed. Of any other kind, a resource that is not in the listing may exist. */
   listedKinds?: Kind[];
   earlier: Finding[];

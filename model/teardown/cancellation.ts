@@ -1,5 +1,6 @@
 import { ourCommand } from '../util/text.js';
 import type { TeardownRecord } from './record.js';
+import { isFinal } from './workflow.js';
 
 /** The target of a `cancel` that was made for many teardowns. `resume -A` undoes only those. */
 export const FLEET = '(with others)';
@@ -7,6 +8,10 @@ export const FLEET = '(with others)';
 /** Stopped, but not for good. */
 export const isCancelled = ({ state, handsOff }: TeardownRecord): boolean =>
   state === 'stopped' && !handsOff;
+
+/** Neither under way nor cancelled. */
+export const isSettled = (record: TeardownRecord): boolean =>
+  isFinal(record.state) && !isCancelled(record);
 
 export const isCancelledWithFleet = (record: TeardownRecord): boolean =>
   isCancelled(record) &&

@@ -1,7 +1,9 @@
 // Field cases in which the stock controllers would leave a server running, or an object in place.
 import { expectGone, remember } from '../support/assertions.js';
+import { exits } from '../support/operator.js';
 import { logOf } from '../support/product.js';
-import { unique, useScene } from '../support/scene.js';
+import { unique, useScene, type Stage } from '../support/scene.js';
+import { holdControlPlane, stripObjects } from '../support/world/index.js';
 
 const scenario = useScene();
 
@@ -22,6 +24,53 @@ scenario('48: a Cluster that was deleted before we came waits for `start`', asyn
   await expectIntact();
 
   await product.run('start', cluster.path, '--yes', '--detach');
+  await product.ended(cluster, 'clean');
+  await expectGone(cluster);
+});
+
+/** An installation of its own, and a deletion that waits at a hook. */
+async function waitingAtHook(stage: Stage) {
+  const product = stage.install();
+  const daemon = await product.start();
+  const cluster = await stage.cluster('saved', { guardedBy: product, isolated: true });
+  const { hook } = await holdControlPlane(cluster);
+  await cluster.delete();
+  await product.blocked(cluster, hook);
+  return { product, daemon, cluster };
+}
+
+scenario('49: a pause counts also while the teardown is cancelled', async (stage) => {
+  const { product, cluster } = await waitingAtHook(stage);
+  await stage.mustSurvive(cluster.owned);
+  const recorded = (field: string) =>
+    product.wait(field, cluster.name, async () => (await product.record(cluster))![field]);
+
+  await exits(0, product, 'cancel', '-A');
+  await stage.kube.patch(cluster.cluster, { spec: { paused: true } });
+  await recorded('clusterPaused');
+  await exits(0, product, 'unguard', cluster.path);
+  await stripObjects(cluster);
+  await recorded('handsOff');
+  await exits(0, product, 'resume', '-A', '--yes');
+
+  expect(await product.record(cluster)).toMatchObject({ state: 'stopped' });
+});
+
+scenario('50: a server whose objects vanished unseen waits for a person', async (stage) => {
+  const { product, daemon, cluster } = await waitingAtHook(stage);
+  const { server } = cluster.controlPlane;
+  const expectIntact = await remember(cluster.owned);
+
+  await daemon.kill('SIGTERM');
+  await stage.kube.patch(cluster.cluster, { spec: { paused: true } });
+  await stripObjects(cluster);
+  await product.start();
+
+  const { blocker } = await product.blocked(cluster, 'unproven', server.id);
+  expect(blocker.remedy).toContain(`--leave ${server.id}`);
+  await expectIntact();
+
+  await product.resolve(cluster, '--delete', server.id);
   await product.ended(cluster, 'clean');
   await expectGone(cluster);
 });

@@ -11,6 +11,7 @@ import {
   olderThanCluster,
   proven,
   used,
+  type Objection,
   type Rule,
 } from '../rule.js';
 
@@ -57,6 +58,18 @@ function isBeingRestored({ successor, inventory, neighbours }: Facts): boolean {
   );
 }
 
+/** We cannot tell whether that was meant to hurry the deletion, or to save the server. */
+const objectsVanished = (
+  server: Server,
+  { machine }: Claim,
+  { known }: Facts,
+): Objection | undefined =>
+  machine &&
+  known.abandoned?.includes(machine) &&
+  !['deleting', 'SOFT_DELETED'].includes(server.status)
+    ? doubted(`it still runs, but objects of machine ${machine} were removed, perhaps to save it`)
+    : undefined;
+
 const server: Rule<Server> = {
   claim(server, facts) {
     const recorded = facts.machineWith(server.id);
@@ -77,20 +90,20 @@ const server: Rule<Server> = {
       : undefined;
   },
 
-  objection(server, facts) {
+  objection(server, facts, claim) {
     const machine = facts.machineWith(server.id);
-    if (!machine) return olderThanCluster(server, facts);
+    if (!machine) return olderThanCluster(server, facts) ?? objectsVanished(server, claim, facts);
     if (machine.provider === 'other')
       return madeByOthers(`machine ${machine.name} joined it, and its provider is not CAPO`);
     if (machine.role === 'bastion') {
       const onlyInStatus = machine.uids.length === 0;
       return onlyInStatus && facts.inventory.infrastructure?.externallyManaged
         ? madeByOthers('only the status of an externally managed OpenStackCluster names it')
-        : undefined;
+        : objectsVanished(server, claim, facts);
     }
     return machine.provider === undefined
       ? doubted(`nothing shows that CAPO made machine ${machine.name}`)
-      : undefined;
+      : objectsVanished(server, claim, facts);
   },
 
   usedBy(server, facts) {

@@ -178,7 +178,10 @@ test('each step removes only the machines with its role', async () => {
     objects: { infrastructure: infrastructure({}, {}, { bastion }) },
     resources: ['web-bastion', 'web-cp', 'web-a'].flatMap((name) => serverAndPort(name)),
   });
-  teardown.change(machines(['web-cp'], CONTROL_PLANE));
+  const added = Object.entries(machines(['web-cp'], CONTROL_PLANE));
+  teardown.change(
+    Object.fromEntries(added.map(([kind, its]) => [kind, [...teardown.objects[kind], ...its]])),
+  );
 
   for (const [step, server] of [
     ['workers', 'web-a-vm'],

@@ -86,6 +86,8 @@ describe('network', () => {
       resources: [...NETWORKING, ...serverAndPort('web-a')],
     });
     teardown.change(NO_MACHINES);
+    // Its objects are gone, so a person must say that it may go.
+    teardown.decide('delete', 'web-a-vm');
 
     expect(await teardown.settle('network')).toMatchObject({ state: 'done' });
     expect(teardown.cloud.deleted).toEqual([
