@@ -4,12 +4,25 @@ import { hasStatus, KubeError } from '../clients/kubernetes/errors.js';
 import { secretPath } from '../clients/kubernetes/secrets.js';
 import { kubeconfigSecretOf } from '../clients/kubernetes/workload-hook.js';
 import { parseKubeconfig } from '../clients/workload/kubeconfig.js';
-import type { Secret } from '../model/kube/objects.js';
+import { isDeleting, type Secret } from '../model/kube/objects.js';
 import { mergeWorkload, unheard, type Workload } from '../model/kube/workload.js';
+import { LIMITS } from '../model/settings/limits.js';
 import { recordedIdsOf } from '../model/teardown/inventory.js';
 import { isForCluster } from '../model/teardown/scope.js';
 import { UserError } from '../model/util/errors.js';
 import type { StepContext } from './context.js';
+
+/** We have its answer, and CAPO is removing its last API server. Waiting would only hold up the teardown. */
+function isDying({ draft, objects }: StepContext): boolean {
+  const names = draft.inventory.machines
+    .filter(({ role }) => role === 'control-plane')
+    .map(({ name }) => name);
+  return (
+    draft.record.workload !== undefined &&
+    names.length > 0 &&
+    objects.openStackMachines.every((it) => !names.includes(it.metadata.name) || isDeleting(it))
+  );
+}
 
 async function ask(context: StepContext): Promise<Workload> {
   const { kube, readWorkload, settings, signal, draft, objects } = context;
@@ -27,6 +40,7 @@ async function ask(context: StepContext): Promise<Workload> {
       serverIds: recordedIdsOf(inventory, 'server'),
       allowedEndpoints: settings.allowedEndpoints,
       signal,
+      withinMs: isDying(context) ? LIMITS.workloadAttemptMs : undefined,
     });
   } catch (error) {
     // If the management cluster fails, the step tries again. That must not count as `unheard`.

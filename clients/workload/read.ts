@@ -1,8 +1,10 @@
 // Reads a workload cluster: GET only, within one deadline, and with limits on its size.
 import https from 'node:https';
+import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import axios from 'axios';
 import { z } from 'zod';
-import { unheard, type Workload } from '../../model/kube/workload.js';
+import { mergeWorkload, unheard, type Workload } from '../../model/kube/workload.js';
 import { LIMITS } from '../../model/settings/limits.js';
 import { compact } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
@@ -30,15 +32,26 @@ const pageSchema = z.object({
 
 type Page = z.output<typeof pageSchema>;
 
+/** An API server that is busy or restarting does this, and so does a load balancer in front of one. */
+class PassingFault extends UserError {}
+
+const BROKEN_OFF = ['ECONNRESET', 'EPIPE', 'EAI_AGAIN'];
+const RETRY_MS = 1000;
+
 class WorkloadApi {
   private readonly agent: https.Agent;
   private received = 0;
+  /** Something accepted a connection, so a timeout means slow and not dead. */
+  private hasConnected = false;
 
   constructor(
     private readonly access: WorkloadAccess,
     private readonly deadline: AbortSignal,
+    /** It gave a sign of life in an earlier attempt. So if it refuses now, it may be restarting. */
+    private readonly wasAlive: boolean,
   ) {
     this.agent = new https.Agent({ ...access.tls, keepAlive: true });
+    deadline.addEventListener('abort', () => this.noteConnections());
   }
 
   /** A status in `asEmpty` stands for a kind that the cluster does not have. */
@@ -56,14 +69,24 @@ class WorkloadApi {
         validateStatus: null,
       })
       .catch((error: unknown) => {
-        const { code = 'an error' } = error as { code?: string };
-        const fault = this.deadline.aborted ? `no answer in ${LIMITS.workloadMs / 1000}s` : code;
-        throw new UserError(`its API at ${server.host} cannot be read (${fault})`);
+        const { code = 'an error', response } = error as { code?: string; response?: unknown };
+        // With a response, the reply had begun.
+        const brokeOff = BROKEN_OFF.includes(code) || response !== undefined;
+        const { aborted } = this.deadline;
+        const mayPass = this.wasAlive || (aborted ? this.hasConnected : brokeOff);
+        const message = `its API at ${server.host} cannot be read (${aborted ? 'no answer in time' : code})`;
+        throw mayPass ? new PassingFault(message) : new UserError(message);
       });
+    this.hasConnected = true;
     if (asEmpty.includes(status)) return { items: [], metadata: {} };
     // The body is never quoted: the server could be anything that the tenant pointed us at.
     const page = status === 200 && pageSchema.safeParse(parseJson(data)).data;
-    if (!page) throw new UserError(`its API answered ${status} and no list on GET ${path}`);
+    if (!page) {
+      const message = `its API answered ${status} and no list on GET ${path}`;
+      // 410: the listing took so long that its next page has expired.
+      const mayPass = status >= 500 || [408, 410, 429].includes(status);
+      throw mayPass ? new PassingFault(message) : new UserError(message);
+    }
     this.received += page.items.length;
     if (this.received > LIMITS.workloadObjects)
       throw new UserError(
@@ -88,6 +111,13 @@ class WorkloadApi {
   close(): void {
     this.agent.destroy();
   }
+
+  private noteConnections(): void {
+    const sockets = Object.values(this.agent.sockets).flat();
+    this.hasConnected ||= sockets.some(
+      (socket: Socket | undefined) => socket?.connecting === false,
+    );
+  }
 }
 
 /** An object that we cannot read may hold a `Retain`, so it makes the whole answer unreliable. */
@@ -111,22 +141,25 @@ export interface ReadOptions {
   serverIds: string[];
   allowedEndpoints: string[];
   signal?: AbortSignal;
+  /** For how long a fault that may pass is tried again. */
+  withinMs?: number;
 }
 
-/** Whatever goes wrong in the workload cluster, the result is `unheard` and not an error. */
-export async function readWorkload(
+interface Attempt {
+  workload: Workload;
+  mayPass?: boolean;
+}
+
+async function attempt(
   access: WorkloadAccess,
-  { serverIds, allowedEndpoints, signal }: ReadOptions,
-): Promise<Workload> {
+  { serverIds, signal }: ReadOptions,
+  timeoutMs: number,
+  wasAlive: boolean,
+): Promise<Attempt> {
   const workload: Workload = { state: 'heard', storage: [], services: [] };
   const { storage, services } = workload;
-  if (!isAllowed(access.server, allowedEndpoints))
-    return unheard(`${access.server.host} is not in allowedEndpoints`);
-
-  const api = new WorkloadApi(
-    access,
-    AbortSignal.any(compact([signal, AbortSignal.timeout(LIMITS.workloadMs)])),
-  );
+  const timeout = AbortSignal.timeout(Math.ceil(timeoutMs));
+  const api = new WorkloadApi(access, AbortSignal.any(compact([signal, timeout])), wasAlive);
   const results = await Promise.allSettled([
     checkIdentity(api, serverIds),
     api.each('/api/v1/persistentvolumes', (item) => storage.push(...read(persistentVolume, item))),
@@ -146,15 +179,51 @@ export async function readWorkload(
   api.close();
   signal?.throwIfAborted();
 
-  const failure: unknown = results.find((result) => result.status === 'rejected')?.reason;
-  if (failure === undefined) return workload;
+  const failures = results.flatMap((it): unknown[] =>
+    it.status === 'rejected' ? [it.reason] : [],
+  );
+  if (failures.length === 0) return { workload };
+  const failure = failures.find((it) => !(it instanceof PassingFault)) ?? failures[0];
   if (!(failure instanceof UserError)) throw failure as Error;
   return {
-    state: 'unheard',
-    reason: failure.message,
-    storage: storage.filter(({ retain }) => retain),
-    services: services
-      .filter(({ keepAddress, requestedAddress }) => keepAddress || requestedAddress)
-      .map((each) => ({ ...each, uid: '' })),
+    mayPass: failure instanceof PassingFault,
+    workload: {
+      state: 'unheard',
+      reason: failure.message,
+      storage: storage.filter(({ retain }) => retain),
+      services: services
+        .filter(({ keepAddress, requestedAddress }) => keepAddress || requestedAddress)
+        .map((each) => ({ ...each, uid: '' })),
+    },
   };
+}
+
+/**
+ * Asks until the cluster answers, is plainly dead, or the time is up. Whatever goes wrong in the
+ * workload cluster, the result is `unheard` and not an error.
+ */
+export async function readWorkload(
+  access: WorkloadAccess,
+  options: ReadOptions,
+): Promise<Workload> {
+  const { allowedEndpoints, signal, withinMs = LIMITS.workloadMs } = options;
+  if (!isAllowed(access.server, allowedEndpoints))
+    return unheard(`${access.server.host} is not in allowedEndpoints`);
+
+  const endsAt = performance.now() + withinMs;
+  const timeLeft = (): number => Math.max(endsAt - performance.now(), RETRY_MS);
+  let partial: Workload | undefined;
+  for (let timeoutMs: number = LIMITS.workloadAttemptMs; ; timeoutMs *= 2) {
+    const { workload, mayPass } = await attempt(
+      access,
+      options,
+      Math.min(timeoutMs, timeLeft()),
+      partial !== undefined,
+    );
+    if (workload.state === 'heard') return workload;
+    // A request to keep something counts, whichever attempt returned it.
+    partial = { ...mergeWorkload(partial, workload, false), reason: workload.reason };
+    if (!mayPass || timeLeft() <= RETRY_MS) return partial;
+    await sleep(RETRY_MS, undefined, { signal });
+  }
 }

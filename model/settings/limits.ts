@@ -12,9 +12,11 @@ export const LIMITS = {
   listingBytes: 64 * MIB,
   machines: 2000,
   kubeconfigBytes: 32 * 1024,
-  /** Objects that one read of a workload cluster may return, and the time that it may take. */
+  /** Objects that one read of a workload cluster may return, and the time for all its attempts. */
   workloadObjects: 20_000,
-  workloadMs: 7000,
+  workloadMs: 60_000,
+  /** For the first attempt. Each later one gets twice as long as the one before. */
+  workloadAttemptMs: 7000,
   /** Kubernetes stores at most 1 MiB in a ConfigMap. */
   recordBytes: MIB - 16 * 1024,
   unpackedRecordBytes: 64 * MIB,
