@@ -1,14 +1,22 @@
+import { z } from 'zod';
 import type { KubeObject } from '../model/kube/objects.js';
 import {
   leftInPlaceBy,
   type LeftInPlace,
   type PastTeardowns,
+  type UnreadableRecord,
 } from '../model/ownership/past-teardowns.js';
 import { batched } from '../model/util/batch.js';
 import { indexBy } from '../model/util/collections.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
-import { decodeRecord, MAY_HAVE_LEFT_SOMETHING, type ConfigMap } from './store.js';
+import {
+  contentOf,
+  decodeRecord,
+  MAY_HAVE_LEFT_SOMETHING,
+  NAME_LABEL,
+  type ConfigMap,
+} from './store.js';
 
 /** Past this many changed records, one listing of them all is cheaper than asking for each. */
 const MAX_SINGLE_READS = 50;
@@ -17,16 +25,28 @@ interface Summary {
   resourceVersion: string;
   uid?: string;
   left: [id: string, LeftInPlace][];
+  unreadable?: UnreadableRecord;
+}
+
+const withResources = z.object({ resources: z.array(z.object({ id: z.string() })) });
+
+function idsIn(object: ConfigMap): string[] | undefined {
+  try {
+    return withResources.parse(contentOf(object)).resources.map(({ id }) => id);
+  } catch {
+    return undefined;
+  }
 }
 
 function summarise(object: ConfigMap): Summary {
-  const { resourceVersion } = object.metadata;
+  const { name, labels, resourceVersion } = object.metadata;
   try {
     const { record } = decodeRecord(object);
     return { resourceVersion, uid: record.uid, left: leftInPlaceBy(record) };
   } catch {
-    // One damaged record must not stop every other teardown. `list` names it.
-    return { resourceVersion, left: [] };
+    // One damaged record must not stop every other teardown. It only casts doubt on what it may list.
+    const unreadable = { name, clusterName: labels?.[NAME_LABEL], ids: idsIn(object) };
+    return { resourceVersion, left: [], unreadable };
   }
 }
 
@@ -47,7 +67,9 @@ export class PastTeardownReader {
       each.uid === uid ? [] : each.left,
     );
     const byId = indexBy(left, ([id]) => [id]);
-    return new Map([...byId].map(([id, entries]) => [id, entries.map(([, entry]) => entry)]));
+    const unreadable = [...this.summaries.values()].flatMap((each) => each.unreadable ?? []);
+    const past = new Map([...byId].map(([id, entries]) => [id, entries.map(([, entry]) => entry)]));
+    return Object.assign(past, { unreadable });
   }
 
   private async refreshNow(): Promise<void> {

@@ -17,7 +17,7 @@ import { storedFormOf, upgrade, type StoredForm } from './upgrade.js';
 
 export const RECORD_LABEL = `${PREFIX}record`;
 const NAMESPACE_LABEL = `${PREFIX}cluster-namespace`;
-const NAME_LABEL = `${PREFIX}cluster-name`;
+export const NAME_LABEL = `${PREFIX}cluster-name`;
 const STATE_LABEL = `${PREFIX}state`;
 /** Selects the records that may yet be acted on: a stopped one can be started again. */
 const RESUMABLE = `${RECORD_LABEL},${STATE_LABEL} notin (clean,leftovers)`;
@@ -52,6 +52,13 @@ export const labelValue = (text: string): string =>
     .slice(0, 63)
     .replace(/^[\W_]+|[\W_]+$/g, '');
 
+/** The stored JSON, unchecked. It throws if there is none. */
+export function contentOf({ data, binaryData }: Pick<ConfigMap, 'data' | 'binaryData'>): unknown {
+  const packed = Buffer.from(binaryData?.[PACKED_KEY] ?? '', 'base64');
+  const limit = { maxOutputLength: LIMITS.unpackedRecordBytes };
+  return JSON.parse(data?.[PLAIN_KEY] ?? gunzipSync(packed, limit).toString());
+}
+
 export function decodeRecord({ data, binaryData, ...object }: ConfigMap): StoredRecord {
   const where = `The record ${object.metadata.namespace ?? ''}/${object.metadata.name}`;
   const damaged = (why: string): UserError =>
@@ -60,9 +67,7 @@ export function decodeRecord({ data, binaryData, ...object }: ConfigMap): Stored
     );
   let stored: { formatVersion?: unknown };
   try {
-    const packed = Buffer.from(binaryData?.[PACKED_KEY] ?? '', 'base64');
-    const limit = { maxOutputLength: LIMITS.unpackedRecordBytes };
-    stored = JSON.parse(data?.[PLAIN_KEY] ?? gunzipSync(packed, limit).toString()) as typeof stored;
+    stored = contentOf({ data, binaryData }) as typeof stored;
     if (typeof stored.formatVersion !== 'number') throw new Error('no format version');
   } catch {
     throw damaged('it is not a record');

@@ -1,4 +1,5 @@
 // What other teardowns found and did not delete.
+import type { WorkloadIndex } from '../kube/workload.js';
 import type { Inventory } from '../teardown/inventory.js';
 import type { Finding, TeardownRecord } from '../teardown/record.js';
 
@@ -11,15 +12,25 @@ export interface LeftInPlace {
   certain: boolean;
 }
 
+/** What can still be told of a record that we cannot read. */
+export interface UnreadableRecord {
+  /** Of its ConfigMap. */
+  name: string;
+  clusterName?: string;
+  /** All the resources that it lists, if that part is whole. */
+  ids?: string[];
+}
+
 /** By resource ID. */
-export type PastTeardowns = ReadonlyMap<string, LeftInPlace[]>;
+export interface PastTeardowns extends ReadonlyMap<string, LeftInPlace[]> {
+  unreadable?: UnreadableRecord[];
+}
+
+const STORAGE_KINDS = ['volume', 'snapshot', 'share', 'share-snapshot'];
 
 /** What outlives a cluster unnoticed, and can pass as a later cluster's. */
 const INHERITED_KINDS = [
-  'volume',
-  'snapshot',
-  'share',
-  'share-snapshot',
+  ...STORAGE_KINDS,
   'barbican-secret',
   'floating-ip',
   'load-balancer',
@@ -36,6 +47,26 @@ export const mayBeInherited = (
   INHERITED_KINDS.includes(kind) &&
   !(kind === 'port' && claim?.machine) &&
   !recorded.some((each) => each.id === id);
+
+/** Whether that record could say that its teardown left this resource in place. */
+export function mayHaveLeft(
+  { ids, clusterName }: UnreadableRecord,
+  { kind, id, claim }: Pick<Finding, 'kind' | 'id' | 'claim'>,
+  inventory: Inventory,
+  workload: WorkloadIndex,
+): boolean {
+  if (!mayBeInherited({ kind, id, claim }, inventory)) return false;
+  if (ids) return ids.includes(id);
+  // A cluster with another name did not write ours into a marker.
+  const { cloudName, byNameAlone } = claim ?? {};
+  if (cloudName === inventory.name && (clusterName ?? cloudName) !== cloudName) return false;
+  // A person may have attached an earlier cluster's volume to this one.
+  const mayBeTakenOver =
+    STORAGE_KINDS.includes(kind) &&
+    cloudName !== undefined &&
+    !workload.storageWithId(id).some(({ provisioned }) => provisioned);
+  return byNameAlone === true || mayBeTakenOver;
+}
 
 export function leftInPlaceBy(record: TeardownRecord): [id: string, LeftInPlace][] {
   // A stopped teardown's cluster may live on under a new UID, and is then entitled to what it made.

@@ -4,7 +4,7 @@ import type { Claim, Finding } from '../teardown/record.js';
 import { refOf } from '../teardown/workflow.js';
 import { nameCollisionOf } from './cloud-name.js';
 import type { Facts } from './facts.js';
-import { mayBeInherited } from './past-teardowns.js';
+import { mayBeInherited, mayHaveLeft } from './past-teardowns.js';
 import {
   byPolicy,
   doubted,
@@ -40,11 +40,27 @@ function nameObjection(claim: Claim, facts: Facts): Objection | undefined {
     : undefined;
 }
 
+function recordObjection(
+  resource: CloudResource,
+  claim: Claim,
+  facts: Facts,
+): Objection | undefined {
+  const record = facts.known.pastTeardowns?.unreadable?.find((each) =>
+    mayHaveLeft(each, { ...resource, claim }, facts.inventory, facts.workload),
+  );
+  return record && claim.proven
+    ? doubted(`an earlier teardown may have kept it, and its record ${record.name} cannot be read`)
+    : undefined;
+}
+
 /** 1. Did this cluster make it? Undefined if nothing ties it to the cluster. */
 export function madeBy(rule: AnyRule, resource: CloudResource, facts: Facts): Claim | undefined {
   const claim = strongerOf(rule.claim(resource, facts), rememberedClaim(facts.earlier(resource)));
   if (!claim) return undefined;
-  const objection = rule.objection?.(resource, facts, claim) ?? nameObjection(claim, facts);
+  const objection =
+    rule.objection?.(resource, facts, claim) ??
+    nameObjection(claim, facts) ??
+    recordObjection(resource, claim, facts);
   if (!objection) return claim;
   const alwaysReported = claim.proven || claim.alwaysReported;
   return { ...claim, alwaysReported, ...objection, proven: false };

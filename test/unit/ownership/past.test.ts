@@ -173,6 +173,23 @@ function leftBy(state: string, situation: Situation): Situation {
   const left = leftInPlaceBy({ ...record, state: state as any, resources });
   return { pastTeardowns: new Map(left.map(([id, entry]) => [id, [entry]])) };
 }
+const damaged = (record = {}): Situation => ({
+  pastTeardowns: Object.assign(new Map(), { unreadable: [{ name: 'teardown-old', ...record }] }),
+});
+// prettier-ignore
+verdicts('a record that cannot be read', [
+  ['it is of a cluster with our name', 'unproven', csi('web'), damaged({ clusterName: 'web' })],
+  ['it does not say whose it is', 'unproven', csi('web'), damaged()],
+  ['it is of a cluster with another name', 'owned', csi('web'), damaged({ clusterName: 'shop' })],
+  ['it still lists the volume', 'unproven', csi('web'), damaged({ clusterName: 'shop', ids: ['it'] })],
+  ['it lists only others', 'owned', csi('web'), damaged({ clusterName: 'web', ids: ['other'] })],
+  ['our driver made the volume', 'owned', csi('web'), { ...damaged(), ...heard([pv()]) }],
+  ['a person attached the volume to our node', 'unproven', csi('web', { serverIds: ['vm'] }), damaged()],
+  ['the policy keeps the volume anyway', 'kept', csi('web'), { ...damaged(), policy: { volumes: 'keep' } }],
+  ["CAPO stored the server's ID", 'owned', OURS.server, damaged()],
+  ["an operator's --delete names it", 'owned', csi('web'), { ...damaged(), overrides: override('delete') }],
+]);
+
 const KEEP: Situation = { policy: { volumes: 'keep' } };
 // prettier-ignore
 verdicts('what another teardown left', [
