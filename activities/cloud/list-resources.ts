@@ -1,6 +1,6 @@
 import { intersection, without } from 'es-toolkit/array';
 import { capo, DEFAULT_CLUSTER_NAME } from '../../model/cloud/markers.js';
-import { isInTokensProject, type CloudResource } from '../../model/cloud/resources.js';
+import { isInTokensProject, ofKind, type CloudResource } from '../../model/cloud/resources.js';
 import { WorkloadIndex } from '../../model/kube/workload.js';
 import { judge } from '../../model/ownership/judge.js';
 import type { Knowledge } from '../../model/ownership/knowledge.js';
@@ -81,6 +81,26 @@ async function listKind(
   const seen = new Set(listed.map(({ id }) => id));
   const missing = expectedIds(kind, session.place, known).filter((id) => !seen.has(id));
   return [...listed, ...((missing.length > 0 && (await adapter.fetch?.(session, missing))) || [])];
+}
+
+/** Servers are listed by the cluster's name. One with another name is found through CAPO's port. */
+async function serversBehindPorts(
+  session: Session,
+  listed: CloudResource[],
+  { inventory, networkIds }: Scope,
+): Promise<CloudResource[]> {
+  const descriptions = [inventory.name, inventory.qualifiedName].map(capo.description);
+  const seen = new Set(listed.map(({ id }) => id));
+  const ids = ofKind(listed, 'port')
+    .filter(
+      ({ place, deviceOwner }) => place === session.place && deviceOwner.startsWith('compute:'),
+    )
+    .filter(
+      (port) => descriptions.includes(port.description) && networkIds.includes(port.networkId),
+    )
+    .map(({ deviceId }) => deviceId);
+  const missing = compact(ids).filter((id) => !seen.has(id));
+  return (missing.length > 0 && (await adapterFor('server').fetch?.(session, missing))) || [];
 }
 
 /** A service may be absent from the catalog only if nothing of the cluster is known to be in it. */
@@ -186,6 +206,9 @@ export async function listResources(
       due.map((kind) => listOrSkip(session, kind, scope)),
     );
     resources.push(...distinct((await Promise.all(lists)).flat()));
+    if (due.includes('server'))
+      for (const session of sessions)
+        resources.push(...(await serversBehindPorts(session, resources, scope)));
   }
 
   const listed = new Set(resources.map(({ id }) => id));

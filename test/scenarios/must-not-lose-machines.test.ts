@@ -1,7 +1,7 @@
 // Field cases in which the stock controllers would leave a server running, or an object in place.
 import { expectGone, remember } from '../support/assertions.js';
 import { exits } from '../support/operator.js';
-import { logOf } from '../support/product.js';
+import { entryFor, logOf } from '../support/product.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
 import { holdControlPlane, stripObjects } from '../support/world/index.js';
 
@@ -97,4 +97,23 @@ scenario("53: an OpenStackServer with only the cluster's label stays", async (st
   await product.ended(cluster, 'clean');
   await expectGone(cluster);
   expect(await kube.get(database)).toEqual(database);
+});
+
+scenario("60: a worker with no objects and without the cluster's name is named", async (stage) => {
+  const { product, project } = stage;
+  const borrowedNetwork = await project.network(unique('shared'), { isolated: true });
+  const cluster = await stage.cluster('borrower', { borrowedNetwork });
+  const [name, strangers] = [unique('gpu-pool'), unique('stranger')];
+  const description = cluster.controlPlane.port.body.description;
+  const port = await project.port(`${name}-0`, borrowedNetwork, { description });
+  const worker = await project.server(name, port);
+  const stranger = await project.server(strangers, await project.port(strangers, borrowedNetwork));
+  await stage.mustSurvive(worker, port, stranger);
+
+  await cluster.delete();
+
+  const record = await product.ended(cluster, 'leftovers');
+  await expectGone(cluster);
+  expect(entryFor(record, worker)).toMatchObject({ verdict: 'unproven', deleted: false });
+  expect(entryFor(record, stranger)).toBeUndefined();
 });

@@ -80,12 +80,7 @@ const server: Rule<Server> = {
     if (named?.serverIds.length === 0) return claimNamedServer(server, named, facts);
 
     const ports = facts.portsOf(server.id).filter((port) => facts.usesNetwork(port.networkId));
-    const madeByCapo = ports.some(
-      (port) =>
-        facts.hasCapoDescription(port) &&
-        (portEvidence(port, facts) ?? facts.hasClusterPrefix(server.name)),
-    );
-    return madeByCapo
+    return ports.some((port) => facts.hasCapoDescription(port))
       ? hinted('CAPO made its port for this cluster, but no machine records its ID')
       : undefined;
   },

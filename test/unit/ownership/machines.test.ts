@@ -43,7 +43,7 @@ verdicts('server', [
   ["no machine; CAPO's port on our own network", 'unproven', unnamed, { beside: [nic({ description })] }],
   ["no machine; CAPO's port in our group", 'unproven', unnamed, { ...BORROWED, beside: [nic({ description, securityGroupIds: ['group'] })] }],
   ["no machine; CAPO's port, and the cluster's name", 'unproven', a('server', { name: 'web-b' }), { ...BORROWED, beside: [nic({ description })] }],
-  ["no machine; CAPO's port on a borrowed network", 'unrelated', unnamed, { ...BORROWED, beside: [nic({ description })] }],
+  ["no machine; CAPO's port on a borrowed network", 'unproven', unnamed, { ...BORROWED, beside: [nic({ description })] }],
   ["no machine; CAPO's port is on another network", 'unrelated', a('server', { name: 'web-b' }), { beside: [nic({ description, networkId: 'other' }), nic({ id: 'second' })] }],
   ["no machine; CAPO's port on our own network that no status records", 'unproven', unnamed, { inventory: { recorded: [] }, beside: [nic({ description })] }],
   ["a stranger's, on our own network", 'unrelated', unnamed, { beside: [nic()] }],
