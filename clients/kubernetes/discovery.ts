@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { CONTROL_PLANES } from '../../model/kube/control-planes.js';
 import type { ObjectRef } from '../../model/kube/objects.js';
-import { KubeError } from './errors.js';
+import { compact } from '../../model/util/collections.js';
+import { ignoreKubeError, KubeError } from './errors.js';
 import type { Transport } from './transport.js';
 
 export interface GroupKind {
@@ -57,9 +58,21 @@ const REQUIRED_KINDS = [KINDS.cluster, KINDS.machine, KINDS.infrastructure, KIND
 
 const CACHE_LIFE_MS = 60_000;
 
+interface Group {
+  name: string;
+  /** The preferred one comes first. */
+  versions: { groupVersion: string }[];
+}
+
 interface ResourceList {
   groupVersion: string;
-  resources: { name: string; kind: string; storageVersionHash?: string }[];
+  resources: {
+    name: string;
+    kind: string;
+    storageVersionHash?: string;
+    namespaced?: boolean;
+    verbs?: string[];
+  }[];
 }
 
 /** Discovery names the stored version by this digest, which spares us the right to read CRDs. */
@@ -99,6 +112,29 @@ export class Discovery {
     return found?.served;
   }
 
+  /** Every kind that a namespace can hold. A group whose server is down is left out. */
+  async namespacedKinds(): Promise<Served[]> {
+    const { groups } = await this.transport.send<{ groups: Group[] }>('/apis');
+    const paths = groups.flatMap(({ versions }) =>
+      versions.slice(0, 1).map(({ groupVersion }) => `/apis/${groupVersion}`),
+    );
+    const lists = await Promise.all(
+      ['/api/v1', ...paths].map((path) =>
+        this.transport.send<ResourceList>(path).catch(ignoreKubeError),
+      ),
+    );
+    return compact(lists).flatMap(({ groupVersion: apiVersion, resources }) =>
+      resources
+        .filter(({ namespaced, verbs }) => namespaced && verbs?.includes('list'))
+        .map(({ kind, name }) => ({
+          group: groupOf({ apiVersion }),
+          kind,
+          apiVersion,
+          plural: name,
+        })),
+    );
+  }
+
   forget(): void {
     this.groups.clear();
   }
@@ -113,9 +149,7 @@ export class Discovery {
   }
 
   private async fetch(group: string): Promise<ResourceList[]> {
-    const { groups } = await this.transport.send<{
-      groups: { name: string; versions: { groupVersion: string }[] }[];
-    }>('/apis');
+    const { groups } = await this.transport.send<{ groups: Group[] }>('/apis');
     const versions = groups.find(({ name }) => name === group)?.versions ?? [];
     return Promise.all(
       versions.map(({ groupVersion }) =>

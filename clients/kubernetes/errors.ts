@@ -20,7 +20,7 @@ export const isGone = (error: unknown): boolean =>
   error instanceof KubeError && error.status === 404 && error.aboutObject;
 
 /** For a write that the teardown can do without. */
-export function ignoreKubeError(error: unknown): void {
+export function ignoreKubeError(error: unknown): undefined {
   if (!(error instanceof KubeError)) throw error;
 }
 

@@ -42,6 +42,7 @@ export const OK_TO_DELETE_ANNOTATION = 'runtime.cluster.x-k8s.io/ok-to-delete';
 export const PRE_TERMINATE_HOOK = 'pre-terminate.delete.hook.machine.cluster.x-k8s.io';
 /** Keeps the control plane alive until the workload cluster has been asked. */
 export const WORKLOAD_HOOK = `${PRE_TERMINATE_HOOK}/capo-teardown`;
+export const FOREGROUND_FINALIZER = 'foregroundDeletion';
 export const CLUSTER_FINALIZER = 'cluster.cluster.x-k8s.io';
 export const INFRASTRUCTURE_FINALIZER = 'openstackcluster.infrastructure.cluster.x-k8s.io';
 export const FLUX_NAME_LABEL = 'kustomize.toolkit.fluxcd.io/name';
@@ -56,4 +57,4 @@ export const JANITOR = {
 } as const;
 
 /** The finalizers that Kubernetes itself puts on an owner. */
-export const KUBERNETES_OWN = ['foregroundDeletion', 'orphan'];
+export const KUBERNETES_OWN = [FOREGROUND_FINALIZER, 'orphan'];

@@ -14,7 +14,7 @@ export interface KubeObject<Spec = unknown, Status = unknown> {
     labels?: Labels;
     annotations?: Labels;
     finalizers?: string[];
-    ownerReferences?: { kind: string; name: string; uid: string }[];
+    ownerReferences?: { kind: string; name: string; uid: string; blockOwnerDeletion?: boolean }[];
   };
   spec?: Spec;
   status?: Status;

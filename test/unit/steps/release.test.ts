@@ -58,9 +58,11 @@ test('an unknown finalizer blocks until an operator releases it', async () => {
   expect(teardown.calls).toEqual([`release Cluster/web ${OTHER_FINALIZER}`]);
 });
 
-test("Kubernetes' own finalizer is neither removed nor waited for", async () => {
+test("Kubernetes' own finalizer is waited for, and never removed", async () => {
   const teardown = heldBy(['foregroundDeletion']);
 
-  expect(await teardown.round('release')).toMatchObject({ state: 'done' });
+  expect(await teardown.round('release')).toMatchObject(
+    waitingFor({ kind: 'Cluster', ends: 'maybe' }),
+  );
   expect(teardown.calls).toEqual([]);
 });

@@ -107,6 +107,10 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
 - apiGroups: [heatoperator.sylva]
   resources: [heatstacks]
   verbs: [patch, delete]
+# To name the add-on's object that a foreground deletion waits for.
+- apiGroups: [addons.cluster.x-k8s.io, addons.stackhpc.com]
+  resources: ['*']
+  verbs: [list]
 {{- include "capo-teardown.rules.events" . }}
 {{- if .Values.rbac.tenantReports }}
 - apiGroups: ['']
