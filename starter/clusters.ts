@@ -7,13 +7,14 @@ import {
   machinesToHook,
   removeWorkloadHook,
 } from '../clients/kubernetes/workload-hook.js';
-import { isGuarded, wasCancelled } from '../model/kube/guard.js';
+import { installationOf, isGuarded, wasCancelled } from '../model/kube/guard.js';
 import { CANCELLED_ANNOTATION, MOVE_ANNOTATION } from '../model/kube/names.js';
 import {
   isAnnotated,
   isDeleting,
   NO_MEMBERS,
   ownerUids,
+  pathOf,
   type Cluster,
   type ClusterObjects,
   type OpenStackCluster,
@@ -198,10 +199,33 @@ export async function reconcileVanished(context: StarterContext, cluster: Cluste
   await relayIntent(context, record, NO_MEMBERS, leaving);
 }
 
+/** Takes over the guards of an installation that does not exist. True if it did. */
+async function adoptGuards(
+  context: StarterContext,
+  cluster: Cluster,
+  objects: ClusterObjects,
+): Promise<boolean> {
+  const { settings, guards, teardowns, log } = context;
+  const isMoving = isPaused(objects) || isAnnotated(cluster, MOVE_ANNOTATION);
+  if (isMoving || !inScope(cluster, settings)) return false;
+  const adoptedInfrastructure = await guards.adopt(objects.infrastructure);
+  if (!(await guards.isAbandoned(cluster))) return adoptedInfrastructure;
+  // It was deleted before we guarded it, and the record must say so before the guard is ours.
+  if (isDeleting(cluster)) {
+    const unguarded = { ...cluster, metadata: { ...cluster.metadata, finalizers: [] } };
+    await teardowns.begin(cluster.metadata.uid, () => clusterRecord(context, unguarded));
+  }
+  await guards.adopt(cluster);
+  log.info({ cluster: pathOf(cluster), from: installationOf(cluster) }, 'guard adopted');
+  return true;
+}
+
 async function reconcile(context: StarterContext, ref: ClusterRef): Promise<number | undefined> {
   const objects = await currentObjects(context.cache, ref);
   const { cluster, infrastructure } = objects;
   for (const record of context.teardowns.of(ref)) context.teardowns.wakeOnChange(record, objects);
+  // The watch brings the changed objects, and with them another reconcile.
+  if (cluster && (await adoptGuards(context, cluster, objects))) return undefined;
   if (cluster && !isDeleting(cluster)) return reconcileLiving(context, ref, cluster, objects);
   if (cluster && isOurs(context, cluster)) await reconcileDeleting(context, cluster, objects);
   else if (!cluster && context.guards.holds(infrastructure))

@@ -1,7 +1,9 @@
 // The guard finalizer on Clusters, OpenStackClusters and Secrets.
 import { without } from 'es-toolkit/array';
+import { KINDS } from '../clients/kubernetes/discovery.js';
+import { ignoreStatus } from '../clients/kubernetes/errors.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
-import { isGuarded, isGuardedBy } from '../model/kube/guard.js';
+import { installationOf, isGuarded, isGuardedBy } from '../model/kube/guard.js';
 import {
   GUARD,
   GUARDED_BY_ANNOTATION,
@@ -28,6 +30,25 @@ export class Guards {
   async add(object: KubeObject): Promise<boolean> {
     if (isGuarded(object) || isDeleting(object)) return false;
     await this.write(object, [...finalizersOf(object), GUARD], this.installation);
+    return true;
+  }
+
+  /**
+   * A move or a restore brings a guard along, and its installation stays behind. Only a missing record
+   * namespace proves that. If we may not read namespaces, the guard is left alone.
+   */
+  async isAbandoned(object: KubeObject): Promise<boolean> {
+    if (!isGuarded(object) || isGuardedBy(object, this.installation)) return false;
+    const isMissing = await this.kube
+      .get(KINDS.namespace, undefined, installationOf(object) ?? '')
+      .then((namespace) => !namespace, ignoreStatus(403));
+    return isMissing ?? false;
+  }
+
+  /** Makes an abandoned guard ours. True if it did. */
+  async adopt(object: KubeObject | undefined): Promise<boolean> {
+    if (!object || !(await this.isAbandoned(object))) return false;
+    await this.write(object, finalizersOf(object), this.installation);
     return true;
   }
 

@@ -110,6 +110,7 @@ export class SecretGuards {
   /** A new guard brings the label with it. An older one may have lost it. */
   private async guardAndLabel(secret: KubeObject): Promise<void> {
     const { labels, resourceVersion } = secret.metadata;
+    if (await this.guards.adopt(secret)) return;
     if (!isGuarded(secret)) await this.guards.add(secret);
     else if (labels?.[GUARDED_LABEL] === undefined)
       await this.kube.patch(secret, {

@@ -1,9 +1,14 @@
 // Field cases in which the stock controllers would leave a server running, or an object in place.
 import { expectGone, remember } from '../support/assertions.js';
 import { exits } from '../support/operator.js';
-import { entryFor, logOf } from '../support/product.js';
+import { entryFor, GUARD, logOf } from '../support/product.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
-import { holdControlPlane, ownedBy, stripObjects } from '../support/world/index.js';
+import {
+  holdControlPlane,
+  ownedBy,
+  stripObjects,
+  type TestCluster,
+} from '../support/world/index.js';
 
 const scenario = useScene();
 
@@ -97,6 +102,41 @@ scenario("53: an OpenStackServer with only the cluster's label stays", async (st
   await product.ended(cluster, 'clean');
   await expectGone(cluster);
   expect(await kube.get(database)).toEqual(database);
+});
+
+scenario('59: a guard whose installation does not exist is adopted', async (stage) => {
+  const { product, kube } = stage;
+  const INSTALLATION = 'guard.capo-teardown.io/installation';
+  const partsOf = (it: TestCluster) => [it.secret, it.openStackCluster, it.cluster];
+  const guardsOf = (it: TestCluster) =>
+    Promise.all(
+      partsOf(it).map(async (part) => (await kube.get(part))!.metadata.annotations[INSTALLATION]),
+    );
+  async function arrived(name: string, installation: string, { deleted = false } = {}) {
+    const cluster = await stage.cluster(name, { guardedBy: false, isolated: true });
+    for (const part of partsOf(cluster)) {
+      const finalizers = [...(part.metadata.finalizers ?? []), GUARD];
+      const annotations = { [INSTALLATION]: installation };
+      await kube.patch(part, { metadata: { finalizers, annotations } });
+    }
+    if (deleted) await cluster.delete();
+    await kube.patch(cluster.cluster, { metadata: { labels: product.labels } });
+    return cluster;
+  }
+  const others = await arrived('others', stage.namespace);
+  const hung = await arrived('hung', unique('elsewhere'), { deleted: true });
+  const moved = await arrived('moved', unique('elsewhere'));
+  await stage.mustSurvive(others, hung);
+
+  await product.wait('the guards to be ours', moved.name, async () =>
+    (await guardsOf(moved)).every((it) => it === product.settings.recordNamespace),
+  );
+  await moved.delete();
+
+  await product.ended(moved, 'clean');
+  await expectGone(moved);
+  await product.ended(hung, 'stopped');
+  expect(await guardsOf(others)).toEqual(Array(3).fill(stage.namespace));
 });
 
 scenario("60: a worker with no objects and without the cluster's name is named", async (stage) => {

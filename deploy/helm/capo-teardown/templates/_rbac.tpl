@@ -128,6 +128,10 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
 - apiGroups: [infrastructure.cluster.x-k8s.io]
   resources: [openstackclusteridentities]
   verbs: [list]
+# To tell whether the installation that a guard names exists.
+- apiGroups: ['']
+  resources: [namespaces]
+  verbs: [get]
 {{- end }}
 
 {{- define "capo-teardown.rules.events" }}
