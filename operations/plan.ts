@@ -51,7 +51,7 @@ async function planResources(
     const finding = draft.finding(resource.id);
     if (finding?.kind !== resource.kind) continue;
     const expect = (wait: Wait): number => expected.push([stepFor(finding, draft.record), wait]);
-    if (isLeftover(finding) && !finding.left && finding.claim?.machine)
+    if (isLeftover(finding) && !finding.left && finding.claim?.machine && !finding.claim.proven)
       expect(unproven(finding, "may be the machine's"));
     if (!isToDelete(finding)) continue;
     if (resource.kind === 'server' && resource.locked) expect(locked(resource));

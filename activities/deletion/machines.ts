@@ -16,7 +16,7 @@ import { awaitOrRemove, deleteAndWait } from './finalizers.js';
 import { deleteHeatStacks, recreationsOf } from './heat-stacks.js';
 import { deleteObjects, stillThere } from './objects.js';
 import { unproven } from './resource-waits.js';
-import { deleteResources } from './resources.js';
+import { deleteResources, takenVolumeWaits, volumesTakenBy } from './resources.js';
 
 export type MachineState = MachineFacts & Partial<MachineObjects>;
 
@@ -63,6 +63,24 @@ const askWorkloadBeforeItDies: Stage['run'] = async (context, machines) => {
   return [];
 };
 
+function serversOf({ draft }: StepContext, machines: MachineState[]): Finding[] {
+  const isTheirs = isOneOf(machines);
+  return draft.record.resources.filter(
+    (it) => it.kind === 'server' && isToDelete(it) && isTheirs(it.claim?.machine),
+  );
+}
+
+/** Deleting its objects lets CAPO delete a server, and Nova its volumes. */
+const awaitVolumesThatMustStay: Stage['run'] = async (context, machines) => {
+  const waits = (): StepWait[] =>
+    serversOf(context, machines).flatMap((server) =>
+      takenVolumeWaits(context, server).map((it) => ({ ...it, machine: server.claim?.machine })),
+    );
+  if (waits().length === 0) return [];
+  await listAndJudge(context, ['server', 'volume']);
+  return waits();
+};
+
 const deleteCapoObjects: Stage['run'] = (context, machines) =>
   deleteObjects(
     context,
@@ -84,7 +102,7 @@ async function deleteResourcesOf(
   const waits = await deleteResources(context, listed, wanted);
   // A machine's finalizers stay while anything is left that may be the machine's.
   const doubtful = context.draft.record.resources.filter(
-    (finding) => wanted(finding) && isLeftover(finding) && !finding.left,
+    (finding) => wanted(finding) && isLeftover(finding) && !finding.left && !finding.claim?.proven,
   );
   return [...waits, ...doubtful.map((finding) => unproven(finding, "may be the machine's"))];
 }
@@ -95,7 +113,12 @@ const deleteServers: Stage['run'] = (context, machines) => {
   const proven = machines.every(({ serverIds: ids }) => ids.length > 0 && ids.every(isProven));
   // Once the server is gone, we could not tell whether a person had detached its address.
   const mayHaveAddress = machines.some(({ role }) => role !== 'worker');
-  const alsoList = compact<Kind>([!proven && 'port', mayHaveAddress && 'floating-ip']);
+  const takesVolumes = serversOf(context, machines).some((it) => volumesTakenBy(it).length > 0);
+  const alsoList = compact<Kind>([
+    !proven && 'port',
+    mayHaveAddress && 'floating-ip',
+    takesVolumes && 'volume',
+  ]);
   return deleteResourcesOf(context, machines, ['server'], alsoList);
 };
 
@@ -137,6 +160,7 @@ const awaitMachines = forEachMachine(async (context, { machine }) => {
 export const CLOUD_STAGES: Stage[] = [
   { run: awaitHooks },
   { run: askWorkloadBeforeItDies },
+  { run: awaitVolumesThatMustStay },
   { run: deleteCapoObjects },
   { run: deleteServers, remembered: 'servers' },
   { run: removeFirstHeatStacks },

@@ -56,6 +56,22 @@ export function locked(server: Named, detail = ''): Wait {
   return blockedBy(server, 'locked', `${describe(server)} is locked${detail}`, unlock);
 }
 
+/** Nova would delete a volume with this server, and we must not. Without a finding, the volume is not judged yet. */
+export function takesVolume(server: Named, volumeId: string, volume?: Finding): Wait {
+  const what = volume
+    ? `${describe(volume)} (${volume.left ?? volume.reason})`
+    : `volume ${volumeId}`;
+  const preserve = byCommand(
+    'To keep the volume, clear its delete_on_termination:',
+    ...['openstack', '--os-compute-api-version', '2.85', 'server', 'volume', 'set'],
+    ...['--preserve-on-termination', server.id, volumeId],
+  );
+  const approve = byDecision('Or let the volume go with the server:', 'delete', server.id);
+  const remedies = volume?.keptByOwner ? [preserve] : [preserve, approve];
+  const reason = `Nova would delete ${what} together with ${describe(server)}`;
+  return { ...blockedBy(server, 'in-use', reason, ...remedies), ends: volume ? 'never' : 'maybe' };
+}
+
 export function refused(resource: CloudResource, refusal: Refusal, { message }: CloudError): Wait {
   if (refusal === 'locked') return locked(resource, `: ${message}`);
   const wait = slow(resource, `was not deleted: ${message}`);
@@ -70,9 +86,12 @@ export function refused(resource: CloudResource, refusal: Refusal, { message }: 
 }
 
 export function unproven(finding: Finding, consequence: string): Wait {
-  const reason = `${describe(finding)} ${consequence}, and is not proven to be the cluster's: ${finding.reason}`;
+  const isOurs = finding.answers?.doubt !== undefined;
+  const problem = isOurs ? 'may still be needed' : "is not proven to be the cluster's";
+  const reason = `${describe(finding)} ${consequence}, and ${problem}: ${finding.reason}`;
   const show = byOpenStack('Look at it:', finding, 'show');
-  const approve = byDecision("If it is the cluster's, delete it:", 'delete', finding.id);
+  const condition = isOurs ? 'nobody needs it' : "it is the cluster's";
+  const approve = byDecision(`If ${condition}, delete it:`, 'delete', finding.id);
   return {
     ...blockedBy(finding, 'unproven', reason, show, approve),
     machine: finding.claim?.machine,

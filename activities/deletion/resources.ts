@@ -8,7 +8,14 @@ import { DELETION_ORDER } from '../../model/teardown/steps.js';
 import { compact, mergeBy } from '../../model/util/collections.js';
 import { sessionFor } from '../cloud/listing.js';
 import type { StepContext, StepWait } from '../context.js';
-import { beingDeleted, inUse, leftByOctavia, notReady, refused } from './resource-waits.js';
+import {
+  beingDeleted,
+  inUse,
+  leftByOctavia,
+  notReady,
+  refused,
+  takesVolume,
+} from './resource-waits.js';
 
 const MAX_DEPENDENTS_SHOWN = 10;
 
@@ -30,6 +37,19 @@ async function describeServer(
   return found?.[0] ? `${found[0].name} (${id})` : id;
 }
 
+export const volumesTakenBy = ({ deleteOnTermination = {} }: Finding): string[] =>
+  Object.keys(deleteOnTermination).filter((id) => deleteOnTermination[id]);
+
+/** A wait for each volume that must stay, and that Nova would delete with this server. */
+export function takenVolumeWaits({ draft }: StepContext, server: Finding): StepWait[] {
+  return volumesTakenBy(server).flatMap((id) => {
+    const volume = draft.finding(id);
+    if (volume && (volume.deleted || isToDelete(volume))) return [];
+    const approved = overridesOf(draft.record).get(server.id)?.action === 'delete';
+    return approved && !volume?.keptByOwner ? [] : [takesVolume(server, id, volume)];
+  });
+}
+
 /** What to do with an owned resource, given what depends on it. */
 export async function nextAction(
   context: StepContext,
@@ -40,6 +60,10 @@ export async function nextAction(
   const condition = adapterFor(resource.kind).condition?.(resource);
   if (condition === 'soft-deleted')
     return { to: 'leave', because: 'Nova keeps it as SOFT_DELETED until it is reclaimed' };
+
+  const finding = condition ? undefined : draft.finding(resource.id);
+  const taken = finding ? takenVolumeWaits(context, finding) : [];
+  if (taken.length > 0) return { to: 'wait', waits: taken };
 
   const overrides = overridesOf(draft.record);
   const isOurs = ({ finding }: Dependent): boolean => finding?.verdict === 'owned';

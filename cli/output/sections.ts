@@ -50,7 +50,9 @@ export function whyOf(entry: ResourceEntry): string {
   if (capoDeletes) return capoDeletes;
   const why =
     left ??
-    (verdict === 'unproven' && !deleted ? `not proven to be the cluster's: ${reason}` : reason);
+    (verdict === 'unproven' && !deleted && !entry.answers?.doubt
+      ? `not proven to be the cluster's: ${reason}`
+      : reason);
   const isDoubtful = verdict === 'kept' && entry.answers?.made.answer === 'unknown';
   return `${why}${isDoubtful ? ", and it may not be the cluster's" : ''}${sizeGiB ? ` (${sizeGiB} GiB)` : ''}`;
 }
@@ -58,7 +60,12 @@ export function whyOf(entry: ResourceEntry): string {
 /** The three answers in a word each. `why` gives the decisive one in full. */
 function answersOf({ answers }: ResourceEntry): string[] {
   if (!answers) return ['-', '-', '-'];
-  return [answers.made.answer, answers.usedBy ? 'yes' : 'no', answers.keptBy ? 'yes' : 'no'];
+  const otherwise = answers.doubt ? 'unknown' : 'no';
+  return [
+    answers.made.answer,
+    answers.usedBy ? 'yes' : otherwise,
+    answers.keptBy ? 'yes' : otherwise,
+  ];
 }
 
 /** What deleting each stack would take with it. */

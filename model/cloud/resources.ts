@@ -61,7 +61,11 @@ export type Route = Resource<'route'> & {
   destination: string;
   nextHop: Endpoint;
 };
-export type Server = Resource<'server'> & { locked: boolean };
+export type Server = Resource<'server'> & {
+  locked: boolean;
+  /** By the ID of each attached volume, its `delete_on_termination`. */
+  deleteOnTermination?: Record<string, boolean>;
+};
 export type Port = Resource<'port'> & {
   networkId: string;
   deviceId: string;

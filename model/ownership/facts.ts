@@ -35,6 +35,7 @@ export class Facts {
   private readonly names: Map<string, { id: string }[]>;
   private readonly findingIds = new Map<string, Set<string>>();
   private readonly linked = new Map<string, string>();
+  private readonly serverIdsByVolume = new Map<string, string>();
   private readonly markerNames = new Map<string, 'proven' | 'seen'>();
   /** Cached by `nameCollisionOf`, until the verdicts are reached a second time. */
   nameCollision?: { sign: string | undefined };
@@ -83,6 +84,8 @@ export class Facts {
     const key = `${kind}/${name}`;
     this.findingIds.set(key, (this.findingIds.get(key) ?? new Set<string>()).add(id));
     for (const link of claim?.links ?? []) this.linked.set(link, finding.id);
+    for (const volumeId of Object.keys(finding.deleteOnTermination ?? {}))
+      this.serverIdsByVolume.set(volumeId, id);
     if (!claim?.cloudName || claim.borrowed || finding.answers?.usedBy) return;
     if (this.hasProvenName(claim.cloudName)) return;
     // If we kept it and it is gone, the other teardown that listed it may have deleted it as its own.
@@ -168,6 +171,11 @@ export class Facts {
   /** The ports of a server, those in a security group, or the trunk parent of a port. */
   portsOf(id: string): Port[] {
     return this.ports.get(id) ?? [];
+  }
+
+  /** The server that Nova has shown with this volume, even if that server is gone. */
+  lastServerOf(volumeId: string): Finding | undefined {
+    return this.findings.get(this.serverIdsByVolume.get(volumeId) ?? '');
   }
 
   snapshotsOf(volumeId: string): CloudResource[] {

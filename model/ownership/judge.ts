@@ -47,11 +47,12 @@ interface Case {
   claim: Claim;
   use?: Use;
   keepRequest?: KeepRequest;
+  doubt?: string;
 }
 
 function verdictOn(
   resource: CloudResource,
-  { claim, use, keepRequest }: Case,
+  { claim, use, keepRequest, doubt }: Case,
   { overrides, reviewed, orphaned, pastTeardowns }: Knowledge,
 ): [Verdict, string] {
   if (use && !claim.proven && !claim.alwaysReported) return ['foreign', use.reason];
@@ -65,21 +66,23 @@ function verdictOn(
   if (keepRequest && !approver) return ['kept', keepRequest.reason];
   if (reviewed && !reviewed.includes(resource.id))
     return ['kept', orphaned ? 'the plan does not list it' : OPENED_AGAIN];
-  if (approver && (keepRequest || !claim.proven))
+  if (approver && (keepRequest || doubt || !claim.proven))
     return ['owned', `${claim.evidence}; approved by ${approver}`];
 
   // A plan of orphans offers only what is owned or unproven, so here a past keep asks for approval.
   const past = orphaned && pastTeardowns?.get(resource.id)?.find(({ kept }) => kept);
   if (past && !approver) return ['unproven', `the teardown of ${past.cluster} kept it`];
+  if (doubt) return ['unproven', doubt];
   return [claim.proven ? 'owned' : 'unproven', claim.evidence];
 }
 
-function answersTo({ claim, use, keepRequest }: Case): Answers {
+function answersTo({ claim, use, keepRequest, doubt }: Case): Answers {
   const answer = claim.proven ? 'yes' : claim.borrowed ? 'no' : 'unknown';
   return {
     made: { answer, evidence: claim.evidence },
     usedBy: use?.reason,
     keptBy: keepRequest?.reason,
+    doubt,
   };
 }
 
@@ -99,7 +102,8 @@ function findingOn(resource: CloudResource, facts: Facts): Finding | undefined {
   if (!claim) return undefined;
   const use = usedBy(rule, resource, facts, claim);
   const keepRequest = keptBy(rule, resource, facts, claim);
-  const [verdict, reason] = verdictOn(resource, { claim, use, keepRequest }, facts.known);
+  const doubt = claim.proven ? rule.doubt?.(resource, facts, claim) : undefined;
+  const [verdict, reason] = verdictOn(resource, { claim, use, keepRequest, doubt }, facts.known);
 
   const earlier = facts.earlier(resource);
   const { reviewed, orphaned } = facts.known;
@@ -119,7 +123,7 @@ function findingOn(resource: CloudResource, facts: Facts): Finding | undefined {
     place,
     createdAt,
     claim,
-    answers: answersTo({ claim, use, keepRequest }),
+    answers: answersTo({ claim, use, keepRequest, doubt }),
     keptForGood: earlier?.keptForGood ?? (kept && use?.takenOver ? use.reason : undefined),
     keptByOwner: keepRequest?.final,
     keptForLeftover: (kept && use?.byLeftover) || undefined,

@@ -14,11 +14,13 @@ export interface Rule<R> {
   usedBy?(resource: R, facts: Facts, claim: Claim): Use | undefined;
   /** 3. Did anybody ask to keep it? */
   keptBy?(resource: R, facts: Facts, claim: Claim): KeepRequest | undefined;
+  /** Why questions 2 and 3 cannot be answered with no, although the cluster made it. Then it is `unproven`. */
+  doubt?(resource: R, facts: Facts, claim: Claim): string | undefined;
   /** What else the record keeps of it. */
   details?(
     resource: R,
     earlier: Finding | undefined,
-  ): Pick<Finding, 'attachedTo' | 'holds' | 'locked' | 'secretIds'>;
+  ): Pick<Finding, 'attachedTo' | 'holds' | 'locked' | 'deleteOnTermination' | 'secretIds'>;
 }
 
 type Ties = Omit<Claim, 'evidence' | 'proven'>;

@@ -42,6 +42,8 @@ export interface Finding {
   capoDeletes?: string;
   /** A server that Nova refuses to delete. */
   locked?: true;
+  /** Of a server, as last seen: by the ID of each attached volume, whether Nova deletes it too. */
+  deleteOnTermination?: Record<string, boolean>;
   /** Of a Secret, whose name may be used again. */
   uid?: string;
   /** The last port that a floating IP was seen on. */
@@ -57,6 +59,8 @@ export interface Answers {
   made: { answer: 'yes' | 'no' | 'unknown'; evidence: string };
   usedBy?: string;
   keptBy?: string;
+  /** Why it is unknown whether somebody uses it or wants to keep it. */
+  doubt?: string;
 }
 
 /** The evidence that the cluster made a resource. It is stored, since deleting a server erases some. */

@@ -8,6 +8,14 @@ interface RawServer extends Raw {
   created?: string;
   locked?: boolean;
   'OS-EXT-STS:task_state'?: string | null;
+  'os-extended-volumes:volumes_attached'?: { id: string; delete_on_termination?: boolean }[];
+}
+
+function deleteOnTerminationOf(raw: RawServer): Server['deleteOnTermination'] {
+  const flags = (raw['os-extended-volumes:volumes_attached'] ?? []).flatMap(
+    ({ id, delete_on_termination: flag }) => (flag === undefined ? [] : [[id, flag] as const]),
+  );
+  return flags.length > 0 ? Object.fromEntries(flags) : undefined;
 }
 
 const toServers = (found: RawServer[], session: Session): Server[] =>
@@ -19,6 +27,7 @@ const toServers = (found: RawServer[], session: Session): Server[] =>
       status: raw['OS-EXT-STS:task_state']?.endsWith('deleting') ? 'deleting' : (raw.status ?? ''),
       createdAt: utc(raw.created),
       locked: raw.locked === true,
+      deleteOnTermination: deleteOnTerminationOf(raw),
     }));
 
 /** Nova reads the filter as a regular expression; a dot in a name only matches a little more. */

@@ -119,7 +119,14 @@ const server: Rule<Server> = {
       : undefined;
   },
 
-  details: ({ locked }) => ({ locked: locked || undefined }),
+  details: ({ locked, status, deleteOnTermination }, earlier) => ({
+    locked: locked || undefined,
+    // Nova detaches the volumes while it deletes the server.
+    deleteOnTermination:
+      status === 'deleting' && earlier?.deleteOnTermination
+        ? { ...earlier.deleteOnTermination, ...deleteOnTermination }
+        : deleteOnTermination,
+  }),
 };
 
 /** CAPO makes neither server groups nor key pairs, so they are only reported. */

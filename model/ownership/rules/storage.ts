@@ -99,6 +99,30 @@ function keptAsClaim(
   );
 }
 
+/** CAPO attaches each of its volumes with `delete_on_termination`, so a person has cleared that. */
+function keptByPreserve({ id }: Volume, facts: Facts, claim: Claim): KeepRequest | undefined {
+  const server = facts.lastServerOf(id);
+  return claim.machine && server?.deleteOnTermination?.[id] === false
+    ? byPolicy(`it is set to be preserved when the server ${server.name} is deleted`)
+    : undefined;
+}
+
+/**
+ * Once a machine has a server, CAPO leaves its volumes to Nova. One that Nova does not take may have
+ * been detached or preserved while we were not looking.
+ */
+function doubtAboutMachineVolume(volume: Volume, facts: Facts, claim: Claim): string | undefined {
+  const { id, serverIds, status } = volume;
+  if (!claim.machine || serverIds.length > 0 || status.endsWith('deleting')) return undefined;
+  const server = facts.lastServerOf(id);
+  // Nova will still take it, or could not because of a snapshot.
+  if (server?.deleteOnTermination?.[id] && (!server.deleted || facts.snapshotsOf(id).length > 0))
+    return undefined;
+  return server || facts.machineWith(`name:${claim.machine}`)?.serverIds.length
+    ? `CAPO made it for machine ${claim.machine}, but it does not go with the server, so somebody may have detached or preserved it`
+    : undefined;
+}
+
 const volume: Rule<Volume> = {
   claim(volume, facts) {
     const attached = volume.serverIds.some((id) => facts.isNode(id));
@@ -151,8 +175,10 @@ const volume: Rule<Volume> = {
     const retained = keptByMetadata(volume) ?? keptByRetain(volume.id, facts);
     return CINDER_CLUSTER_KEY in volume.metadata
       ? (retained ?? keptAsClaim(volume, facts, claim))
-      : retained;
+      : (retained ?? keptByPreserve(volume, facts, claim));
   },
+
+  doubt: doubtAboutMachineVolume,
 };
 
 function claimCopy(copy: VolumeCopy<string>, facts: Facts): Claim | undefined {

@@ -3,7 +3,10 @@ import {
   BORROWED,
   byCapo,
   findingOn,
+  machine,
   neighbour,
+  OURS,
+  override,
   seenBefore,
   service,
   verdicts,
@@ -66,20 +69,40 @@ verdicts('CSI volume', [
   ["the janitor's keep is false", 'owned', keep('false')],
 ]);
 
-const root = (machine: string, serverIds: string[] = []) =>
-  a('volume', { name: `${machine}-root`, description: `Root volume for ${machine}`, serverIds });
+const root = (name: string, serverIds: string[] = []) =>
+  a('volume', { name: `${name}-root`, description: `Root volume for ${name}`, serverIds });
 const extra = (name: string) =>
   a('volume', { name, description: 'Additional block device for web-a' });
+const NO_SERVER: Situation = {
+  inventory: { machines: [machine({ serverIds: [] })] },
+  gone: ['vm'],
+};
+const serverWith = (it: boolean) => ({ ...OURS.server, deleteOnTermination: { it } });
+const afterServer = (flag: boolean): Situation => ({
+  gone: ['vm'],
+  earlier: seenBefore(serverWith(flag), root('web-a', ['vm'])).map((finding) => ({
+    ...finding,
+    deleted: finding.id === 'vm',
+  })),
+});
 // prettier-ignore
 verdicts("a machine's volume", [
+  ['Nova deletes it with its server', 'owned', root('web-a', ['vm']), { beside: [serverWith(true)] }],
+  ['it is set to be preserved', 'kept', root('web-a', ['vm']), { beside: [serverWith(false)] }],
+  ['it was, and its server is gone', 'kept', root('web-a'), afterServer(false)],
+  ['it outlived its server for no reason that we saw', 'unproven', root('web-a'), afterServer(true)],
+  ['the same, once approved', 'owned', root('web-a'), { ...afterServer(true), overrides: override('delete') }],
+  ['Nova is deleting it', 'owned', { ...root('web-a'), status: 'deleting' }, afterServer(true)],
+  ['somebody detached it from its server', 'unproven', extra('web-a-etcd')],
+  ['its server was gone before we looked', 'unproven', extra('web-a-etcd'), { gone: ['vm'] }],
   ['on its server, whatever the policy', 'owned', root('web-a', ['vm']), { ...KEEP, holdsName: false }],
   ["another cluster's, attached to our server for a rescue", 'unproven', root('shop-a', ['vm'])],
   ["on a stranger's server", 'kept', root('web-a', ['their-vm'])],
-  ["the only one with our machine's name", 'owned', root('web-a'), { neighbours: [neighbour('team/we')] }],
-  ['an additional one', 'owned', extra('web-a-etcd')],
-  ['one of two with that name', 'unproven', root('web-a'), { beside: [{ ...root('web-a'), id: 'restored' }] }],
-  ['a neighbour could have a machine of that name', 'unproven', root('web-a'), { neighbours: [neighbour('other/web')] }],
-  ['the name, but the Cluster is gone', 'unproven', root('web-a'), { holdsName: false }],
+  ["the only one with our machine's name", 'owned', root('web-a'), { ...NO_SERVER, neighbours: [neighbour('team/we')] }],
+  ['an additional one', 'owned', extra('web-a-etcd'), NO_SERVER],
+  ['one of two with that name', 'unproven', root('web-a'), { ...NO_SERVER, beside: [{ ...root('web-a'), id: 'restored' }] }],
+  ['a neighbour could have a machine of that name', 'unproven', root('web-a'), { ...NO_SERVER, neighbours: [neighbour('other/web')] }],
+  ['the name, but the Cluster is gone', 'unproven', root('web-a'), { ...NO_SERVER, holdsName: false }],
   ['the name of a machine that is gone', 'unproven', root('web-b')],
   ["another cluster's, on its own server", 'unrelated', root('shop-a', ['their-vm'])],
   ["another cluster's with the janitor's keep, on its own server", 'unrelated', { ...root('shop-a', ['their-vm']), metadata: { 'janitor.capi.azimuth-cloud.com/keep': 'true' } }],

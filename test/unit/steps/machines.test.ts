@@ -347,3 +347,45 @@ describe('whether the machines may go in parallel', () => {
     expect(mayRunInParallel(teardown.record, teardown.objects)).toBe(expected);
   });
 });
+
+describe('a volume that Nova would delete with its server', () => {
+  async function withVolume(fields) {
+    const [server, port] = serverAndPort('web-a');
+    const volume = a('volume', { id: 'disk', serverIds: [server.id], ...fields });
+    const resources = [{ ...server, deleteOnTermination: { disk: true } }, port, volume];
+    const teardown = withWorkers(['web-a'], { resources });
+    await teardown.round('inventory');
+    return teardown;
+  }
+  const ROOT = { name: 'web-a-root', description: 'Root volume for web-a' };
+  const metadata = { 'janitor.capi.azimuth-cloud.com/keep': 'true' };
+
+  test("holds nothing if it is the machine's own", async () => {
+    const teardown = await withVolume(ROOT);
+    await teardown.round('workers');
+
+    expect(teardown.cloud.deleted).toEqual(['web-a-vm']);
+  });
+
+  test('holds the server if it is asked to be kept after the inventory, whatever is approved', async () => {
+    const teardown = await withVolume(ROOT);
+    teardown.cloud.resources[2].metadata = metadata;
+    teardown.decide('delete', 'web-a-vm');
+
+    expect(await teardown.settle('workers')).toMatchObject(
+      waitingFor({ cause: 'in-use', ends: 'never', id: 'web-a-vm' }),
+    );
+    expect(teardown.cloud.deleted).toEqual([]);
+  });
+
+  test("holds the server if it is a person's, until the server is approved", async () => {
+    const teardown = await withVolume({ name: 'data', description: '' });
+
+    expect(decisionsIn(await teardown.settle('workers'))).toContain('delete web-a-vm');
+    expect(teardown.cloud.deleted).toEqual([]);
+
+    teardown.decide('delete', 'web-a-vm');
+    await teardown.round('workers');
+    expect(teardown.cloud.deleted).toContain('web-a-vm');
+  });
+});

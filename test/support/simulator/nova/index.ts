@@ -112,6 +112,15 @@ const attachmentRoutes = routes('server', {
     attachVolume(request, server, volume, delete_on_termination);
     return ok({ volumeAttachment: attachmentView(volume) });
   },
+  'PUT /servers/:id/os-volume_attachments/:volume': (request) => {
+    const { db, params } = request;
+    const server = unlockedTarget(request);
+    const volume =
+      db.volume.where('server', server.id).find(({ id }) => id === params.volume) ??
+      refuse(404, `Instance ${server.id} is not attached to volume ${params.volume}`);
+    volume.hidden.deleteOnTermination = sent(request, 'volumeAttachment').delete_on_termination;
+    return ACCEPTED;
+  },
   'DELETE /servers/:id/os-volume_attachments/:volume': (request) => {
     const { cloud, db, params } = request;
     const server = unlockedTarget(request);
