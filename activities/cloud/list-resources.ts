@@ -26,9 +26,9 @@ export interface CloudListing {
 /** The verdicts on these say where to look for the other kinds. */
 const LISTED_FIRST: Kind[] = ['network', 'router', 'security-group'];
 /** These are looked for only where the verdicts on the other kinds point. */
-const LISTED_LAST: Kind[] = ['barbican-secret', 'dns-record'];
+const LISTED_LAST: Kind[] = ['listener', 'pool', 'barbican-secret', 'dns-record'];
 
-function scopeOf(known: Knowledge, fresh: Finding[]): Scope {
+function scopeOf(known: Knowledge, kinds: Kind[], fresh: Finding[]): Scope {
   const { inventory, policy, earlier, neighbours } = known;
   const workload = new WorkloadIndex(known.workload);
   const all = mergeBy([...earlier, ...fresh], ({ id }) => id);
@@ -50,6 +50,7 @@ function scopeOf(known: Knowledge, fresh: Finding[]): Scope {
     networkIds,
     routerIds: routers.map(({ id }) => id),
     securityGroupIds: idsOf('security-group', 'owned', 'unproven'),
+    tracesAmphorae: kinds.includes('subnet') && ownNetworkIds.length > 0,
     isNeighboursNetwork: (id) => !networkIds.includes(id) && neighbours.manages(id),
     mayBeOurs: (id, markerName) =>
       workload.servicesWith(id).length > 0 ||
@@ -201,7 +202,7 @@ export async function listResources(
   for (const stage of [LISTED_FIRST, middle, LISTED_LAST]) {
     const due = intersection(kinds, stage);
     if (due.length === 0) continue;
-    const scope = scopeOf(known, resources.length > 0 ? judge(resources, known) : []);
+    const scope = scopeOf(known, kinds, resources.length > 0 ? judge(resources, known) : []);
     const lists = sessions.flatMap((session) =>
       due.map((kind) => listOrSkip(session, kind, scope)),
     );

@@ -42,6 +42,9 @@ export function beingDeleted(resource: CloudResource): Wait {
   return { ...slow(resource, state), ends: 'never' };
 }
 
+export const fellBack = (resource: CloudResource): Wait =>
+  slow(resource, 'falls back to ERROR after its delete is accepted');
+
 export function notReady(resource: CloudResource, condition: 'busy' | 'stuck'): Wait {
   const wait = slow(resource, `is ${resource.status || 'in use'}`);
   const reset = byOpenStack('Ask an admin to reset it:', resource, 'set', '--state', 'error');
@@ -107,7 +110,9 @@ export function inUse(resource: CloudResource, dependent: Dependent, server?: st
   const why = finding ? ` (${finding.verdict}: ${finding.reason})` : '';
   const reason = `${describe(dependent)}${whose} holds ${held}, and does not belong to the cluster${why}`;
   const remedies = [
-    byOpenStack('Ask its owner to move or delete it. To see whose it is:', dependent, 'show'),
+    dependent.throughMembers
+      ? byOpenStack('Remove its members on that network. To see them:', dependent, 'status', 'show')
+      : byOpenStack('Ask its owner to move or delete it. To see whose it is:', dependent, 'show'),
     byDecision(`Or keep both it and ${held}:`, 'leave', id),
   ];
   return { cause: 'in-use', ends: 'never', kind, id, name, serverId, reason, remedies };

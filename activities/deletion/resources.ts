@@ -10,6 +10,7 @@ import { sessionFor } from '../cloud/listing.js';
 import type { StepContext, StepWait } from '../context.js';
 import {
   beingDeleted,
+  fellBack,
   inUse,
   leftByOctavia,
   notReady,
@@ -88,7 +89,10 @@ export async function nextAction(
   }
   if (dependents.length > 0)
     return { to: 'wait', waits: dependents.filter((it) => it.removedByOctavia).map(leftByOctavia) };
-  return condition ? { to: 'wait', waits: [notReady(resource, condition)] } : { to: 'delete' };
+  if (!condition) return { to: 'delete' };
+  // Each new attempt makes it busy for a while, which must not hide that the earlier ones failed.
+  const failed = draft.finding(resource.id)?.deleteFailed;
+  return { to: 'wait', waits: [failed ? fellBack(resource) : notReady(resource, condition)] };
 }
 
 /** Wants the delete, or says what follows from the cloud's reply to it. */
@@ -98,11 +102,18 @@ async function requestDelete(
 ): Promise<Exclude<NextAction, { to: 'delete' }> & { accepted?: true }> {
   const wants = { session: await sessionFor(context, resource), resource };
   const reply = context.replies.to(wants);
-  const wait = beingDeleted(resource);
+  const { draft } = context;
+  const finding = draft.finding(resource.id);
+  // With no reply yet, a delete on record is from an earlier round.
+  const failedAgain =
+    !reply && resource.status === 'ERROR' && draft.record.deletesSent?.[resource.id];
+  if (finding && failedAgain) draft.report({ ...finding, deleteFailed: true });
+  const failed = draft.finding(resource.id)?.deleteFailed;
+  const wait = failed ? fellBack(resource) : beingDeleted(resource);
   if (!reply) return { to: 'wait', waits: [{ ...wait, wants }] };
   if (reply === 'accepted') {
     // Heat accepts every delete, and may fail each one.
-    const changedIn = resource.status !== 'DELETE_FAILED' && 'cloud';
+    const changedIn = resource.status !== 'DELETE_FAILED' && !failed && 'cloud';
     return { to: 'wait', waits: [{ ...wait, changedIn }], accepted: true };
   }
   if (!(reply instanceof CloudError)) throw reply;

@@ -1,6 +1,6 @@
 import type { Service } from '../../clients/openstack/catalog.js';
 import { ofKind } from '../../model/cloud/resources.js';
-import { balancerIdOf, isMonitorPort } from '../../model/cloud/service-ports.js';
+import { balancerIdOf, isMonitorPort, mayBeMemberPort } from '../../model/cloud/service-ports.js';
 import { decided, isToDelete, type Finding } from '../../model/teardown/record.js';
 import { kindsRemovedBy, type Kind } from '../../model/teardown/steps.js';
 import { compact } from '../../model/util/collections.js';
@@ -79,7 +79,9 @@ async function removeWithDependents(context: StepContext, kinds: Kind[]): Promis
     isToDelete(each) || approved.has(each.id) || (each.kind === 'port' && !!each.claim?.proven);
   const hasAny = (kind: Kind): boolean =>
     draft.record.resources.some((each) => each.kind === kind && !each.deleted && mayGo(each));
-  const hasBalancer = ofKind(listed, 'port').some(balancerIdOf);
+  const hasBalancer = ofKind(listed, 'port').some(
+    (port) => balancerIdOf(port) !== undefined || mayBeMemberPort(port),
+  );
   const dependentKinds: Kind[] = [
     ...(hasAny('port') || hasAny('server') ? (['server', 'trunk'] as const) : []),
     ...(hasBalancer || hasAny('floating-ip') ? kindsRemovedBy('load-balancers') : []),

@@ -13,6 +13,8 @@ import { waiting, type Step, type StepContext } from '../context.js';
 /** Deleting the machines erases no evidence about these. So if their service fails, we can go on. */
 const CAN_WAIT: Kind[] = [
   'load-balancer',
+  'listener',
+  'pool',
   'stack',
   'share',
   'share-snapshot',

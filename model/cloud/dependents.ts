@@ -1,8 +1,14 @@
 // The order of deletion comes from these links, never from the cloud refusing a call.
 import { isToDelete, type Finding } from '../teardown/record.js';
 import { compact, indexBy } from '../util/collections.js';
-import type { CloudResource } from './resources.js';
-import { balancerIdOf, isMonitorPort, isNeutronPort, isOctaviaPort } from './service-ports.js';
+import { ofKind, type CloudResource, type LoadBalancer } from './resources.js';
+import {
+  balancerIdOf,
+  isMonitorPort,
+  isNeutronPort,
+  isOctaviaPort,
+  mayBeMemberPort,
+} from './service-ports.js';
 
 /** The IDs that cannot go while this resource exists. `network:` stands for all of a network. */
 function keysHeldBy(resource: CloudResource): string[] {
@@ -61,12 +67,15 @@ export interface Dependent {
   serverId?: string;
   /** It is a port of a load balancer. Octavia removes it some time after the load balancer. */
   removedByOctavia: boolean;
+  /** It is a load balancer elsewhere, whose amphora is here for its members. */
+  throughMembers?: true;
 }
 
 /** Finds what must go before a resource can, in one listing. */
 export class Dependents {
   private readonly dependentsByKey: Map<string, CloudResource[]>;
   private readonly listed: Map<string, CloudResource>;
+  private readonly balancersByMemberNetwork: Map<string, LoadBalancer[]>;
 
   constructor(
     resources: CloudResource[],
@@ -74,6 +83,11 @@ export class Dependents {
   ) {
     this.dependentsByKey = indexBy(resources, keysHeldBy);
     this.listed = new Map(resources.map((resource) => [resource.id, resource]));
+    this.balancersByMemberNetwork = indexBy(ofKind(resources, 'load-balancer'), (balancer) =>
+      compact(balancer.members.map(({ subnet }) => subnet?.networkId)).filter(
+        (id) => id !== balancer.vipNetworkId,
+      ),
+    );
   }
 
   of(resource: CloudResource): Dependent[] {
@@ -95,7 +109,10 @@ export class Dependents {
         removedByOctavia: false,
       }));
     const others = keysOf(resource).flatMap((key) => this.dependentsByKey.get(key) ?? []);
-    const dependents = others.map((other) => this.toDependent(other));
+    const dependents = others.flatMap((other) => {
+      const balancers = this.balancersBehind(other);
+      return balancers.length > 0 ? balancers : [this.toDependent(other)];
+    });
     // Octavia detaches an address that stays, so that is no dependent.
     return [
       ...holders,
@@ -114,6 +131,21 @@ export class Dependents {
     return parent ? this.userIdsOf(parent) : [];
   }
 
+  /** Nobody can act on an amphora, so its port stands for the load balancers that have members there. */
+  private balancersBehind(resource: CloudResource): Dependent[] {
+    if (resource.kind !== 'port' || !mayBeMemberPort(resource)) return [];
+    return (this.balancersByMemberNetwork.get(resource.networkId) ?? []).map(
+      ({ kind, id, name }) => ({
+        kind,
+        id,
+        name,
+        finding: this.findingOf(id),
+        removedByOctavia: false,
+        throughMembers: true,
+      }),
+    );
+  }
+
   private toDependent(resource: CloudResource): Dependent {
     const { kind, id, name } = resource;
     const dependent = { kind, id, name, finding: this.findingOf(id), removedByOctavia: false };
@@ -127,7 +159,11 @@ export class Dependents {
     if (!balancerId) return { ...dependent, removedByOctavia: true };
     const balancer = this.findingOf(balancerId);
     if (balancer?.deleted) return { ...dependent, removedByOctavia: true };
-    const named = { kind: 'load-balancer', id: balancerId, name: balancer?.name ?? '' };
+    const named = {
+      kind: 'load-balancer',
+      id: balancerId,
+      name: (balancer ?? this.listed.get(balancerId))?.name ?? '',
+    };
     return { ...named, finding: balancer, removedByOctavia: false };
   }
 }

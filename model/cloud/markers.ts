@@ -1,7 +1,14 @@
 // The names and descriptions that CAPO, the cloud controller and the CSI drivers give.
 import { JANITOR } from '../kube/names.js';
 import { compact } from '../util/collections.js';
-import type { FloatingIp, LoadBalancer, OfKind, SecurityGroup, Volume } from './resources.js';
+import type {
+  BalancerPart,
+  FloatingIp,
+  LoadBalancer,
+  OfKind,
+  SecurityGroup,
+  Volume,
+} from './resources.js';
 
 const CREATED_BY_CAPO = 'Created by cluster-api-provider-openstack';
 
@@ -104,8 +111,30 @@ export function loadBalancerMarker({
 }
 
 /** Every Service that shares a load balancer leaves a tag on it. */
-export const sharerMarkers = ({ name, tags }: LoadBalancer): Marker[] =>
+export const sharerMarkers = ({ name, tags }: Pick<LoadBalancer, 'name' | 'tags'>): Marker[] =>
   compact(tags.filter((tag) => tag !== name).map((tag) => read(NAME, tag)));
+
+/** The Service that the cloud controller made a listener or a pool for. */
+export const partMarker = ({ name, tags }: BalancerPart<string>): Marker | undefined =>
+  [...tags, /^(?:listener|pool)_\d+_(.+)$/.exec(name)?.[1] ?? '']
+    .map((text) => read(NAME, text))
+    .find(Boolean);
+
+/** Older cloud controllers put the index last, or named the first pools like `TCP_80_pool`. */
+const SERVICE_PART_NAME =
+  /^((listener|pool)_(\d+_)?(kube_service_|a[0-9a-f]{31}(_\d+)?$)|[A-Z_]+_\d+_pool$)/;
+
+/** Whether a part is as the controller of this Service's or Ingress's load balancer makes them. */
+export function isControllersPart(part: BalancerPart<string>, balancer: LoadBalancer): boolean {
+  const { kind, name, description } = part;
+  if (!balancer.name.startsWith('kube_ingress_'))
+    return kind !== 'L7 policy' && (SERVICE_PART_NAME.test(name) || partMarker(part) !== undefined);
+  if (kind === 'listener') return name === balancer.name;
+  // A pool's name is the SHA-256 of its backend.
+  return kind === 'pool'
+    ? /^[0-9a-f]{64}$/.test(name)
+    : description === 'Created by kubernetes ingress';
+}
 
 export const floatingIpMarker = ({ description }: FloatingIp): Marker | undefined =>
   description.startsWith('Floating IP for ') ? markerInDescription(description) : undefined;

@@ -30,7 +30,7 @@ export interface Attachment {
   deviceId: string;
 }
 
-export type Member = Endpoint & { name: string };
+export type Member = Endpoint & { name: string; poolId?: string; port?: number };
 
 /** Something that Heat deletes with its stack. */
 export interface StackResource {
@@ -87,6 +87,14 @@ export type LoadBalancer = Resource<'load-balancer'> & {
   members: Member[];
   /** The Barbican secrets of its listeners. Read only for an Ingress. */
   secretIds?: string[];
+  /** What else would go with it. Read only if a Service or an Ingress made it. */
+  parts?: BalancerPart<'listener' | 'pool' | 'L7 policy'>[];
+};
+export type BalancerPart<K extends string> = Resource<K> & {
+  loadBalancerId: string;
+  tags: string[];
+  /** A pool's own ID, or that of a listener's default pool. */
+  poolId?: string;
 };
 export type Volume = Resource<'volume'> & {
   sizeGiB: number;
@@ -135,6 +143,8 @@ type Detailed =
   | Trunk
   | FloatingIp
   | LoadBalancer
+  | BalancerPart<'listener'>
+  | BalancerPart<'pool'>
   | Volume
   | VolumeCopy<'snapshot'>
   | VolumeCopy<'backup'>

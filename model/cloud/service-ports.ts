@@ -1,5 +1,5 @@
 // The ports that Neutron and Octavia make for themselves.
-import type { CloudResource, Port } from './resources.js';
+import { isInTokensProject, type CloudResource, type Port } from './resources.js';
 
 const UUID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
 const VIP_NAME = new RegExp(`^(?:octavia-lb-|ovn-lb-vip-(?:additional-\\d+-)?)(${UUID})$`);
@@ -16,6 +16,11 @@ export const isOctaviaPort = (port: Port): boolean =>
   port.deviceOwner === 'Octavia' ||
   port.name.startsWith('octavia-lb-') ||
   balancerIdOf(port) !== undefined;
+
+/** An amphora gets a port on each network that has a member. Older releases of Octavia give it no name. */
+export const mayBeMemberPort = (port: Port): boolean =>
+  port.name.startsWith('octavia-lb-member-') ||
+  (port.name === '' && port.deviceOwner.startsWith('compute:') && !isInTokensProject(port));
 
 /** Routers, DHCP and metadata. Neutron removes them itself. */
 export const isNeutronPort = ({ deviceOwner }: Port): boolean => deviceOwner.startsWith('network:');

@@ -93,6 +93,8 @@ function leftBecause(resource: CloudResource, verdict: Verdict, facts: Facts): s
   if (verdict === 'kept' || verdict === 'foreign') return undefined;
   const override = facts.known.overrides.get(resource.id);
   if (override?.action === 'leave') return `${override.by} chose to leave it`;
+  const rule = RULES[resource.kind] as Rule<CloudResource>;
+  if (rule.left) return rule.left(resource);
   return override ? undefined : facts.earlier(resource)?.left;
 }
 
@@ -125,6 +127,7 @@ function findingOn(resource: CloudResource, facts: Facts): Finding | undefined {
     claim,
     answers: answersTo({ claim, use, keepRequest, doubt }),
     keptForGood: earlier?.keptForGood ?? (kept && use?.takenOver ? use.reason : undefined),
+    deleteFailed: earlier?.deleteFailed,
     keptByOwner: keepRequest?.final,
     keptForLeftover: (kept && use?.byLeftover) || undefined,
     ...rule.details?.(resource, earlier),

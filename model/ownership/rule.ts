@@ -16,6 +16,8 @@ export interface Rule<R> {
   keptBy?(resource: R, facts: Facts, claim: Claim): KeepRequest | undefined;
   /** Why questions 2 and 3 cannot be answered with no, although the cluster made it. Then it is `unproven`. */
   doubt?(resource: R, facts: Facts, claim: Claim): string | undefined;
+  /** Why we leave it for a person to delete, although it is the cluster's. */
+  left?(resource: R): string;
   /** What else the record keeps of it. */
   details?(
     resource: R,

@@ -44,6 +44,8 @@ export interface Finding {
   locked?: true;
   /** Of a server, as last seen: by the ID of each attached volume, whether Nova deletes it too. */
   deleteOnTermination?: Record<string, boolean>;
+  /** It was seen in ERROR after we had sent its delete. */
+  deleteFailed?: true;
   /** Of a Secret, whose name may be used again. */
   uid?: string;
   /** The last port that a floating IP was seen on. */

@@ -67,6 +67,7 @@ const TABLE = {
     after: ['control-plane', 'bastion'],
     needs: 'all objects',
     removes: ['floating-ip', 'load-balancer'],
+    reports: ['listener', 'pool'],
   },
   volumes: {
     title: 'Remove or keep the volumes',

@@ -96,6 +96,8 @@ test("in a shared project nobody else's is owned, and nothing with a trace goes 
   expect(CLOUD_KINDS.filter((kind) => !ownedKinds.has(kind))).toEqual([
     'server-group',
     'key-pair',
+    'listener',
+    'pool',
     'backup',
     'share',
     'share-snapshot',

@@ -1,8 +1,9 @@
 // Field cases 51, 52, 55, 56, 58 and 63 to 65: what a person has changed, and what a delete takes along.
+import { randomUUID } from 'node:crypto';
 import { expectGone } from '../support/assertions.js';
 import { expectReported, KEPT } from '../support/reported.js';
-import { useScene } from '../support/scene.js';
-import type { Resource, TestCluster } from '../support/world/index.js';
+import { unique, useScene, type Stage } from '../support/scene.js';
+import { addServiceLoadBalancer, type Resource, type TestCluster } from '../support/world/index.js';
 
 const scenario = useScene();
 
@@ -53,5 +54,162 @@ scenario(
     await expectGone(allBut(cluster, data));
     expect(await data.read()).toMatchObject({ status: 'available' });
     expectReported(record, KEPT, data);
+  },
+);
+
+const RELEASING = { annotations: { 'capo-teardown.io/service-floating-ips': 'delete' } };
+
+/** Adds a listener with a pool of one member, and returns the IDs of the first two. */
+async function addListener(
+  { project }: Stage,
+  balancer: Resource,
+  names: { listener: string; pool: string; tags?: string[] },
+  member: object,
+) {
+  async function post(path: string, key: string, fields: object): Promise<string> {
+    const reply = await project.api.post('load-balancer', path, { [key]: fields });
+    await balancer.reaches('ACTIVE');
+    return reply[key].id;
+  }
+  const common = { protocol: 'TCP', loadbalancer_id: balancer.id };
+  const listener = await post('/listeners', 'listener', {
+    ...common,
+    name: names.listener,
+    tags: names.tags,
+    protocol_port: 5432,
+  });
+  const pool = await post('/pools', 'pool', {
+    ...common,
+    name: names.pool,
+    listener_id: listener,
+    lb_algorithm: 'ROUND_ROBIN',
+  });
+  await post(`/pools/${pool}/members`, 'member', { protocol_port: 5432, ...member });
+  return [listener, pool];
+}
+
+/** A person's load balancer on a network of its own, which a Service of the cluster has joined. */
+async function addJoinedBalancer(stage: Stage, cluster: TestCluster) {
+  const on = await stage.project.network(unique('office'), { cidr: '10.9.0.0/24', isolated: true });
+  const tags = ['kube_service_kubernetes_default_web'];
+  const balancer = await stage.project.loadBalancer({ name: 'by-hand', description: '', on, tags });
+  const { name, port } = cluster.controlPlane;
+  const parts = await addListener(
+    stage,
+    balancer,
+    { listener: `listener_0_${tags[0]}`, pool: `pool_0_${tags[0]}`, tags },
+    { name, address: port.address, subnet_id: cluster.subnet.id },
+  );
+  await stage.mustSurvive(balancer);
+  return { balancer, parts };
+}
+
+scenario(
+  "55: a Service's load balancer with a person's listener stays, with its address",
+  async (stage) => {
+    const { product, project } = stage;
+    const borrowedNetwork = await project.network(unique('shared'));
+    const cluster = await stage.cluster('extended', { borrowedNetwork, ...RELEASING });
+    const changed = await addServiceLoadBalancer(cluster);
+    const untouched = await addServiceLoadBalancer(cluster, { service: 'api' });
+    const names = { listener: 'postgres', pool: 'postgres' };
+    const [listener] = await addListener(stage, changed.loadBalancer, names, {
+      address: '192.0.2.10',
+    });
+    await stage.mustSurvive(changed.all);
+
+    await cluster.delete();
+
+    const record = await product.ended(cluster, 'leftovers');
+    await expectGone(cluster, untouched.all);
+    expect((await changed.loadBalancer.read()).listeners).toContainEqual({ id: listener });
+    expectReported(record, ['unproven'], ...changed.all);
+  },
+);
+
+scenario("56: our listener and pool on a person's load balancer are leftovers", async (stage) => {
+  const borrowedNetwork = await stage.project.network(unique('shared'), { isolated: true });
+  const cluster = await stage.cluster('joiner', { borrowedNetwork, isolated: true });
+  const { balancer, parts } = await addJoinedBalancer(stage, cluster);
+
+  await cluster.delete();
+
+  const record = await stage.product.ended(cluster, 'leftovers');
+  await expectGone(cluster);
+  expectReported(record, KEPT, balancer);
+  expect(record.resources.filter(({ left }) => left).map(({ id }) => id)).toEqual(parts);
+});
+
+scenario.simulated(
+  '63: the blocker names the load balancer whose amphora is on our network',
+  {},
+  async (stage) => {
+    const { product, project, simulator } = stage;
+    const cluster = await stage.cluster('amphora', { isolated: true });
+    const { balancer } = await addJoinedBalancer(stage, cluster);
+    const port = await project.create('port', {
+      network_id: cluster.network.id,
+      security_groups: [],
+      device_id: randomUUID(),
+      device_owner: 'compute:nova',
+    });
+    simulator.force('port', port.id, { project_id: 'octavia', tenant_id: 'octavia' });
+
+    await cluster.delete();
+
+    const { record } = await product.blocked(cluster, 'network', 'in-use', 'by-hand');
+    expect(record.blockers.map(({ id }) => id)).toEqual([balancer.id]);
+    await product.resolve(cluster, '--leave', balancer.id);
+    await product.ended(cluster, 'leftovers');
+    await expectGone(cluster.controlPlane.server);
+    expect(await cluster.subnet.read()).toBeDefined();
+  },
+);
+
+scenario(
+  '64: an API load balancer on another network goes, though no status has its ID',
+  async (stage) => {
+    const { product, project } = stage;
+    const cluster = await stage.cluster('moved', { isolated: true });
+    const on = await project.network(unique('frontend'), { cidr: '10.9.0.0/24', isolated: true });
+    const name = `k8s-clusterapi-cluster-${cluster.namespace}-${cluster.name}-kubeapi`;
+    const balancer = await project.loadBalancer({ name, description: '', on });
+    const { name: machine, port } = cluster.controlPlane;
+    await addListener(
+      stage,
+      balancer,
+      { listener: `${name}-6443`, pool: `${name}-6443` },
+      { name: `${name}-6443-${machine}`, address: port.address, subnet_id: cluster.subnet.id },
+    );
+    await stage.mustSurvive(on.subnet);
+
+    await cluster.delete();
+
+    await product.ended(cluster, 'clean');
+    await expectGone(cluster, balancer);
+  },
+);
+
+scenario.simulated(
+  '65: the blocker says that a load balancer falls back to ERROR',
+  {},
+  async (stage) => {
+    const { product, simulator } = stage;
+    const cluster = await stage.cluster('failing', { isolated: true });
+    const { loadBalancer } = await addServiceLoadBalancer(cluster);
+    const repair = simulator.intercept(
+      () => {
+        simulator.force('loadBalancer', loadBalancer.id, { provisioning_status: 'ERROR' });
+        return { status: 204 };
+      },
+      { when: ({ method, path }) => method === 'DELETE' && path.includes(loadBalancer.id) },
+    );
+
+    await cluster.delete();
+
+    await product.blocked(cluster, loadBalancer.id, 'falls back to ERROR');
+    repair();
+    await product.ended(cluster, 'clean');
+    await expectGone(cluster, loadBalancer);
   },
 );

@@ -23,6 +23,7 @@ const addSecret = (project: Project, name: string) =>
 
 async function addTlsListener({ project }: Stage, balancer: Resource, secret: Resource) {
   const listener = {
+    name: balancer.name,
     loadbalancer_id: balancer.id,
     protocol: 'TERMINATED_HTTPS',
     protocol_port: 443,

@@ -19,6 +19,8 @@ export interface Scope {
   networkIds: string[];
   routerIds: string[];
   securityGroupIds: string[];
+  /** The cluster's own network is in this listing, so we must know whose amphora may be on it. */
+  tracesAmphorae?: boolean;
   /** Networks that only other clusters are on. */
   isNeighboursNetwork: (id: string) => boolean;
   /** Whether this load balancer may be the cluster's even on such a network. */

@@ -1,8 +1,8 @@
-import { capo, loadBalancerMarker } from '../../../model/cloud/markers.js';
+import { capo, loadBalancerMarker, sharerMarkers } from '../../../model/cloud/markers.js';
 import type { LoadBalancer, Member } from '../../../model/cloud/resources.js';
 import type { Query, Session } from '../session.js';
 import { at, base, type Adapter, type Raw, type Scope } from './adapter.js';
-import { listListeners, secretIdsOf } from './listeners.js';
+import { PART_ADAPTERS, partsOf } from './listeners.js';
 import { findHolders } from './neutron.js';
 
 interface RawLoadBalancer extends Raw {
@@ -16,25 +16,35 @@ interface RawLoadBalancer extends Raw {
 
 interface RawMember extends Raw {
   address?: string;
+  protocol_port?: number;
   subnet_id?: string | null;
 }
 
 const listBalancers = (session: Session, query: Query): Promise<RawLoadBalancer[]> =>
   session.list('load-balancer', '/loadbalancers', 'loadbalancers', query);
 
-/** Members cost a call for each pool, so they are read only where they can change a verdict. */
-function membersMatter(raw: RawLoadBalancer, session: Session, scope: Scope): boolean {
-  const named = base(raw, session);
-  const marker = loadBalancerMarker({ ...named, tags: raw.tags ?? [] });
+const labelsOf = (raw: RawLoadBalancer): Pick<LoadBalancer, 'name' | 'description' | 'tags'> => ({
+  name: raw.name ?? '',
+  description: raw.description ?? '',
+  tags: raw.tags ?? [],
+});
+
+/** Members cost a call for each pool, so they are read only where they can change a verdict or a blocker. */
+function membersMatter(raw: RawLoadBalancer, scope: Scope): boolean {
+  if (raw.provisioning_status === 'PENDING_DELETE') return false;
+  const labels = labelsOf(raw);
+  const marker = loadBalancerMarker(labels);
+  const isByHand = !marker && !labels.name.startsWith(capo.network(''));
+  if (isByHand && scope.tracesAmphorae) return true;
+
   const forServices =
-    marker !== undefined || raw.tags?.some((tag) => tag.startsWith('kube_service_')) === true;
-  const mayBeApi = named.name === capo.loadBalancer(scope.inventory.qualifiedName);
+    marker !== undefined || labels.tags.some((tag) => tag.startsWith('kube_service_'));
+  const mayBeApi = labels.name === capo.loadBalancer(scope.inventory.qualifiedName);
   const recorded = scope.inventory.recorded.some(({ id }) => id === raw.id);
   return (
     (forServices || (mayBeApi && !recorded)) &&
-    raw.provisioning_status !== 'PENDING_DELETE' &&
     (!scope.isNeighboursNetwork(raw.vip_network_id ?? '') ||
-      scope.mayBeOurs(raw.id, marker?.cluster))
+      [marker, ...sharerMarkers(labels)].some((it) => scope.mayBeOurs(raw.id, it?.cluster)))
   );
 }
 
@@ -49,11 +59,15 @@ async function membersOf(
           session.list<RawMember>('load-balancer', at('pools', pool.id, 'members'), 'members'),
         ),
       );
-      const members = pages.flat().map((member) => ({
-        name: member.name ?? '',
-        address: member.address ?? '',
-        subnetId: member.subnet_id ?? vip_subnet_id ?? '',
-      }));
+      const members = pages.flatMap((page, index) =>
+        page.map((member) => ({
+          poolId: pools?.[index]?.id,
+          port: member.protocol_port,
+          name: member.name ?? '',
+          address: member.address ?? '',
+          subnetId: member.subnet_id ?? vip_subnet_id ?? '',
+        })),
+      );
       return { id, members };
     }),
   );
@@ -66,21 +80,26 @@ async function membersOf(
   return new Map(
     listed.map(({ id, members }) => [
       id,
-      members.map(({ name, address, subnetId }) => ({ name, ...find(address, [subnetId], name) })),
+      members.map(({ address, subnetId, ...member }) => ({
+        ...member,
+        ...find(address, [subnetId], member.name),
+      })),
     ]),
   );
 }
 
-/** By load balancer, the TLS secrets of those that may be the cluster's Ingresses. */
-async function secretsOf(
+/** By ID, what would go with each load balancer that a Service or an Ingress made. */
+async function detailsOf(
   session: Session,
   balancers: RawLoadBalancer[],
-): Promise<Map<string, string[]>> {
-  const ingresses = balancers.filter(({ name }) => name?.startsWith('kube_ingress_'));
-  const entries = ingresses.map(async ({ id }) => {
-    const listeners = await listListeners(session, { loadbalancer_id: id });
-    return [id, listeners.flatMap(secretIdsOf)] as const;
-  });
+): Promise<Map<string, Pick<LoadBalancer, 'parts' | 'secretIds'>>> {
+  const entries = balancers
+    .filter((raw) => loadBalancerMarker(labelsOf(raw)))
+    .map(async ({ id, name }) => {
+      const { parts, secretIds } = await partsOf(session, id);
+      const isIngress = name?.startsWith('kube_ingress_');
+      return [id, { parts, secretIds: isIngress ? secretIds : undefined }] as const;
+    });
   return new Map(await Promise.all(entries));
 }
 
@@ -91,10 +110,10 @@ const loadBalancer: Adapter<LoadBalancer> = {
   async list(session, scope) {
     const listed = await listBalancers(session, { project_id: session.projectId });
     const found = listed.filter((raw) => raw.provisioning_status !== 'DELETED');
-    const candidates = found.filter((raw) => membersMatter(raw, session, scope));
-    const [members, secrets] = await Promise.all([
+    const candidates = found.filter((raw) => membersMatter(raw, scope));
+    const [members, details] = await Promise.all([
       membersOf(session, candidates),
-      secretsOf(session, candidates),
+      detailsOf(session, candidates),
     ]);
     return found.map((raw) => ({
       kind: 'load-balancer',
@@ -104,7 +123,7 @@ const loadBalancer: Adapter<LoadBalancer> = {
       vipNetworkId: raw.vip_network_id ?? '',
       tags: raw.tags ?? [],
       members: members.get(raw.id) ?? [],
-      secretIds: secrets.get(raw.id),
+      ...details.get(raw.id),
     }));
   },
   remove: (session, { id }) =>
@@ -114,4 +133,4 @@ const loadBalancer: Adapter<LoadBalancer> = {
   condition: ({ status }) => (status.startsWith('PENDING_') ? 'busy' : undefined),
 };
 
-export const LOAD_BALANCER_ADAPTERS = { 'load-balancer': loadBalancer };
+export const LOAD_BALANCER_ADAPTERS = { 'load-balancer': loadBalancer, ...PART_ADAPTERS };

@@ -169,6 +169,14 @@ const floatingIp: Rule<FloatingIp> = {
     return keepRequest ?? (isCapos(address, facts) ? keptByOpenStackCluster(facts) : undefined);
   },
 
+  doubt(address, facts) {
+    if (!floatingIpMarker(address)) return undefined;
+    const target = targetOf(address.portId, facts);
+    return target?.verdict === 'unproven'
+      ? `its ${target.kind} may stay: ${target.reason}`
+      : undefined;
+  },
+
   details: ({ portId }, earlier) => ({ attachedTo: portId || earlier?.attachedTo }),
 };
 

@@ -1,14 +1,17 @@
 import {
   capo,
   DEFAULT_CLUSTER_NAME,
+  isControllersPart,
   loadBalancerMarker,
   markerInDescription,
   markerKey,
+  partMarker,
   sharerMarkers,
   type Marker,
 } from '../../cloud/markers.js';
-import type { LoadBalancer } from '../../cloud/resources.js';
+import { describe, ofKind, type BalancerPart, type LoadBalancer } from '../../cloud/resources.js';
 import { describeService, type ServiceObject } from '../../kube/workload.js';
+import { recordedIdsOf } from '../../teardown/inventory.js';
 import type { Claim } from '../../teardown/record.js';
 import { compact } from '../../util/collections.js';
 import {
@@ -27,13 +30,15 @@ import {
   olderThanCluster,
   proven,
   used,
+  type Objection,
   type Rule,
   type Use,
 } from '../rule.js';
 import { claimByName, keptByOpenStackCluster, usedByNewCluster } from './infrastructure.js';
-import { backendOf, type Backend } from './pool-members.js';
+import { addedMember, backendOf, type Backend } from './pool-members.js';
 
 const SHARED = "another cluster's Service shares it";
+const SERVES_OUR_NODES = "all its members are the cluster's nodes";
 
 const isApi = ({ id, name }: LoadBalancer, facts: Facts): boolean =>
   facts.isRecorded(id) || name === capo.loadBalancer(facts.inventory.qualifiedName);
@@ -46,10 +51,18 @@ function serviceOf({ id }: LoadBalancer, marker: Marker, facts: Facts): ServiceO
   return facts.workload.servicesNamedBy(marker).find(({ loadBalancerId }) => loadBalancerId === id);
 }
 
+const servesOurNodes = ({ members }: LoadBalancer, facts: Facts): boolean =>
+  members.length > 0 &&
+  members.every((member) => facts.whoHas(member) === 'us' && backendOf(member, facts) === 'us');
+
+const isOnUnknownNetwork = ({ vipNetworkId }: LoadBalancer, facts: Facts): boolean =>
+  facts.knowsAnyNetwork() && !facts.usesNetwork(vipNetworkId);
+
 function claimApi(balancer: LoadBalancer, facts: Facts): Claim | undefined {
   const named = balancer.name === capo.loadBalancer(facts.inventory.qualifiedName);
-  const secondProof =
-    facts.usesAlone(balancer.vipNetworkId) && "its VIP is on the cluster's own network";
+  const secondProof = facts.usesAlone(balancer.vipNetworkId)
+    ? "its VIP is on the cluster's own network"
+    : servesOurNodes(balancer, facts) && SERVES_OUR_NODES;
   return claimByName(balancer, facts, { named, secondProof });
 }
 
@@ -142,9 +155,33 @@ function usersOfApi(balancer: LoadBalancer, facts: Facts): Use | undefined {
     return used(SHARED);
   if (facts.isRecorded(balancer.id)) return usedByNewCluster(facts);
   if (foreign) return used("one of its members is somebody else's");
-  return facts.knowsAnyNetwork() && !facts.usesNetwork(balancer.vipNetworkId)
+  const isAnothers =
+    isOnNeighboursNetwork(balancer, facts) ||
+    recordedIdsOf(facts.inventory, 'load-balancer').length > 0;
+  return isAnothers && isOnUnknownNetwork(balancer, facts) && !servesOurNodes(balancer, facts)
     ? used("its VIP is on somebody else's network")
     : usedByNewCluster(facts);
+}
+
+/** A spec may give the load balancer's network by name. Then only the status has its ID, and a move takes that. */
+function objectionToApi(balancer: LoadBalancer, facts: Facts, claim: Claim): Objection | undefined {
+  // CAPO takes each machine off the load balancer, so the stored proof counts too.
+  const isLinked =
+    facts.isRecorded(balancer.id) ||
+    servesOurNodes(balancer, facts) ||
+    claim.evidence.endsWith(SERVES_OUR_NODES);
+  return !isLinked && isOnUnknownNetwork(balancer, facts)
+    ? doubted("it has CAPO's name, but nothing ties its network or its members to the cluster")
+    : undefined;
+}
+
+/** CAPO deletes the API load balancer whatever it holds. Any other would stay, with what was added to it. */
+function additionTo(balancer: LoadBalancer, facts: Facts): string | undefined {
+  if (isApi(balancer, facts)) return undefined;
+  const part = balancer.parts?.find((it) => !isControllersPart(it, balancer));
+  if (part) return `somebody has added the ${describe(part)} to it`;
+  const member = addedMember(balancer.members, facts);
+  return member && `somebody may have added its member ${member.address}`;
 }
 
 function usersOfService(balancer: LoadBalancer, marker: Marker, facts: Facts): Use | undefined {
@@ -187,7 +224,7 @@ const loadBalancer: Rule<LoadBalancer> = {
   },
 
   objection(balancer, facts, claim) {
-    if (isApi(balancer, facts)) return undefined;
+    if (isApi(balancer, facts)) return objectionToApi(balancer, facts, claim);
     const marker = loadBalancerMarker(balancer);
     if (!marker) return madeByOthers('it existed before, and the cloud controller only used it');
     const tooOld = olderThanCluster(balancer, facts);
@@ -211,9 +248,48 @@ const loadBalancer: Rule<LoadBalancer> = {
 
   keptBy: (balancer, facts) => (isApi(balancer, facts) ? keptByOpenStackCluster(facts) : undefined),
 
+  doubt: additionTo,
+
   details: ({ secretIds }, earlier) => ({
     secretIds: secretIds?.length ? secretIds : earlier?.secretIds,
   }),
 };
 
-export const LOAD_BALANCER_RULES = { 'load-balancer': loadBalancer };
+/** A listener or pool that one of our Services put on a load balancer that was not made for it. */
+function claimJoinedPart(part: BalancerPart<string>, facts: Facts): Claim | undefined {
+  const balancer = facts.listedWithId(part.loadBalancerId);
+  const marker = partMarker(part);
+  if (balancer?.kind !== 'load-balancer' || !marker) return undefined;
+  const maker = loadBalancerMarker(balancer);
+  if (
+    maker &&
+    (markerKey(maker) === markerKey(marker) || facts.findings.get(balancer.id)?.claim?.proven)
+  )
+    return undefined;
+
+  const backends = balancer.members
+    .filter(({ poolId }) => poolId === part.poolId)
+    .map((member) => backendOf(member, facts));
+  const isNamedForUs =
+    serviceOf(balancer, marker, facts) !== undefined || isUniqueName(marker.cluster, facts);
+  return backends.includes('us') || (isNamedForUs && !backends.includes('others'))
+    ? proven(`Service ${marker.namespace}/${marker.service} added it to the ${describe(balancer)}`)
+    : undefined;
+}
+
+const leftOnBalancer = ({ kind, id, loadBalancerId }: BalancerPart<string>): string =>
+  `the cluster's Service added it to the load balancer ${loadBalancerId}, which stays. Remove it with: openstack loadbalancer ${kind} delete ${id}`;
+
+const listener: Rule<BalancerPart<'listener'>> = { claim: claimJoinedPart, left: leftOnBalancer };
+
+const pool: Rule<BalancerPart<'pool'>> = {
+  // The cloud controller names some pools after the load balancer, and not after their Service.
+  claim: (pool, facts) =>
+    ofKind(facts.listed, 'listener')
+      .filter(({ poolId }) => poolId === pool.id)
+      .map(({ id }) => facts.findings.get(id)?.claim)
+      .find(Boolean) ?? claimJoinedPart(pool, facts),
+  left: leftOnBalancer,
+};
+
+export const LOAD_BALANCER_RULES = { 'load-balancer': loadBalancer, listener, pool };

@@ -1,6 +1,7 @@
 // Whose nodes a load balancer's pools are made of.
 import type { Member } from '../../cloud/resources.js';
 import { hasPrefix } from '../../kube/heat-stacks.js';
+import { indexBy } from '../../util/collections.js';
 import type { Facts } from '../facts.js';
 
 /** `former` is a node that we no longer have, whose address somebody else has now. */
@@ -31,4 +32,21 @@ export function backendOf(member: Member, facts: Facts): Backend {
   if (facts.likelierOwnerOf(name)) return 'others';
   if (holder !== 'others') return 'nobody';
   return facts.hasClusterPrefix(name) && !namesHolder ? 'former' : 'others';
+}
+
+/** A node that has gone leaves its member behind, with its name and on the network that it was on. */
+function mayBeLostNode({ name, subnet }: Member, pool: Member[], facts: Facts): boolean {
+  if (name === '') return false;
+  if (subnet) return facts.usesNetwork(subnet.networkId) || facts.hasClusterPrefix(name);
+  return facts.hasClusterPrefix(name) && pool.every((it) => !it.subnet);
+}
+
+/** Both controllers fill a pool with nodes alone, all on one node port. This finds any other member. */
+export function addedMember(members: Member[], facts: Facts): Member | undefined {
+  const pools = indexBy(members, ({ poolId = '' }) => [poolId]);
+  return members.find((member) => {
+    const pool = pools.get(member.poolId ?? '') ?? [];
+    if (member.port !== pool[0]?.port) return true;
+    return backendOf(member, facts) === 'nobody' && !mayBeLostNode(member, pool, facts);
+  });
 }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { connect, type CloudApi, type CloudEntry } from '../cloud-api.js';
 import { KINDS, Resource, type ResourceKind } from './resources.js';
 
@@ -28,6 +29,15 @@ export interface LoadBalancerOptions {
   provider?: 'ovn';
   /** CAPO puts the pool's name before each machine's. */
   memberPrefix?: string;
+}
+
+/** As the cloud controller, the ingress controller or CAPO names a load balancer's listener and pool. */
+function partNames(balancer: string) {
+  if (balancer.startsWith('kube_ingress_'))
+    return { listener: balancer, pool: createHash('sha256').update('web+80').digest('hex') };
+  return balancer.startsWith('kube_service_')
+    ? { listener: `listener_0_${balancer}`, pool: `pool_0_${balancer}` }
+    : { listener: `${balancer}-6443`, pool: `${balancer}-6443` };
 }
 
 /** Makes things in one OpenStack project through its public APIs, and remembers them. */
@@ -155,8 +165,9 @@ export class Project {
     provider,
     memberPrefix = '',
   }: LoadBalancerOptions) {
+    const names = partNames(name);
     const pool = {
-      name: `${name}-6443`,
+      name: names.pool,
       protocol: 'TCP',
       lb_algorithm: provider === 'ovn' ? 'SOURCE_IP_PORT' : 'ROUND_ROBIN',
       members: members.map((port) => ({
@@ -167,7 +178,12 @@ export class Project {
         protocol_port: 6443,
       })),
     };
-    const listener = { name: pool.name, protocol: 'TCP', protocol_port: 6443, default_pool: pool };
+    const listener = {
+      name: names.listener,
+      protocol: 'TCP',
+      protocol_port: 6443,
+      default_pool: pool,
+    };
     const balancer = await this.create('load-balancer', {
       name,
       description,

@@ -39,7 +39,11 @@ verdicts('API load balancer', [
   ["CAPO's name, on our network that another cluster is on", 'unproven', api, { holdsName: false, neighbours: [userOf('net', false)] }],
   ['the only one with the name, on a borrowed network', 'owned', api, BORROWED],
   ['the only one with the name, and our network is unknown', 'owned', api, { inventory: { recorded: [] }, gone: ['net'] }],
-  ["the only one with the name, on somebody else's network", 'kept', { ...api, vipNetworkId: 'other' }],
+  ['the only one with the name, on a network that we do not know', 'unproven', { ...api, vipNetworkId: 'other' }],
+  ['the same, with our nodes behind it', 'owned', { ...api, vipNetworkId: 'other', members: [OUR_NODE] }],
+  ['the same, after CAPO took them off', 'owned', { ...api, vipNetworkId: 'other' }, { earlier: seenBefore({ ...api, vipNetworkId: 'other', members: [OUR_NODE] }) }],
+  ["the same, with a stranger's nodes", 'kept', { ...api, vipNetworkId: 'other', members: [STRANGER] }],
+  ["the same, on a neighbour's own network", 'kept', { ...api, vipNetworkId: 'other' }, { neighbours: [neighbour('team/shop', { inventory: { recorded: [{ kind: 'network', id: 'other', slot: 'theirs' }] } })] }],
   ['the name of a longer cluster', 'unrelated', { ...api, name: `${NETWORK_NAME}-2-kubeapi` }],
 ]);
 
@@ -75,7 +79,7 @@ verdicts('Service load balancer', [
   ["the same, under a neighbour's name", 'unproven', service('shop', { ...away, members: [OUR_NODE] }), { neighbours: SHOP }],
   ["our node has the address of one of a dead cluster's members", 'unproven', service('dead', { members: [OUR_NODE, NOBODY] }), BORROWED],
   ["our node has a routed member's address", 'unproven', service('dead', { ...away, members: [routed] })],
-  ['a routed member, and our name', 'owned', service('web', { ...away, members: [routed, NOBODY] })],
+  ['a routed member, and our name', 'owned', service('web', { ...away, members: [routed, { ...NOBODY, name: 'web-b' }] })],
   ['our name, on a borrowed network', 'owned', service('web'), BORROWED],
   ['our name, which a neighbour has too', 'unproven', service('web'), { ...BORROWED, neighbours: [neighbour('other/web')] }],
   ['our name, but the Cluster is gone', 'unproven', service('web'), { ...BORROWED, holdsName: false }],
@@ -96,6 +100,60 @@ verdicts('Service load balancer', [
   ["our Service has joined a user's", 'kept', a('load-balancer', { name: 'by-hand', tags: joinedBy('web') })],
   ["our Service has joined another cluster's", 'kept', service('shop', { ...away, tags: joinedBy('web') })],
 ]);
+
+const SHOP_NAME = service('web').name;
+const withPart = (kind: string, name: string, more = {}, balancer = service('web')) => ({
+  ...balancer,
+  parts: [{ kind, id: 'part', name, description: '', tags: [], ...more }],
+});
+const ingress = a('load-balancer', { name: 'kube_ingress_web_default_shop' });
+const withMember = (fields: object) =>
+  service('web', { members: [OUR_NODE, { ...NOBODY, ...fields }] });
+// prettier-ignore
+verdicts('what was added to a load balancer', [
+  ["the cloud controller's listener", 'owned', withPart('listener', `listener_0_${SHOP_NAME}`)],
+  ['a listener that it adopted', 'owned', withPart('listener', '', { tags: [SHOP_NAME] })],
+  ["an older cloud controller's pool", 'owned', withPart('pool', 'TCP_80_pool')],
+  ["a billing tool's tag", 'owned', service('web', { tags: [SHOP_NAME, 'cost-centre=7'] })],
+  ["a person's listener", 'unproven', withPart('listener', 'postgres')],
+  ['the same, once approved', 'owned', withPart('listener', 'postgres'), { overrides: override('delete') }],
+  ['a pool with no name', 'unproven', withPart('pool', '')],
+  ["an L7 policy on a Service's", 'unproven', withPart('L7 policy', `listener_0_${SHOP_NAME}`)],
+  ["the ingress controller's listener", 'owned', withPart('listener', ingress.name, {}, ingress)],
+  ["the ingress controller's pool", 'owned', withPart('pool', 'f'.repeat(64), {}, ingress)],
+  ["the ingress controller's L7 policy", 'owned', withPart('L7 policy', '', { description: 'Created by kubernetes ingress' }, ingress)],
+  ["a person's L7 policy on an Ingress's", 'unproven', withPart('L7 policy', 'old-site', {}, ingress)],
+  ["a person's pool on an Ingress's", 'unproven', withPart('pool', 'legacy', {}, ingress)],
+  ['the member of a node that is gone', 'owned', withMember({ name: 'web-b' })],
+  ['a member with no name', 'unproven', withMember({})],
+  ['a member outside the cloud', 'unproven', withMember({ name: 'web-db', subnet: undefined })],
+  ['a member on another port', 'unproven', withMember({ name: 'web-b', port: 5432 })],
+  ['anything, on the API load balancer', 'owned', withPart('listener', 'postgres', {}, api), RECORDS_IT],
+]);
+
+const joined = (cluster: string, member: object): Situation => ({
+  beside: [
+    a('load-balancer', {
+      id: 'lb',
+      name: 'by-hand',
+      tags: joinedBy(cluster),
+      members: [{ ...member, poolId: 'pool' }],
+    }),
+  ],
+});
+const listener = (tags: string[]) => a('listener', { loadBalancerId: 'lb', poolId: 'pool', tags });
+// prettier-ignore
+verdicts("a listener on a person's load balancer", [
+  ["a Service's, with our nodes", 'owned', listener(joinedBy('kubernetes')), joined('kubernetes', OUR_NODE)],
+  ['with our name, and no node left', 'owned', listener(joinedBy('web')), joined('web', NOBODY)],
+  ["a Service's, with a stranger's nodes", 'unrelated', listener(joinedBy('web')), joined('web', STRANGER)],
+  ["the person's own, with our nodes", 'unrelated', listener([]), joined('web', OUR_NODE)],
+]);
+
+test('a listener of ours is left for a person, even once approved', () => {
+  const situation = { ...joined('web', OUR_NODE), overrides: override('delete') };
+  expect(findingOn(listener(joinedBy('web')), situation)?.left).toContain('listener delete it');
+});
 
 const address = (fields: object) => a('floating-ip', fields);
 const capos = address({ description: byCapo('team-web') });
@@ -135,6 +193,8 @@ verdicts("a Service's floating IP", [
   ['its load balancer is kept', 'kept', madeFor('web', 'vip'), { beside: [{ ...balancer, tags: joinedBy('shop') }] }],
   ['its load balancer is left', 'kept', madeFor('web', 'vip'), { beside: [balancer], overrides: new Map([['balancer', override('leave').get('it')!]]) }],
   ['its load balancer is unproven', 'unproven', madeFor('web', 'vip'), { beside: [{ ...balancer, ...away }] }],
+  ['somebody added a listener to its load balancer', 'unproven', madeFor('web', 'vip'), { beside: [withPart('listener', 'postgres', {}, balancer)] }],
+  ["a stranger's member joined its load balancer after we proved it", 'unproven', madeFor('web', 'vip'), { beside: [{ ...balancer, members: [OUR_NODE, STRANGER] }], earlier: seenBefore(balancer, madeFor('web', 'vip')) }],
   ['our name, and on nothing', 'unproven', madeFor('web')],
   ['the name on our load balancers, and on nothing', 'unproven', madeFor('given'), { beside: [service('given', { id: 'balancer' })] }],
   ["the name on a stranger's load balancer", 'unrelated', madeFor('given'), { beside: [service('given', { id: 'balancer', members: [STRANGER] })] }],

@@ -73,6 +73,17 @@ test('one that Octavia is working on is waited for, and not sent a delete', asyn
   expect(teardown.cloud.deleted).toEqual([]);
 });
 
+test('one that is in ERROR again after a delete is said to fall back, also while it is busy', async () => {
+  const teardown = having([balancer({ status: 'ERROR' })]);
+  teardown.cloud.lingering = ['lb'];
+  const saying = (text) => waitingFor({ id: 'lb', reason: expect.stringContaining(text) });
+
+  expect(await run(teardown)).toMatchObject(saying('is being deleted'));
+  expect(await teardown.round('load-balancers')).toMatchObject(saying('falls back to ERROR'));
+  teardown.cloud.resources.at(-1).status = 'PENDING_DELETE';
+  expect(await teardown.round('load-balancers')).toMatchObject(saying('falls back to ERROR'));
+});
+
 test.each([
   [403, 'forbidden', 'never'],
   [404, 'stuck', 'maybe'],
