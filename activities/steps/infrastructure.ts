@@ -1,7 +1,7 @@
 import type { Service } from '../../clients/openstack/catalog.js';
-import { ofKind } from '../../model/cloud/resources.js';
+import { ofKind, type CloudResource } from '../../model/cloud/resources.js';
 import { balancerIdOf, isMonitorPort, mayBeMemberPort } from '../../model/cloud/service-ports.js';
-import { decided, isToDelete, type Finding } from '../../model/teardown/record.js';
+import { decided, isToDelete, lacksOnlyWord, type Finding } from '../../model/teardown/record.js';
 import { kindsRemovedBy, type Kind } from '../../model/teardown/steps.js';
 import { compact } from '../../model/util/collections.js';
 import { hasNothingToList, listAndJudge, sessionsOf } from '../cloud/listing.js';
@@ -14,6 +14,31 @@ import {
 import { deleteResources } from '../deletion/resources.js';
 import { doneUnless, skipped, type Step, type StepContext, type StepResult } from '../context.js';
 
+/** A Service's address stays if a DNS record points at it, so those are read before one is released. */
+async function needsDns(context: StepContext, listed: CloudResource[]): Promise<boolean> {
+  const findings = compact(
+    ofKind(listed, 'floating-ip').map(({ id }) => context.draft.finding(id)),
+  );
+  return (
+    findings.some(
+      (it) => it.claim?.madeFor && (isToDelete(it) || lacksOnlyWord(it) || it.namedBy),
+    ) && (await sessionsOf(context)).some((session) => session.has('dns'))
+  );
+}
+
+/** Lists `kinds` again together with `evidence`, if there is any, and returns only the first. */
+async function withEvidence(
+  context: StepContext,
+  kinds: Kind[],
+  listed: CloudResource[],
+  evidence: Kind[] = [],
+): Promise<CloudResource[]> {
+  const more = compact<Kind>([...evidence, (await needsDns(context, listed)) && 'dns-record']);
+  if (more.length === 0) return listed;
+  const all = await listAndJudge(context, [...kinds, ...more]);
+  return all.filter(({ kind }) => kinds.includes(kind));
+}
+
 /** Deletes what the cloud controller or a CSI driver made, and marked with the cluster's name. */
 async function removeMarked(
   context: StepContext,
@@ -21,15 +46,13 @@ async function removeMarked(
   service: Service,
 ): Promise<StepResult> {
   const { draft } = context;
-  let listed = await listAndJudge(context, kinds);
+  const listed = await listAndJudge(context, kinds);
   // If that name is the only proof, list the ports too. They show if another cluster uses the name.
   const findings = compact(listed.map(({ id }) => draft.finding(id)));
-  if (findings.some((finding) => finding.claim?.byNameAlone && isToDelete(finding)))
-    listed = (await listAndJudge(context, [...kinds, 'port'])).filter(
-      ({ kind }) => kind !== 'port',
-    );
+  const byName = findings.some((finding) => finding.claim?.byNameAlone && isToDelete(finding));
+  const candidates = await withEvidence(context, kinds, listed, byName ? ['port'] : []);
 
-  const waits = await deleteResources(context, listed);
+  const waits = await deleteResources(context, candidates);
   const mayExist =
     hasNothingToList(context) || (await sessionsOf(context)).some((it) => it.has(service));
   return mayExist || waits.length > 0
@@ -86,9 +109,10 @@ async function removeWithDependents(context: StepContext, kinds: Kind[]): Promis
     ...(hasAny('port') || hasAny('server') ? (['server', 'trunk'] as const) : []),
     ...(hasBalancer || hasAny('floating-ip') ? kindsRemovedBy('load-balancers') : []),
   ];
+  const allKinds: Kind[] = [...kinds, 'port', ...dependentKinds];
   const all =
     dependentKinds.length > 0
-      ? await listAndJudge(context, [...kinds, 'port', ...dependentKinds])
+      ? await withEvidence(context, allKinds, await listAndJudge(context, allKinds))
       : listed;
   // A health monitor port goes with the network, and holds no security group.
   const candidates = all.filter(

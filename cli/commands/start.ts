@@ -14,6 +14,7 @@ import { dependenciesOf } from '../dependencies.js';
 import { EXIT, EXIT_OF_STATE } from '../exit-codes.js';
 import { commandFor, startInvocation, type Flags } from '../flags.js';
 import { print, printOne, report, showPlan } from '../output/print.js';
+import { sayHowToRelease } from '../output/leftovers.js';
 import { say } from '../output/terminal.js';
 import { askAboutBlockers, confirm } from '../questions.js';
 
@@ -87,8 +88,10 @@ function conclude(flags: Flags, { record, plan, followed }: StartResult): number
   if (!isFinal(record.state)) say(`If you fix the cause yourself, ${next}.`);
   if (followed && isPowerless(record))
     say('To run it here, with your own rights and settings, add --take-over.');
-  if (record.state === 'leftovers')
+  if (record.state === 'leftovers') {
     say('To retry the leftovers, run this again. To delete an unproven one, add --delete ID.');
+    sayHowToRelease(record, invocation);
+  }
   return EXIT_OF_STATE[record.state];
 }
 

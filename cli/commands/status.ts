@@ -16,6 +16,7 @@ import { commandFor, invocationOf, type Flags } from '../flags.js';
 import { follow, pause } from '../../operations/follow.js';
 import { unlessHidden, type Management } from '../../operations/management.js';
 import { printOne } from '../output/print.js';
+import { sayHowToRelease } from '../output/leftovers.js';
 import { say, warn } from '../output/terminal.js';
 import { progressPrinter } from '../progress.js';
 
@@ -77,6 +78,7 @@ async function statusFromRecord(
   if (record.state === 'leftovers' && isForCluster(record)) {
     const resolve = ourCommand(...invocationOf(flags, 'resolve', cluster).flat(), '--delete', 'ID');
     say(`To delete an unproven leftover, run ${resolve}. To try again, use --retry.`);
+    sayHowToRelease(record, invocationOf(flags, 'resolve', cluster));
   }
   if (following && !until(record))
     warn(`the time is up, and the teardown is still ${record.state}`);

@@ -130,7 +130,7 @@ function findingOn(resource: CloudResource, facts: Facts): Finding | undefined {
     deleteFailed: earlier?.deleteFailed,
     keptByOwner: keepRequest?.final,
     keptForLeftover: (kept && use?.byLeftover) || undefined,
-    ...rule.details?.(resource, earlier),
+    ...rule.details?.(resource, earlier, facts, claim),
     ...('sizeGiB' in resource && { sizeGiB: resource.sizeGiB }),
   };
 }

@@ -22,7 +22,12 @@ export interface Rule<R> {
   details?(
     resource: R,
     earlier: Finding | undefined,
-  ): Pick<Finding, 'attachedTo' | 'holds' | 'locked' | 'deleteOnTermination' | 'secretIds'>;
+    facts: Facts,
+    claim: Claim,
+  ): Pick<
+    Finding,
+    'attachedTo' | 'holds' | 'locked' | 'namedBy' | 'deleteOnTermination' | 'secretIds'
+  >;
 }
 
 type Ties = Omit<Claim, 'evidence' | 'proven'>;

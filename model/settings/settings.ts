@@ -76,9 +76,9 @@ export const settingsSchema = z.strictObject({
   dnsRecords: keepOrDelete
     .default('keep')
     .describe('keep or delete the DNS records that external-dns made (keep)'),
-  serviceFloatingIps: keepOrDelete
-    .default('delete')
-    .describe('keep or delete the floating IPs of Services (delete)'),
+  serviceFloatingIps: oneOf('keep', 'reclaim', 'delete')
+    .default('reclaim')
+    .describe('keep, delete, or reclaim floating IPs as each Service says (reclaim)'),
   credentials: keepOrDelete
     .default('keep')
     .describe('keep or delete the application credential and its Secret (keep)'),

@@ -50,6 +50,8 @@ export interface Finding {
   uid?: string;
   /** The last port that a floating IP was seen on. */
   attachedTo?: string;
+  /** The DNS records that stay, and point at a Service's floating IP. */
+  namedBy?: string[];
   /** The Barbican secrets that a load balancer's listeners used. */
   secretIds?: string[];
   /** What would go with a Heat stack. */
@@ -196,6 +198,12 @@ export const isKept = ({ verdict, deleted }: Finding): boolean => verdict === 'k
 /** Only a policy or an earlier teardown keeps it, which `resolve --delete` can lift. */
 export const isKeptByPolicy = ({ answers, keptByOwner }: Finding): boolean =>
   answers?.keptBy !== undefined && !keptByOwner && !answers.usedBy && answers.made.answer !== 'no';
+
+export const NO_WORD = 'the workload cluster has not said that its Service or Ingress lets it go';
+
+/** A floating IP that is a leftover only because of `serviceFloatingIps: reclaim`. */
+export const lacksOnlyWord = ({ verdict, reason, deleted, left }: Finding): boolean =>
+  verdict === 'unproven' && reason === NO_WORD && !deleted && left === undefined;
 
 export const isLeftover = (finding: Finding): boolean =>
   !finding.deleted && (finding.verdict === 'unproven' || finding.left !== undefined);

@@ -13,7 +13,7 @@ import {
   type TestCluster,
 } from '../support/world/index.js';
 
-const scenario = useScene({ daemon: false });
+const scenario = useScene({ settings: { serviceFloatingIps: 'delete' }, daemon: false });
 
 /** The function that it returns fails if the product has written anything since. */
 async function watchForWrites(

@@ -22,7 +22,7 @@ const { exitStatus, states, causes } = frozen('commands');
 const httpAddress = `127.0.0.1:${await freePort()}`;
 const scenario = useScene({
   // Only what cannot end by itself is a blocker here, so `status --wait` returns at nothing else.
-  settings: { httpAddress, grace: '0s', blockedAfter: '10m' },
+  settings: { serviceFloatingIps: 'delete', httpAddress, grace: '0s', blockedAfter: '10m' },
   // The embedded server, which has the search attributes.
   env: { TEMPORAL_ADDRESS: undefined },
 });

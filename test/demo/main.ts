@@ -26,6 +26,7 @@ const product = new Installation({
   settings: {
     namespaces: [NAMESPACE],
     blockedAfter: '10m',
+    serviceFloatingIps: 'delete',
     releaseFinalizers: [{ kind: 'OpenStackMachine', name: ADD_ON_FINALIZER }],
   },
 });

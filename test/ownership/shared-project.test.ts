@@ -15,7 +15,7 @@ import { startSimulator, type Simulator } from '../support/simulator/index.js';
 import { blueprints, type Blueprint } from './blueprints.js';
 import { buildSharedCloud, type Built } from './shared-cloud.js';
 
-const SETTINGS = settingsSchema.parse({ volumes: 'delete' });
+const SETTINGS = settingsSchema.parse({ volumes: 'delete', serviceFloatingIps: 'delete' });
 const NO_WAITING = { serverCreate: 0, loadBalancerCreate: 0, loadBalancerUpdate: 0, volume: 0 };
 /** The inventory, a step that lists only its own kinds, and the verification. */
 const LOOKS: Kind[][] = [

@@ -17,7 +17,10 @@ const FINALIZER = 'janitor.capi.stackhpc.com';
 const VOLUMES = `${FINALIZER}/volumes-policy`;
 const CREDENTIAL = `${FINALIZER}/credential-policy`;
 
-const scenario = useScene({ env: { CAPI_JANITOR_DEFAULT_VOLUMES_POLICY: 'delete' } });
+const scenario = useScene({
+  settings: { serviceFloatingIps: 'delete' },
+  env: { CAPI_JANITOR_DEFAULT_VOLUMES_POLICY: 'delete' },
+});
 
 const janitored = (stage: Stage, name: string, options: Parameters<Stage['cluster']>[1] = {}) =>
   stage.cluster(name, { isolated: true, finalizers: [FINALIZER], ...options });

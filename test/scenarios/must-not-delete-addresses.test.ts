@@ -17,7 +17,7 @@ import {
   type TestCluster,
 } from '../support/world/index.js';
 
-const scenario = useScene();
+const scenario = useScene({ settings: { serviceFloatingIps: 'delete' } });
 
 scenario.asAdmin(
   "28: an address that our Service took over from an earlier cluster's stays",

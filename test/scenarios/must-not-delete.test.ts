@@ -13,7 +13,7 @@ import {
   stripObjects,
 } from '../support/world/index.js';
 
-const scenario = useScene();
+const scenario = useScene({ settings: { serviceFloatingIps: 'delete' } });
 
 scenario(
   '1: a cluster that clusterctl moves away keeps all that it has in the cloud',

@@ -12,7 +12,9 @@ import {
   writeSecret,
 } from '../support/world/index.js';
 
-const scenario = useScene({ settings: { skipAlreadyDeleting: false } });
+const scenario = useScene({
+  settings: { serviceFloatingIps: 'delete', skipAlreadyDeleting: false },
+});
 
 scenario.simulated(
   '10: a floating IP that policy will not let go is detached, and reported',

@@ -4,7 +4,7 @@ import { entryFor } from '../support/product.js';
 import { unique, useScene } from '../support/scene.js';
 import { addCsiVolume, addServiceLoadBalancer, setVolumeStatus } from '../support/world/index.js';
 
-const scenario = useScene();
+const scenario = useScene({ settings: { serviceFloatingIps: 'delete' } });
 
 scenario.asAdmin(
   '22: a volume stuck in creating or error_deleting is named, and holds nothing else',

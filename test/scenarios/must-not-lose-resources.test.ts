@@ -1,4 +1,4 @@
-// Field cases 51, 52, 55, 56, 58 and 63 to 65: what a person has changed, and what a delete takes along.
+// Field cases 51, 52, 54 to 56, 58 and 63 to 65: what a person has changed, and what a delete takes along.
 import { randomUUID } from 'node:crypto';
 import { expectGone } from '../support/assertions.js';
 import { expectReported, KEPT } from '../support/reported.js';
@@ -211,5 +211,60 @@ scenario.simulated(
     repair();
     await product.ended(cluster, 'clean');
     await expectGone(cluster, loadBalancer);
+  },
+);
+
+scenario(
+  '54: the addresses of an unheard cluster stay, and one printed command releases them',
+  async (stage) => {
+    const { product } = stage;
+    const cluster = await stage.cluster('unheard');
+    const web = await addServiceLoadBalancer(cluster);
+    const api = await addServiceLoadBalancer(cluster, { service: 'api' });
+    const addresses = [web.floatingIp!, api.floatingIp!];
+
+    await cluster.delete();
+
+    expectReported(await product.ended(cluster, 'leftovers'), ['unproven'], ...addresses);
+    await expectGone(cluster, web.loadBalancer, api.loadBalancer);
+    for (const address of addresses) expect(await address.read()).toMatchObject({ port_id: null });
+
+    const { stderr } = await product.run('status', cluster.path);
+    const [, command] = /release all with `capo-teardown ([^`]+)`/.exec(stderr)!;
+    expect(await product.run(...command.split(' '))).toMatchObject({ code: 0 });
+    await product.ended(cluster, 'clean');
+    await expectGone(addresses);
+  },
+);
+
+scenario.withAllServices(
+  "58: a Service's address stays for its DNS record, and CAPO's goes",
+  async (stage) => {
+    const { product, project } = stage;
+    const cluster = await stage.cluster('named', RELEASING);
+    const named = await addServiceLoadBalancer(cluster, { provider: 'ovn' });
+    const nameless = await addServiceLoadBalancer(cluster, { provider: 'ovn', service: 'api' });
+    const zone = await project.create('zone', {
+      name: `${unique('zone')}.example.com.`,
+      email: 'dns@example.com',
+    });
+    const add = async (name: string, { address }: Resource) =>
+      (
+        await project.create('recordset', {
+          zone,
+          name: `${name}.${zone.name}`,
+          type: 'A',
+          records: [address],
+        })
+      ).reaches('ACTIVE');
+    const records = [await add('www', named.floatingIp!), await add('api', cluster.apiFloatingIp!)];
+    await stage.mustSurvive(records);
+
+    await cluster.delete();
+
+    const record = await product.ended(cluster, 'clean');
+    await expectGone(cluster, named.loadBalancer, nameless.all);
+    expect(await named.floatingIp!.read()).toMatchObject({ port_id: null });
+    expectReported(record, KEPT, named.floatingIp!, ...records);
   },
 );

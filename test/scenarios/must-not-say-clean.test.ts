@@ -14,7 +14,7 @@ import {
   type TestCluster,
 } from '../support/world/index.js';
 
-const scenario = useScene();
+const scenario = useScene({ settings: { serviceFloatingIps: 'delete' } });
 
 /** The run must block and name `place`, and go on once the Secret is put right. */
 async function deleteWithWrongLogin(stage: Stage, login: CloudEntry, place: string) {

@@ -11,7 +11,7 @@ import {
   type TestCluster,
 } from '../support/world/index.js';
 
-const scenario = useScene();
+const scenario = useScene({ settings: { serviceFloatingIps: 'delete' } });
 
 const addPort = (project: Project, { network }: Network, fields: object) =>
   project.create('port', { network_id: network.id, security_groups: [], ...fields });

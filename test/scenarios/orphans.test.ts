@@ -22,7 +22,9 @@ const scenario = useScene({ daemon: false });
 const SEARCH = ['orphans', '--os-cloud=prod', '--older-than=0'];
 
 function laptopOf(stage: Stage) {
-  const laptop = stage.install({ settings: { blockedAfter: '10m', volumes: 'delete' } });
+  const laptop = stage.install({
+    settings: { blockedAfter: '10m', volumes: 'delete', serviceFloatingIps: 'delete' },
+  });
   giveClouds(laptop, { prod: stage.clouds.demo, other: stage.clouds.neighbour });
   return laptop;
 }

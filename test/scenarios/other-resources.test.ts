@@ -15,7 +15,7 @@ import {
   type TestCluster,
 } from '../support/world/index.js';
 
-const scenario = useScene({ settings: { volumes: 'delete' } });
+const scenario = useScene({ settings: { serviceFloatingIps: 'delete', volumes: 'delete' } });
 
 scenario.simulated(
   'Ingress load balancers go; shares and backups stay, on the record',

@@ -7,7 +7,9 @@ import { delayDelete } from '../support/simulator/delay-delete.js';
 import { resourcesOf } from '../support/world/cluster-cloud.js';
 import { addServiceLoadBalancer, annotate, type TestCluster } from '../support/world/index.js';
 
-const scenario = useScene({ settings: { blockedAfter: '10m', grace: '3s' } });
+const scenario = useScene({
+  settings: { serviceFloatingIps: 'delete', blockedAfter: '10m', grace: '3s' },
+});
 const HOOK = 'pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup';
 const WHOLE = {
   controlPlaneKind: 'KubeadmControlPlane',

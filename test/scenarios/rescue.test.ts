@@ -14,7 +14,7 @@ import {
 
 const scenario = useScene({ daemon: false });
 /** `start` gives up at a blocker, so a slow cloud must not count as one. */
-const settings = { blockedAfter: '10m' };
+const settings = { blockedAfter: '10m', serviceFloatingIps: 'delete' };
 
 /** The stock controllers get this far before something on the network stops them. */
 async function deleteUpToTheNetwork(cluster: TestCluster) {

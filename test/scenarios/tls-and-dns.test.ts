@@ -10,7 +10,7 @@ import {
   type Resource,
 } from '../support/world/index.js';
 
-const scenario = useScene();
+const scenario = useScene({ settings: { serviceFloatingIps: 'delete' } });
 
 const addSecret = (project: Project, name: string) =>
   project.create('secret', {
@@ -127,10 +127,11 @@ scenario.simulated(
   },
 );
 
-/** A cluster with a Service, and records of every kind that point at the Service's address. */
+/** Records of every kind. Only `ours` point at a Service's address, since any other would keep that. */
 async function withRecords(stage: Stage, annotations: Record<string, string>) {
   const { project } = stage;
   const cluster = await stage.cluster('dns', { annotations });
+  const api = cluster.apiFloatingIp!.address;
   const { floatingIp } = await addServiceLoadBalancer(cluster, { provider: 'ovn' });
   const zone = await project.create('zone', {
     name: `${unique('zone')}.example.com.`,
@@ -138,8 +139,8 @@ async function withRecords(stage: Stage, annotations: Record<string, string>) {
   });
   const add = (name: string, type: string, ...records: string[]) =>
     project.create('recordset', { zone, name: `${name}.${zone.name}`, type, records });
-  const managed = async (name: string, resource: string, ...others: string[]) => [
-    await add(name, 'A', floatingIp!.address, ...others),
+  const managed = async (name: string, resource: string, ...addresses: string[]) => [
+    await add(name, 'A', ...addresses),
     await add(
       `a-${name}`,
       'TXT',
@@ -147,11 +148,11 @@ async function withRecords(stage: Stage, annotations: Record<string, string>) {
     ),
   ];
   const records = {
-    ours: await managed('web', 'service/default/web'),
-    shared: await managed('both', 'service/default/web', '192.0.2.1'),
+    ours: await managed('web', 'service/default/web', floatingIp!.address),
+    shared: await managed('both', 'service/default/web', api, '192.0.2.1'),
     unclear: [
-      await add('by-hand', 'A', floatingIp!.address),
-      ...(await managed('proxy', 'service/edge/proxy')),
+      await add('by-hand', 'A', api),
+      ...(await managed('proxy', 'service/edge/proxy', api)),
     ],
     elsewhere: await add('mail', 'A', '192.0.2.2'),
   };

@@ -19,7 +19,13 @@ export async function openRig(kube: Kube, temporalAddress: string) {
       kube,
       bin,
       temporalAddress,
-      settings: { selector: `soak=${labels.soak}`, grace: '0s', blockedAfter: '10m', ...settings },
+      settings: {
+        selector: `soak=${labels.soak}`,
+        grace: '0s',
+        blockedAfter: '10m',
+        serviceFloatingIps: 'delete',
+        ...settings,
+      },
       env: { KUBECONFIG: tap.kubeconfig('product') },
     });
     await kube.ensureNamespace(installation.settings.recordNamespace);

@@ -1,6 +1,11 @@
 // Whoever gets a released address next also gets the traffic for each name that still points at it.
-import { ofKind, type DnsRecord } from '../../cloud/resources.js';
-import type { Finding } from '../../teardown/record.js';
+import {
+  isInTokensProject,
+  ofKind,
+  type DnsRecord,
+  type FloatingIp,
+} from '../../cloud/resources.js';
+import type { Claim, Finding } from '../../teardown/record.js';
 import { compact } from '../../util/collections.js';
 import { olderThan } from '../age.js';
 import { isUniqueName } from '../cloud-name.js';
@@ -16,23 +21,63 @@ const releasedAs = (address: string, facts: Facts): Finding | undefined =>
 /** Why the owner record shows that this cluster's external-dns wrote it. */
 function ownerRecordProof(
   { externalDns }: DnsRecord,
-  address: Finding,
+  madeFor: Claim['madeFor'],
   facts: Facts,
 ): string | undefined {
   if (!externalDns) return undefined;
   const { owner, resource } = externalDns;
-  if (address.claim?.madeFor === resource) return `external-dns made it for ${resource}`;
+  if (madeFor === resource) return `external-dns made it for ${resource}`;
   return owner !== 'default' && isUniqueName(owner, facts)
     ? "its external-dns owner is this cluster's name"
     : undefined;
 }
 
+/** Whether the record is sure to be deleted if its address is released. */
+function goesWithAddress(record: DnsRecord, { madeFor }: Claim, facts: Facts): boolean {
+  const { overrides, reviewed } = facts.known;
+  return (
+    facts.policy.dnsRecords === 'delete' &&
+    record.addresses.length === 1 &&
+    ownerRecordProof(record, madeFor, facts) !== undefined &&
+    !olderThan(record, facts.birth?.earliest) &&
+    isInTokensProject(record) &&
+    overrides.get(record.id)?.action !== 'leave' &&
+    (reviewed?.includes(record.id) ?? true)
+  );
+}
+
+/** The names that would still point at a Service's address. If `inDoubt`, its release is a later decision, for it alone. */
+export function namesThatStay(
+  address: FloatingIp,
+  claim: Claim,
+  facts: Facts,
+  inDoubt: boolean,
+): string[] {
+  if (!facts.known.listedKinds?.includes('dns-record'))
+    return facts.earlier(address)?.namedBy ?? [];
+  return ofKind(facts.listed, 'dns-record')
+    .filter(({ name, addresses }) => name.endsWith(' A') && addresses.includes(address.address))
+    .filter(
+      (record) =>
+        record.status !== 'deleting' && (inDoubt || !goesWithAddress(record, claim, facts)),
+    )
+    .map(({ name }) => name.replace(/ A$/, ''));
+}
+
+const keepsAddress = ({ addresses }: DnsRecord, facts: Facts): boolean =>
+  addresses.some((it) => facts.findingsNamed('floating-ip', it).some(({ namedBy }) => namedBy));
+
 const dnsRecord: Rule<DnsRecord> = {
   claim(record, facts) {
     const [address] = compact(record.addresses.map((each) => releasedAs(each, facts)));
-    if (!address) return undefined;
+    if (!address)
+      return keepsAddress(record, facts)
+        ? hinted("it points at the floating IP of one of the cluster's Services", {
+            alwaysReported: true,
+          })
+        : undefined;
     const points = `it points at ${address.name}, which the teardown releases`;
-    const proof = ownerRecordProof(record, address, facts);
+    const proof = ownerRecordProof(record, address.claim?.madeFor, facts);
     return proof ? proven(`${points}, and ${proof}`) : hinted(points, { alwaysReported: true });
   },
 

@@ -1,7 +1,7 @@
 import { capo, floatingIpMarker, markerKey, poolOf, type Marker } from '../../cloud/markers.js';
 import type { FloatingIp } from '../../cloud/resources.js';
 import { describeService } from '../../kube/workload.js';
-import type { Claim, Finding } from '../../teardown/record.js';
+import { NO_WORD, type Claim, type Finding } from '../../teardown/record.js';
 import { olderThan } from '../age.js';
 import { hintedByMarker } from '../cloud-name.js';
 import type { Facts } from '../facts.js';
@@ -18,6 +18,7 @@ import {
   type Objection,
   type Rule,
 } from '../rule.js';
+import { namesThatStay } from './dns.js';
 import { keptByOpenStackCluster, usedByNewCluster } from './infrastructure.js';
 
 /** The ingress controller allocates an address as soon as the load balancer and its pools are up. */
@@ -87,6 +88,26 @@ export function keptByService(
   return asking && byOwner(`${describeService(asking)} asks for this address`);
 }
 
+/** `keep-floatingip` leaves no trace in the cloud, so only the Service itself can show that it is not set. */
+function doubtAboutServiceAddress(address: FloatingIp, facts: Facts): string | undefined {
+  const marker = floatingIpMarker(address);
+  if (!marker) return undefined;
+  const target = targetOf(address.portId, facts);
+  if (target?.verdict === 'unproven') return `its ${target.kind} may stay: ${target.reason}`;
+  const { workload, policy } = facts;
+  const services = [...workload.servicesNamedBy(marker), ...workload.servicesWith(address.address)];
+  const hasWord = workload.answered && services.length > 0;
+  return policy.serviceFloatingIps === 'reclaim' && !hasWord ? NO_WORD : undefined;
+}
+
+/** CAPO releases its own addresses whatever points at them. A Service's would stay, and its names with it. */
+function namedBy(address: FloatingIp, facts: Facts, claim: Claim): string[] | undefined {
+  if (!claim.proven || !floatingIpMarker(address)) return undefined;
+  const inDoubt = doubtAboutServiceAddress(address, facts) !== undefined;
+  const names = namesThatStay(address, claim, facts, inDoubt);
+  return names.length > 0 ? names : undefined;
+}
+
 function keptAsServiceAddress(
   address: FloatingIp,
   marker: Marker,
@@ -99,6 +120,8 @@ function keptAsServiceAddress(
   if (keeping) return byOwner(`${describeService(keeping)} has the annotation keep-floatingip`);
   if (facts.policy.serviceFloatingIps === 'keep')
     return byPolicy('the policy is serviceFloatingIps=keep');
+  const [name] = namedBy(address, facts, claim) ?? [];
+  if (name) return byPolicy(`the DNS record ${name} stays, and points at it`);
   return facts.workload.answered && !claim.proven && address.portId === ''
     ? byPolicy('it is on no load balancer, as after a Service with keep-floatingip was deleted')
     : undefined;
@@ -169,15 +192,13 @@ const floatingIp: Rule<FloatingIp> = {
     return keepRequest ?? (isCapos(address, facts) ? keptByOpenStackCluster(facts) : undefined);
   },
 
-  doubt(address, facts) {
-    if (!floatingIpMarker(address)) return undefined;
-    const target = targetOf(address.portId, facts);
-    return target?.verdict === 'unproven'
-      ? `its ${target.kind} may stay: ${target.reason}`
-      : undefined;
-  },
+  doubt: doubtAboutServiceAddress,
 
-  details: ({ portId }, earlier) => ({ attachedTo: portId || earlier?.attachedTo }),
+  details(address, earlier, facts, claim) {
+    // We let the load balancer of a leftover go, so finding that one detached says nothing about a person.
+    const before = earlier?.verdict === 'unproven' ? undefined : earlier?.attachedTo;
+    return { attachedTo: address.portId || before, namedBy: namedBy(address, facts, claim) };
+  },
 };
 
 export const FLOATING_IP_RULES = { 'floating-ip': floatingIp };

@@ -55,6 +55,7 @@ beforeAll(async () => {
   management = await startManagement();
   endings.push(management.stop);
   product = installBeside(management, temporal.address, {
+    serviceFloatingIps: 'delete',
     releaseFinalizers: [{ kind: 'OpenStackMachine', name: DEAD_ADD_ON }],
   });
   endings.push(() => product.stop());

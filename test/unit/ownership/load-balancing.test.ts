@@ -204,6 +204,42 @@ verdicts("a Service's floating IP", [
   ["our name, on a stranger's port", 'kept', madeFor('web', 'their-vip')],
 ]);
 
+const SHOP_SERVICE = { kind: 'Service', namespace: 'default', name: 'shop', addresses: [] };
+const reclaiming = (state: string, ...services: object[]): Situation => ({
+  beside: [balancer],
+  policy: { serviceFloatingIps: 'reclaim' },
+  workload: { state, storage: [], services },
+});
+// prettier-ignore
+verdicts('serviceFloatingIps: reclaim', [
+  ['its Service was read', 'owned', madeFor('web', 'vip'), reclaiming('heard', SHOP_SERVICE)],
+  ['its Service keeps it', 'kept', madeFor('web', 'vip'), reclaiming('heard', { ...SHOP_SERVICE, keepAddress: true })],
+  ['its Service was gone', 'unproven', madeFor('web', 'vip'), reclaiming('heard')],
+  ['the workload cluster is unheard', 'unproven', madeFor('web', 'vip'), reclaiming('unheard')],
+  ['the same, once approved', 'owned', madeFor('web', 'vip'), { ...reclaiming('unheard'), overrides: override('delete') }],
+  ["CAPO's needs no word", 'owned', capos, { ...reclaiming('unheard'), ...RECORDS_ADDRESS }],
+]);
+
+const BY_EXTERNAL_DNS = { externalDns: { owner: 'default', resource: 'service/default/shop' } };
+const named = (dnsRecords: string, fields = {}, serviceFloatingIps = 'delete'): Situation => ({
+  beside: [
+    balancer,
+    a('dns-record', { id: 'name', name: 'shop. A', addresses: ['198.18.0.9'], ...fields }),
+  ],
+  listedKinds: ['dns-record'],
+  policy: { dnsRecords, serviceFloatingIps },
+});
+// prettier-ignore
+verdicts('a floating IP with a DNS record', [
+  ['the policy keeps the record', 'kept', madeFor('web', 'vip'), named('keep', BY_EXTERNAL_DNS)],
+  ['the record goes too', 'owned', madeFor('web', 'vip'), named('delete', BY_EXTERNAL_DNS)],
+  ['the record would go, but the address is in doubt', 'kept', madeFor('web', 'vip'), named('delete', BY_EXTERNAL_DNS, 'reclaim')],
+  ['a person made the record', 'kept', madeFor('web', 'vip'), named('delete')],
+  ['the record has another address too', 'kept', madeFor('web', 'vip'), named('delete', { ...BY_EXTERNAL_DNS, addresses: ['198.18.0.9', '192.0.2.1'] })],
+  ['the record points elsewhere', 'owned', madeFor('web', 'vip'), named('keep', { addresses: ['192.0.2.1'] })],
+  ['CAPO releases its own anyway', 'owned', capos, { ...named('keep'), ...RECORDS_ADDRESS }],
+]);
+
 test("a pool's floating IP is kept, and the reason names the pool", () => {
   const description = 'Created by cluster-api-provider-openstack OpenStackFloatingIPPool edge';
   expect(findingOn(address({ description, portId: 'nic' }))).toMatchObject({

@@ -27,7 +27,11 @@ const policyFor = (annotations: object, settings = DELETES) =>
   policyOf(settings, policyAnnotations(cluster({ annotations })));
 
 test('with no annotation, the settings hold', () => {
-  expect(policyFor({}, DEFAULTS)).toEqual({ ...KEEPS, serviceFloatingIps: 'delete', warnings: [] });
+  expect(policyFor({}, DEFAULTS)).toEqual({
+    ...KEEPS,
+    serviceFloatingIps: 'reclaim',
+    warnings: [],
+  });
   expect(policyFor({})).toMatchObject({
     volumes: 'delete',
     credentials: 'delete',

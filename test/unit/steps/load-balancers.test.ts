@@ -10,7 +10,11 @@ const ADDRESS = a('floating-ip', {
 });
 
 const having = (resources, more = {}) =>
-  new Teardown({ resources: [OURS.network, OURS.subnet, ...resources], ...more });
+  new Teardown({
+    resources: [OURS.network, OURS.subnet, ...resources],
+    settings: { serviceFloatingIps: 'delete' },
+    ...more,
+  });
 
 async function run(teardown) {
   await teardown.round('inventory');
@@ -42,6 +46,30 @@ test.each([
 
   expect(await run(teardown)).toMatchObject({ state: 'done' });
   expect(teardown.cloud.deleted).toEqual(['lb']);
+});
+
+test('by default, the address of an unheard cluster is a leftover, and goes once approved', async () => {
+  const teardown = having([balancer(), { ...ADDRESS }], { settings: {} });
+
+  expect(await run(teardown)).toMatchObject({ state: 'done' });
+  expect(teardown.cloud.deleted).toEqual(['lb']);
+  teardown.cloud.resources.at(-1).portId = '';
+  await teardown.round('load-balancers');
+  expect(teardown.finding('address').verdict).toBe('unproven');
+
+  teardown.decide('delete', 'address');
+  await teardown.settle('load-balancers');
+  expect(teardown.cloud.deleted).toEqual(['lb', 'address']);
+});
+
+test('the address stays if a DNS record appears after the inventory', async () => {
+  const teardown = having([balancer(), ADDRESS]);
+  await teardown.round('inventory');
+  teardown.cloud.resources.push(a('dns-record', { name: 'shop. A', addresses: [ADDRESS.address] }));
+
+  expect(await teardown.settle('load-balancers')).toMatchObject({ state: 'done' });
+  expect(teardown.cloud.deleted).toEqual(['lb']);
+  expect(teardown.finding('address').verdict).toBe('kept');
 });
 
 test('an address that only an admin may release is left, and does not block', async () => {

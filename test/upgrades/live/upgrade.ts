@@ -62,7 +62,12 @@ function install(bin: string) {
   const old = new Crowded({ ...common, bin, settings: { ...settings, cloudTimeout: '5m' } });
   const current = new Crowded({
     ...common,
-    settings: { ...old.settings, volumes: 'delete', blockedAfter: '10m' },
+    settings: {
+      ...old.settings,
+      volumes: 'delete',
+      serviceFloatingIps: 'delete',
+      blockedAfter: '10m',
+    },
   });
   return [old, current].map((it) => Object.assign(it, { labels }));
 }
