@@ -14,6 +14,7 @@ export interface KubeObject<Spec = unknown, Status = unknown> {
     labels?: Labels;
     annotations?: Labels;
     finalizers?: string[];
+    managedFields?: { time?: string; fieldsV1?: Record<string, unknown> }[];
     ownerReferences?: { kind: string; name: string; uid: string; blockOwnerDeletion?: boolean }[];
   };
   spec?: Spec;
@@ -141,7 +142,7 @@ export type ClusterIdentity = KubeObject<{
   namespaceSelector?: Selector;
 }>;
 
-export type Secret = KubeObject & { data?: Labels };
+export type Secret = KubeObject & { data?: Labels; type?: string; immutable?: boolean };
 
 /** A cluster's Kubernetes objects. Any of them may be gone already. */
 export interface ClusterObjects {

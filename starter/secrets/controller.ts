@@ -26,7 +26,14 @@ const slim = ({ apiVersion, kind, metadata }: KubeObject): KubeObject => ({
   apiVersion,
   kind,
   metadata: {
-    ...pick(metadata, ['namespace', 'name', 'uid', 'resourceVersion', 'finalizers']),
+    ...pick(metadata, [
+      'namespace',
+      'name',
+      'uid',
+      'resourceVersion',
+      'finalizers',
+      'deletionTimestamp',
+    ]),
     annotations: pick(metadata.annotations ?? {}, [GUARDED_BY_ANNOTATION]),
   },
 });
@@ -45,6 +52,8 @@ export class SecretController {
   private readonly needs = new Map<string, string[]>();
   /** By Secret, the UID of the one that is known to have no copy beside it. */
   private readonly settled = new Map<string, string>();
+  /** By Secret, the version with which its deletion began. */
+  private readonly deletedVersions = new Map<string, string>();
   private readonly queue: WorkQueue;
   /** The Secrets that wait for `beginReleasing`. Undefined after that. */
   private postponed? = new Set<string>();
@@ -62,8 +71,17 @@ export class SecretController {
       labelSelector: GUARDED_LABEL,
       onlyMetadata: true,
       slim,
-      onChange: (secret: KubeObject) => this.changed(secret),
-      onDelete: (secret: KubeObject) => this.users.has(pathOf(secret)) && this.changed(secret),
+      onChange: (secret: KubeObject) => {
+        const path = pathOf(secret);
+        if (!isDeleting(secret)) this.deletedVersions.delete(path);
+        else if (!this.deletedVersions.has(path))
+          this.deletedVersions.set(path, secret.metadata.resourceVersion);
+        this.changed(secret);
+      },
+      onDelete: (secret: KubeObject) => {
+        this.deletedVersions.delete(pathOf(secret));
+        if (this.users.has(pathOf(secret))) this.changed(secret);
+      },
       onError: (error: unknown) =>
         log.warn({ kind: 'Secret', error: messageOf(error) }, 'watch broken'),
     };
@@ -176,7 +194,10 @@ export class SecretController {
       const deletedBy = Date.parse(secret.metadata.deletionTimestamp ?? '') + 1000;
       const graceLeft = deletedBy + this.settings.grace - Date.now();
       if (graceLeft > 0) return graceLeft;
-      await this.secrets.exchangeForCopy(ref);
+      if (await this.secrets.exchangeForCopy(ref, this.deletedVersions.get(path))) {
+        this.log.info({ secret: path }, 'deleted and applied again, so it stays');
+        return 0;
+      }
       for (const cluster of this.users.get(path)?.keys() ?? []) await this.onDeleted(cluster, path);
       this.log.info(
         { secret: path },

@@ -1,7 +1,8 @@
 // What can be done to one credentials Secret. The caller decides when.
 import { uniqBy } from 'es-toolkit/array';
+import { omitBy } from 'es-toolkit/object';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
-import { hasStatus } from '../../clients/kubernetes/errors.js';
+import { hasStatus, ignoreKubeError } from '../../clients/kubernetes/errors.js';
 import type { Kube } from '../../clients/kubernetes/kube.js';
 import { listWidely } from '../../clients/kubernetes/listings.js';
 import { Records } from '../../records/store.js';
@@ -30,6 +31,7 @@ import {
   type KubeObject,
   type Secret,
 } from '../../model/kube/objects.js';
+import type { Labels } from '../../model/kube/selector.js';
 import { identitiesNeededBy } from '../../model/teardown/progress.js';
 import { parseRef } from '../../model/teardown/workflow.js';
 import { compact } from '../../model/util/collections.js';
@@ -42,6 +44,23 @@ function noneIfForbidden(error: unknown): never[] {
   if (!hasStatus(error, 403)) throw error;
   return [];
 }
+
+/**
+ * Whether somebody wrote its data after it was deleted. Times have whole seconds, so within the second
+ * of the deletion, only a version later than the deletion's own shows that.
+ */
+export function wasAppliedAgain({ metadata }: Secret, deletedVersion: string | undefined): boolean {
+  const { managedFields = [], deletionTimestamp = '', resourceVersion } = metadata;
+  const hasChanged = resourceVersion !== (deletedVersion ?? resourceVersion);
+  return managedFields.some(
+    ({ time = '', fieldsV1 = {} }) =>
+      ('f:data' in fieldsV1 || 'f:stringData' in fieldsV1) &&
+      (time > deletionTimestamp || (time === deletionTimestamp && hasChanged)),
+  );
+}
+
+const withoutGuard = (entries: Labels = {}): Partial<Labels> =>
+  omitBy(entries, (_, key) => key.startsWith(`guard.${PREFIX}`));
 
 export class SecretGuards {
   private readonly guards: Guards;
@@ -129,10 +148,13 @@ export class SecretGuards {
       await this.kube.annotate(secret, wanted);
   }
 
-  /** Copies a deleted Secret for a later teardown, then removes the guard so that its name is free. */
-  async exchangeForCopy(ref: SecretRef): Promise<void> {
+  /**
+   * Copies a deleted Secret for a later teardown, then removes the guard so that its name is free.
+   * If somebody applied it again meanwhile, it is created anew. Returns true if the Secret is there.
+   */
+  async exchangeForCopy(ref: SecretRef, deletedVersion?: string): Promise<boolean> {
     const secret = await this.kube.get<Secret>(KINDS.secret, ref.namespace, ref.name);
-    if (!secret || !isDeleting(secret)) return;
+    if (!secret || !isDeleting(secret)) return secret !== undefined;
     const { uid, annotations } = secret.metadata;
     const copy = await this.look({ namespace: this.namespace, name: copyName(ref) });
     // Another starter may have released the Secret meanwhile, and then its copy is all there is.
@@ -151,6 +173,23 @@ export class SecretGuards {
       });
     }
     await this.guards.drop(secret);
+    return wasAppliedAgain(secret, deletedVersion) && this.createAgain(secret);
+  }
+
+  /** Without our guard, that apply would have created it. False if Kubernetes does not let us. */
+  private async createAgain({ metadata, type, immutable, data }: Secret): Promise<boolean> {
+    const { namespace, name, ownerReferences } = metadata;
+    const [labels, annotations] = [metadata.labels, metadata.annotations].map(withoutGuard);
+    const body = {
+      metadata: { name, labels, annotations, ownerReferences },
+      type,
+      immutable,
+      data,
+    };
+    // After the guard has gone, nothing would try again. Our copy serves, and the owner is told.
+    return (
+      (await this.kube.create(KINDS.secret, namespace, body).catch(ignoreKubeError)) !== undefined
+    );
   }
 
   async removeCopy(ref: SecretRef): Promise<void> {

@@ -205,3 +205,20 @@ scenario('a protected Cluster that is deleted all the same waits for approval', 
   await product.ended(cluster, 'clean');
   await expectGone(cluster);
 });
+
+scenario('the ServiceAccount may create no Secret but one with credentials', async (stage) => {
+  const product = await protecting(stage);
+  const kubeconfig = await product.kubeconfigOf('capo-teardown');
+  const create = (...flags: string[]) =>
+    stage.kube.kubectl([
+      ...['create', 'secret', 'generic', 'new', '--dry-run=server', ...flags],
+      ...['-n', stage.namespace, `--kubeconfig=${kubeconfig}`],
+    ]);
+  const refusal = 'only Opaque Secrets with a clouds.yaml';
+  const clouds = '--from-literal=clouds.yaml=x';
+
+  await product.wait('the policy', '', async () => (await create()).stderr.includes(refusal));
+
+  expect((await create(clouds, '--type=example.com/other')).stderr).toContain(refusal);
+  expect(await create(clouds)).toMatchObject({ code: 0 });
+});

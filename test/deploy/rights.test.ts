@@ -30,14 +30,22 @@ scenario(
     const { namespace } = stage;
     const capi = 'cluster.x-k8s.io';
     const wide = await rightsUnder(stage, { settings: { allNamespaces: true } });
-    expect(await wide('secrets', namespace)).toBe('get,list,watch,patch');
+    expect(await wide('secrets', namespace)).toBe('get,list,watch,create,patch');
     expect(await wide('clusters', namespace, capi)).toBe('get,list,watch,patch');
     expect(await wide('configmaps', namespace)).toBe('create');
+
+    const withoutPolicies = {
+      settings: { allNamespaces: true },
+      admissionPolicies: { enabled: false },
+    };
+    expect(await (await rightsUnder(stage, withoutPolicies))('secrets', namespace)).toBe(
+      'get,list,watch,patch',
+    );
 
     const settings = { namespaces: [namespace] };
     const rbac = { deleteSecrets: true };
     const narrow = await rightsUnder(stage, { settings, rbac });
-    expect(await narrow('secrets', namespace)).toBe('get,list,watch,patch,delete');
+    expect(await narrow('secrets', namespace)).toBe('get,list,watch,create,patch,delete');
     expect(await narrow('secrets', 'kube-system')).toBe('');
     expect(await narrow('machines', 'kube-system', capi)).toBe('get,list,watch');
 

@@ -73,7 +73,8 @@ model/teardown/protection.ts has the same rule for `protected`.
 {{- end }}
 
 {{/*
-A policy on deletions, and its binding. Takes root, purpose, resources (by API group) and spec (as YAML).
+A policy on deletions, or on another `operation`, and its binding.
+Takes root, purpose, resources (by API group) and spec (as YAML).
 With `paramKind`, it is evaluated against each object of that kind in the namespace. With
 `everywhere`, it applies outside settings.namespaces too.
 */}}
@@ -96,7 +97,7 @@ spec:
       - apiGroups: [{{ quote $group }}]
         apiVersions: ['*']
         resources: {{ toJson $resources }}
-        operations: [DELETE]
+        operations: [{{ $.operation | default "DELETE" }}]
       {{- end }}
   {{- .spec | trim | nindent 2 }}
 ---
@@ -115,6 +116,19 @@ spec:
       matchExpressions:
         - { key: kubernetes.io/metadata.name, operator: In, values: {{ toJson .root.Values.settings.namespaces }} }
   {{- end }}
+{{- end }}
+
+{{/* With the right to create any Secret, we could get the token of any ServiceAccount. */}}
+{{- define "capo-teardown.policy.new-secrets" }}
+matchConditions:
+  - name: by-us
+    expression: "request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:capo-teardown'"
+validations:
+  - expression: >-
+      object.?type.orValue('Opaque') == 'Opaque'
+      && (request.namespace == '{{ .Release.Namespace }}' || object.?data[?'clouds.yaml'].hasValue())
+    message: capo-teardown may create only Opaque Secrets with a clouds.yaml.
+    reason: Forbidden
 {{- end }}
 
 {{- define "capo-teardown.policy.cluster" }}

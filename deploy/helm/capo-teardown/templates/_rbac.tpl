@@ -88,6 +88,12 @@ Takes root, prefix, subjects and secretVerbs, and perhaps annotations.
 - apiGroups: ['']
   resources: [secrets]
   verbs: [list, watch, patch{{ if .Values.rbac.deleteSecrets }}, delete{{ end }}]
+{{- if include "capo-teardown.hasPolicies" . }}
+# To bring back a Secret that was applied while our guard held the deleted one. A policy confines this.
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [create]
+{{- end }}
 # Only a person deletes a Cluster.
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters]

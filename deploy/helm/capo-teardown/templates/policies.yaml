@@ -11,7 +11,8 @@
   (dict "purpose" "cluster" "resources" (dict "cluster.x-k8s.io" (list "clusters")))
   (dict "purpose" "namespace" "resources" (dict "" (list "namespaces")) "paramKind" $cluster)
   (dict "purpose" "parts" "resources" $parts "paramKind" $cluster)
-  (dict "purpose" "credentials" "resources" (dict "" (list "secrets")) "everywhere" true) }}
+  (dict "purpose" "credentials" "resources" (dict "" (list "secrets")) "everywhere" true)
+  (dict "purpose" "new-secrets" "resources" (dict "" (list "secrets")) "everywhere" true "operation" "CREATE") }}
 {{- include "capo-teardown.policy" (merge (dict "root" $ "spec" (include (print "capo-teardown.policy." .purpose) $)) .) }}
 {{- end }}
 
