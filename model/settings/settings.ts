@@ -78,7 +78,7 @@ export const settingsSchema = z.strictObject({
     .describe('keep or delete the DNS records that external-dns made (keep)'),
   serviceFloatingIps: oneOf('keep', 'reclaim', 'delete')
     .default('reclaim')
-    .describe('keep, delete, or reclaim floating IPs as each Service says (reclaim)'),
+    .describe('keep, delete, or reclaim floating IPs of Services (reclaim)'),
   credentials: keepOrDelete
     .default('keep')
     .describe('keep or delete the application credential and its Secret (keep)'),
