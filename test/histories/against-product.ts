@@ -56,6 +56,7 @@ export async function playWithProduct(
       selector: `histories=${labels.histories}`,
       grace: '0s',
       blockedAfter: '10m',
+      serviceFloatingIps: 'delete',
       // A history deletes a Cluster without waiting for its guard.
       skipAlreadyDeleting: false,
     };

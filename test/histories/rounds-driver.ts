@@ -64,7 +64,7 @@ export class RoundsDriver implements Driver {
     const { worker, world, interruptions } = this;
     this.gone = gone;
     pass(AN_HOUR);
-    worker.settings = { ...worker.settings, volumes: world.volumes };
+    worker.settings = { ...worker.settings, serviceFloatingIps: 'delete', volumes: world.volumes };
     await this.sync();
     if (cluster.state === 'deleting') this.steer(cluster);
 

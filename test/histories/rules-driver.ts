@@ -149,7 +149,7 @@ export class RulesDriver implements Driver {
   }
 
   private settings() {
-    this.rules.defaults ??= this.rules.settingsSchema.parse({});
+    this.rules.defaults ??= this.rules.settingsSchema.parse({ serviceFloatingIps: 'delete' });
     // The first release has no `reclaim`.
     const lacks = this.world.volumes === 'reclaim' && !this.rules.schemas;
     return { ...this.rules.defaults, volumes: lacks ? 'keep' : this.world.volumes };
