@@ -25,8 +25,9 @@ export class ObjectReader {
     if (latest && latest.beganAt > Math.max(since, beganAt - KEEP_MS)) return latest.objects;
 
     const read = { beganAt, objects: readCandidates(this.source, target) };
-    const expire = (): void =>
-      void (this.latest.get(target.uid) === read && this.forget(target.uid));
+    const expire = (): void => {
+      if (this.latest.get(target.uid) === read) this.forget(target.uid);
+    };
     read.objects.then(() => setTimeout(expire, KEEP_MS).unref(), expire);
     this.latest.set(target.uid, read);
     return read.objects;

@@ -15,10 +15,11 @@ import { sharedNetworkWaits } from './machines.js';
 /** Hours may have passed at a hook, in which somebody locked a server. */
 async function confirmParallel(context: StepContext): Promise<boolean> {
   const { draft, objects } = context;
-  if (!draft.record.parallel) return false;
-  await listAndJudge(context, ['server']);
-  draft.update((record) => updateParallel(record, objects));
-  return Boolean(draft.record.parallel);
+  if (draft.record.parallel) {
+    await listAndJudge(context, ['server']);
+    draft.update((record) => updateParallel(record, objects));
+  }
+  return draft.record.parallel === true;
 }
 
 async function deleteBalancer(context: StepContext, balancerId: string): Promise<StepWait[]> {

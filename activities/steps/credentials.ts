@@ -23,25 +23,26 @@ export const settleCredentials: Step = async (context) => {
   if (waits.length > 0) return waiting(waits);
 
   for (const secret of ownSecrets(context.draft.record)) {
-    const wait = await keepOrDelete(context, secret);
-    if (wait) return waiting([wait]);
+    const outcome = await keepOrDelete(context, secret);
+    if (outcome && 'cause' in outcome) return waiting([outcome]);
+    if (outcome) context.draft.report(outcome);
   }
   return { state: 'done' };
 };
 
+/** Returns what to wait for, or else what has become of the Secret, if that is news. */
 async function keepOrDelete(
   context: StepContext,
   { ref, identities }: OwnSecret,
-): Promise<StepWait | undefined> {
+): Promise<StepWait | Finding | undefined> {
   const { kube, draft, settings, replies } = context;
-  const end = (finding: Finding): undefined => void draft.report(finding);
   const named = secretFinding(ref, 'owned', WHY_REVOKED);
   const earlier = draft.finding(named.id);
   // A late decision about something else leaves this leftover as it is.
   if (earlier?.left && draft.record.reviewed) return undefined;
 
   const found = await readSecret(kube, ref, settings.recordNamespace);
-  if (!found) return earlier?.verdict === 'owned' ? end(asDeleted(earlier)) : undefined;
+  if (!found) return earlier?.verdict === 'owned' ? asDeleted(earlier) : undefined;
   const owned = { ...named, uid: found.metadata.uid };
   // If the Secret was deleted earlier, this is our copy of it. Its credential is still valid.
   const isCopy = pathOf(found) !== owned.id;
@@ -53,18 +54,18 @@ async function keepOrDelete(
     return { ...beingRevoked(owned.id, true), ends: 'surely' };
   }
   kept ??= await whoElseUses(context, secret, identities);
-  if (kept) return isCopy || earlier?.deleted ? undefined : end(secretFinding(ref, 'kept', kept));
+  if (kept) return isCopy || earlier?.deleted ? undefined : secretFinding(ref, 'kept', kept);
 
   for (const identity of identities) {
     const result = await revoke(context, identity);
-    if (result.state === 'left') return end({ ...owned, left: result.because });
+    if (result.state === 'left') return { ...owned, left: result.because };
     if (result.state === 'pending')
       return { ...beingRevoked(owned.id, result.accepted), wants: result.wants };
   }
 
   const reply = isCopy ? 'accepted' : replies.to({ object: secret });
-  if (reply === 'accepted') return end(asDeleted(owned));
-  if (hasStatus(reply, 403)) return end({ ...owned, left: 'we have no right to delete Secrets' });
+  if (reply === 'accepted') return asDeleted(owned);
+  if (hasStatus(reply, 403)) return { ...owned, left: 'we have no right to delete Secrets' };
   if (reply) throw reply;
   draft.report(owned);
   return { ...stillThere(secret), wants: { object: secret } };

@@ -1,7 +1,7 @@
 // What other teardowns found and did not delete.
 import type { WorkloadIndex } from '../kube/workload.js';
 import type { Inventory } from '../teardown/inventory.js';
-import type { Finding, TeardownRecord } from '../teardown/record.js';
+import { decided, type Finding, type TeardownRecord } from '../teardown/record.js';
 
 export interface LeftInPlace {
   /** The cluster of that teardown. */
@@ -72,6 +72,7 @@ export function leftInPlaceBy(record: TeardownRecord): [id: string, LeftInPlace]
   // A stopped teardown's cluster may live on under a new UID, and is then entitled to what it made.
   const madeByIt = ({ claim }: Finding): boolean =>
     claim?.proven === true && record.state !== 'stopped';
+  const left = decided(record, 'leave');
   return record.resources
     .filter(({ kind, deleted }) => INHERITED_KINDS.includes(kind) && !deleted)
     .filter(({ verdict }) => verdict !== 'foreign')
@@ -80,7 +81,7 @@ export function leftInPlaceBy(record: TeardownRecord): [id: string, LeftInPlace]
       {
         cluster: record.cluster,
         kept: finding.verdict === 'kept',
-        certain: madeByIt(finding) || finding.keptByOwner === true,
+        certain: madeByIt(finding) || finding.keptByOwner === true || left.has(finding.id),
       },
     ]);
 }

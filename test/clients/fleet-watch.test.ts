@@ -163,9 +163,13 @@ test("the proof does not make our next write conflict, but another's change stil
   const prove = () => ask({ own: { ...NO_MEMBERS, cluster } });
 
   await prove();
-  await expect(kube.patch(cluster, { metadata: { resourceVersion: cluster.metadata.resourceVersion } })).resolves.toBeDefined();
+  await expect(
+    kube.patch(cluster, { metadata: { resourceVersion: cluster.metadata.resourceVersion } }),
+  ).resolves.toBeDefined();
 
   await plane.kube.patch(built, { spec: { paused: true } });
   await prove();
-  await expect(kube.patch(cluster, { metadata: { resourceVersion: cluster.metadata.resourceVersion } })).rejects.toThrow('has been modified');
+  await expect(
+    kube.patch(cluster, { metadata: { resourceVersion: cluster.metadata.resourceVersion } }),
+  ).rejects.toThrow('has been modified');
 });

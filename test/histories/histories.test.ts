@@ -11,12 +11,13 @@ test('whatever its past, a project loses nothing wrongly and no leak goes unrepo
 
   expect({ fault, script }).toEqual({});
   expect(ordinary).toBeGreaterThan(RUNS / 10);
-  // Deleting nothing would be safe as well.
-  expect(left).toBeLessThan(deletable / 8);
+  // Deleting nothing would be safe as well. What an interruption saves holds other things back.
+  expect(left).toBeLessThan(deletable / 6);
 });
 
 test.each(Object.keys(CHECKS))('the same histories fail without %s', async (check) => {
-  const { fault } = await playWithout(check, RUNS, SEED);
+  // It ends at the first fault.
+  const { fault } = await playWithout(check, 4 * RUNS, SEED);
 
   expect(fault).toMatch(/wrong deletion|was sent after|the record lacks a delete/);
 });

@@ -167,10 +167,10 @@ verdicts("what is named after another provider's machine", [
   ['a volume', 'unproven', a('volume', { name: 'web-a-root', description: 'Root volume for web-a' }), { inventory: { machines: [machine({ provider: 'other' })] } }],
 ]);
 
-function leftBy(state: string, situation: Situation): Situation {
+function leftBy(state: string, situation: Situation, decisions: any[] = []): Situation {
   const record = newRecord({ namespace: 'old', name: 'web', uid: 'old' }, '');
   const resources = [findingOn(csi('web'), situation)!];
-  const left = leftInPlaceBy({ ...record, state: state as any, resources });
+  const left = leftInPlaceBy({ ...record, state: state as any, resources, decisions });
   return { pastTeardowns: new Map(left.map(([id, entry]) => [id, [entry]])) };
 }
 const damaged = (record = {}): Situation => ({
@@ -199,6 +199,7 @@ verdicts('what another teardown left', [
   ['it only listed it, and our driver made it', 'owned', csi('web'), { ...leftBy('leftovers', { complete: false }), ...heard([pv()]) }],
   ['it was stopped by a restore, and our driver made it', 'owned', csi('web'), { ...leftBy('stopped', {}), ...heard([pv()]) }],
   ['it was stopped, and had heard Retain', 'kept', csi('web'), { ...leftBy('stopped', heard([pv({ retain: true })])), ...heard([pv()]) }],
+  ['it was stopped, and an operator had left it', 'kept', csi('web'), { ...leftBy('stopped', {}, [{ action: 'leave', target: 'it' }]), ...heard([pv()]) }],
   ["it kept it, and an operator's --delete names it", 'owned', csi('web'), { ...leftBy('clean', KEEP), overrides: override('delete') }],
 ]);
 
