@@ -1,7 +1,5 @@
 // A step reads its context and returns what it waits for, with the deletes that it wants. It writes
 // nothing: its findings go into a draft of the record. So it can be called again at any time.
-import type { Session } from '../clients/openstack/session.js';
-import type { CloudResource, Resource } from '../model/cloud/resources.js';
 import type { ClusterObjects, KubeObject } from '../model/kube/objects.js';
 import type { JudgedHeatStack } from '../model/ownership/heat-stack-objects.js';
 import type { Neighbours } from '../model/ownership/neighbours.js';
@@ -9,6 +7,7 @@ import type { PastTeardowns } from '../model/ownership/past-teardowns.js';
 import type { Settings } from '../model/settings/settings.js';
 import type { Wait } from '../model/teardown/waits.js';
 import type { Draft } from '../records/draft.js';
+import type { Delete } from './deletes.js';
 import type { Dependencies } from './dependencies.js';
 import type { Replies } from './replies.js';
 
@@ -29,24 +28,6 @@ export interface StepContext extends Dependencies {
   readonly replies: Replies;
   /** What earlier rounds of this activity returned as `cleared`, and so need not list again. */
   readonly cleared: ReadonlySet<string>;
-}
-
-export type ApplicationCredential = Pick<
-  Resource<'application-credential'>,
-  'kind' | 'id' | 'name'
->;
-
-/** Something that destroys, or lets another controller destroy. Only the gate sends it. */
-export type Delete =
-  | { session: Session; resource: CloudResource | ApplicationCredential }
-  | { session?: undefined; object: KubeObject; release?: Release };
-
-/** Takes from an object what holds it. An annotation with the value null is removed. */
-export interface Release {
-  finalizers?: string[];
-  annotations?: Record<string, string | null>;
-  /** For the record. */
-  notes?: string[];
 }
 
 export interface StepWait extends Wait {

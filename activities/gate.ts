@@ -16,7 +16,8 @@ import { clusterUidOf } from '../model/teardown/scope.js';
 import { compact } from '../model/util/collections.js';
 import { timestamp } from '../model/util/time.js';
 import { Records } from '../records/store.js';
-import { waitsOf, type Delete, type Step, type StepContext, type StepResult } from './context.js';
+import { waitsOf, type Step, type StepContext, type StepResult } from './context.js';
+import type { Delete } from './deletes.js';
 import { readContext } from './read-context.js';
 
 /** No delete rests on a listing that is older. A slow API server is given longer. */

@@ -1,4 +1,4 @@
-import type { Delete } from './context.js';
+import type { Delete } from './deletes.js';
 
 export type DeleteReply = 'accepted' | Error;
 

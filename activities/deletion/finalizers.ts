@@ -16,7 +16,8 @@ import {
 } from '../../model/kube/objects.js';
 import { decided } from '../../model/teardown/record.js';
 import { byDecision, type Wait } from '../../model/teardown/waits.js';
-import type { Release, StepContext, StepWait } from '../context.js';
+import type { StepContext, StepWait } from '../context.js';
+import type { Release } from '../deletes.js';
 import { deleteObjects, nudging, releaseObject, stillThere } from './objects.js';
 
 export function heldBy(hold: FinalizerOrHook, ends: Wait['ends'], advice: string): Wait {

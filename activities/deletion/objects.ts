@@ -13,7 +13,8 @@ import { byCommand, type Wait } from '../../model/teardown/waits.js';
 import { compact } from '../../model/util/collections.js';
 import { ageOf } from '../../model/util/time.js';
 import { neighboursOf } from '../cloud/listing.js';
-import type { Delete, Release, StepContext, StepWait } from '../context.js';
+import type { StepContext, StepWait } from '../context.js';
+import type { Delete, Release } from '../deletes.js';
 
 const NUDGE_EVERY_MS = 5000;
 
