@@ -46,6 +46,7 @@ export const blocked: Benchmark = (runs) =>
         await records.update((await records.get(uid))!, (draft) => {
           for (const step of draft.steps) step.startedAt &&= earlier;
           for (const resource of draft.resources) resource.deletedAt &&= earlier;
+          for (const id in draft.deletesSent) draft.deletesSent[id] = earlier;
         });
       }
 

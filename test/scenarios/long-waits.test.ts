@@ -37,6 +37,7 @@ scenario.simulated(
     await records.update((await records.get(cluster.uid))!, (draft) => {
       for (const step of draft.steps) step.startedAt &&= ago(DAY);
       for (const resource of draft.resources) resource.deletedAt &&= ago(DAY);
+      for (const id in draft.deletesSent) draft.deletesSent[id] = ago(DAY);
     });
     const handle = temporal.workflow.getHandle(workflowIdOf(cluster));
     const { workflowService, options } = temporal;
