@@ -92,6 +92,7 @@ scenario.simulated(
     const { kube } = stage;
     const { product } = await installed(stage, [stage.namespace], {
       admissionPolicies: { enabled: false },
+      rbac: { readAllClusters: false },
     });
     const cluster = await stage.cluster('stranded', { guardedBy: product, isolated: true });
     const { hook, release } = await holdControlPlane(cluster);
