@@ -1,6 +1,7 @@
 // Guards come off when asked, and when a cluster leaves the scope; never more than that.
 import { readFileSync } from 'node:fs';
 import { delimiter, dirname } from 'node:path';
+import { eventually } from '../support/eventually.js';
 import { ALL_GUARDED, guardsOn } from '../support/guards.js';
 import { Child, scratchFolder } from '../support/processes.js';
 import { programPath } from '../support/programs.js';
@@ -90,7 +91,8 @@ scenario('a forced unguard stops a worker that is in the middle of the teardown'
   expect(await product.run('unguard', '-n', stage.namespace, '--force')).toMatchObject({ code: 0 });
 
   await product.ended(cluster, 'stopped');
-  expect(await guardsOn(cluster)).toEqual([]);
+  // The starter may guard the Secret once more, before it sees that the Cluster has lost its guard.
+  await eventually('every guard to go', async () => (await guardsOn(cluster)).length === 0);
 });
 
 scenario(
