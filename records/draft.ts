@@ -28,6 +28,11 @@ export class Draft {
     return this.record.inventory;
   }
 
+  /** Of the stored record that the draft is based on. */
+  get version(): string | undefined {
+    return this.object?.metadata.resourceVersion;
+  }
+
   finding(id: string): Finding | undefined {
     const { resources } = this.record;
     if (this.index?.of !== resources)

@@ -37,8 +37,8 @@ interface Listing {
   before: Finding[];
   /** The machines that had lost their objects by then. */
   abandoned: string[];
-  /** Its verdicts are in the draft for as long as the step is called with this context. */
-  judgedIn?: StepContext;
+  /** Its verdicts are in the draft for as long as these stay the same. A save may bring in another step's. */
+  judgedIn?: { context: StepContext; version?: string };
 }
 
 /** None of the cluster's objects names credentials or an ID, so there is nowhere to look. */
@@ -195,7 +195,9 @@ export async function listAndJudge(context: StepContext, wanted: Kind[]): Promis
   const left = skippedServicesOf(context.draft.record);
   const kinds = uniq(wanted).filter((kind) => !left.has(adapterFor(kind).service));
   const listing = await context.replies.once(kinds.toSorted().join(), () => list(context, kinds));
-  if (listing.judgedIn !== context) await judgeListing(context, kinds, listing);
-  listing.judgedIn = context;
+  const { version } = context.draft;
+  if (listing.judgedIn?.context !== context || listing.judgedIn.version !== version)
+    await judgeListing(context, kinds, listing);
+  listing.judgedIn = { context, version };
   return listing.resources;
 }

@@ -24,7 +24,7 @@ async function playOne(script: Script, rolls: number | null) {
 
 /** Plays them all. `onFault` may throw, and fast-check then shrinks the history unless told not to. */
 export async function playHistories(
-  options: Pick<fc.Parameters<unknown>, 'numRuns' | 'seed' | 'endOnFailure'>,
+  options: Pick<fc.Parameters<unknown>, 'numRuns' | 'seed' | 'path' | 'endOnFailure'>,
   onFault: (fault: string, script: string) => void,
 ) {
   const tally = new Tally();

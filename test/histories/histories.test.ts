@@ -15,6 +15,12 @@ test('whatever its past, a project loses nothing wrongly and no leak goes unrepo
   expect(left).toBeLessThan(deletable / 6);
 });
 
+test('a step never deletes on the verdict of another step, which listed less', async () => {
+  const { fault, histories } = await playWithout(undefined, 1, 2, '532');
+
+  expect({ fault, histories }).toEqual({ histories: 1 });
+});
+
 test.each(Object.keys(CHECKS))('the same histories fail without %s', async (check) => {
   // It ends at the first fault.
   const { fault } = await playWithout(check, 4 * RUNS, SEED);

@@ -31,9 +31,14 @@ function spoil(text: string, check: string) {
 
 /**
  * Plays the histories in a process of their own, where they are quicker than under jest.
- * Returns the first fault, or else the tally.
+ * Returns the first fault, or else the tally. `path` is the number of the first history.
  */
-export async function playWithout(check: string | undefined, numRuns: number, seed: number) {
+export async function playWithout(
+  check: string | undefined,
+  numRuns: number,
+  seed: number,
+  path = '',
+) {
   const folder = scratchFolder('histories');
   for (const name of ['node_modules', 'package.json'])
     symlinkSync(fromRoot(name), join(folder, name));
@@ -41,7 +46,7 @@ export async function playWithout(check: string | undefined, numRuns: number, se
   const contents = `
     import { playHistories } from './test/histories/against-rounds.ts';
     const end = (result) => { console.log(JSON.stringify(result)); process.exit(); };
-    const options = ${JSON.stringify({ numRuns, seed, endOnFailure: true })};
+    const options = ${JSON.stringify({ numRuns, seed, path, endOnFailure: true })};
     const tally = await playHistories(options, (fault, script) => end({ fault, script }));
     end({ ...tally, left: [...tally.left.values()].reduce((a, b) => a + b, 0) });`;
   const onLoad = ({ path }) => ({
