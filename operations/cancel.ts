@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { partition } from 'es-toolkit/array';
 import { readClusterObjects } from '../clients/kubernetes/cluster-objects.js';
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { hasStatus, ignoreKubeError } from '../clients/kubernetes/errors.js';
+import { ignoreKubeError, ignoreStatus } from '../clients/kubernetes/errors.js';
 import { removeWorkloadHook } from '../clients/kubernetes/workload-hook.js';
 import { isGuardedBy } from '../model/kube/guard.js';
 import { targetOf } from '../model/kube/membership.js';
@@ -149,9 +149,7 @@ class Cancellation {
     const objects = await readClusterObjects(kube, targetOf(cluster), new Set());
     record.inventory = observe(record.inventory, objects);
     addCancellation(record, this.decision);
-    const stored = await records.open(record).catch((error: unknown) => {
-      if (!hasStatus(error, 403)) throw error;
-    });
+    const stored = await records.open(record).catch(ignoreStatus(403));
     if (stored) return this.stop(stored);
     await kube.annotate(cluster, { [CANCELLED_ANNOTATION]: record.uid });
     report.say(`The teardown of ${record.cluster} has not begun, and now will not.`);
