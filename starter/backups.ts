@@ -3,8 +3,7 @@ import { createHash } from 'node:crypto';
 import { differenceBy } from 'es-toolkit/array';
 import { omit } from 'es-toolkit/object';
 import { KINDS } from '../clients/kubernetes/discovery.js';
-import { ignoreStatus } from '../clients/kubernetes/errors.js';
-import { controlPlaneOf } from '../clients/kubernetes/hold.js';
+import { hasStatus, ignoreStatus } from '../clients/kubernetes/errors.js';
 import type { Kube } from '../clients/kubernetes/kube.js';
 import {
   followReferences,
@@ -12,7 +11,6 @@ import {
   keyOfObject,
   type Reference,
 } from '../clients/kubernetes/references.js';
-import { isHeld } from '../model/kube/guard.js';
 import { groupMachines } from '../model/kube/machines.js';
 import { certificateNames, targetOf } from '../model/kube/membership.js';
 import { CLUSTER_NAME_LABEL } from '../model/kube/names.js';
@@ -28,7 +26,7 @@ import { refOf, type ClusterRef } from '../model/teardown/workflow.js';
 import { compact } from '../model/util/collections.js';
 import { ageOf, timestamp } from '../model/util/time.js';
 import { Backups, type Backup, type BackupSummary } from '../records/saved-objects.js';
-import { holdLabelOf } from './guards.js';
+import { holdOwners } from './hold.js';
 import { SecretGuards } from './secrets/guards.js';
 
 /** Most changes bring new Machines. This is for the others. */
@@ -57,6 +55,11 @@ const isDeployment = ({ kind }: KubeObject): boolean => kind === KINDS.machineDe
 
 const isSecret = ({ kind }: { kind: string }): boolean => kind === KINDS.secret.kind;
 
+function cannotSave(references: Reference[]): string {
+  const labels = references.map(({ kind, name }) => `the ${kind} ${name}`).join(', ');
+  return `capo-teardown may not read ${labels}. If that is deleted with the Cluster, undo cannot bring it back. Give its ServiceAccount the right to get it.`;
+}
+
 export class BackupController {
   private readonly backups: Backups;
   /** By `namespace/name`. */
@@ -65,11 +68,12 @@ export class BackupController {
   constructor(
     private readonly kube: Kube,
     private readonly settings: Settings,
+    private readonly warn: (ref: ClusterRef, reason: string, note: string) => Promise<void>,
   ) {
     this.backups = new Backups(kube, settings.recordNamespace);
   }
 
-  /** Returns the clusters that have a backup. */
+  /** Returns the clusters that have a backup. If we lack the right, each cluster reports that by itself. */
   async start(): Promise<ClusterRef[]> {
     for (const summary of (await this.backups.list().catch(ignoreStatus(403))) ?? [])
       this.known.set(refOf(summary), summary);
@@ -108,7 +112,9 @@ export class BackupController {
     );
     if (dueInMs > 0) return dueInMs;
 
-    const taken = await this.take(cluster, objects, last && (await this.backups.get(last.uid)));
+    const owners = await holdOwners(this.kube, cluster, objects);
+    const earlier = last && (await this.backups.get(last.uid));
+    const taken = await this.take(cluster, objects, owners, earlier);
     const { secrets, keepsRemovedUntil, ...content } = taken;
     const summary = { ...target, takenAt: timestamp(), digest, secrets, keepsRemovedUntil };
     await this.backups.put(summary, content);
@@ -119,29 +125,31 @@ export class BackupController {
   private async take(
     slimCluster: Cluster,
     objects: ClusterObjects,
+    owners: KubeObject[],
     last: Backup | undefined,
   ): Promise<Pick<Backup, 'objects' | 'machines' | 'secrets' | 'keepsRemovedUntil'>> {
     const { kube } = this;
     const { namespace, name } = targetOf(slimCluster);
     const selector = `${CLUSTER_NAME_LABEL}=${name}`;
-    const [cluster, controlPlane, binding, secrets, ...labelled] = await Promise.all([
+    const [cluster, binding, secrets, ...labelled] = await Promise.all([
       kube.get<Cluster>(KINDS.cluster, namespace, name),
-      controlPlaneOf(kube, slimCluster),
       kube.get(KINDS.resourceSetBinding, namespace, name),
       kube.listMetadata(KINDS.secret, namespace, selector),
       ...LABELLED.map((kind) => kube.list(kind, namespace, selector)),
     ]);
-    const owners = compact([controlPlane, objects.infrastructure]);
-    for (const owner of owners.filter((it) => !isHeld(it) && !isDeleting(it)))
-      await kube.patch(owner, { metadata: { labels: holdLabelOf(slimCluster) } });
 
     // What is referred to and has just gone may be the first victim of a prune.
     const earlier = new Map(last?.objects.map((it) => [keyOfObject(it), it]));
+    const forbidden: Reference[] = [];
     const find = async (it: Reference): Promise<KubeObject | undefined> => {
-      const found = isSecret(it)
+      const read = isSecret(it)
         ? kube.getMetadata(KINDS.secret, namespace, it.name)
         : kube.get(it, namespace, it.name);
-      return (await found.catch(ignoreStatus(403))) ?? earlier.get(keyOf(it));
+      const found = await read.catch((error: unknown) => {
+        if (!hasStatus(error, 403)) throw error;
+        forbidden.push(it);
+      });
+      return found ?? earlier.get(keyOf(it));
     };
     // A finalizer keeps these for as long as there is a cluster. An old copy would only do harm.
     const held = compact([cluster, ...owners]);
@@ -153,6 +161,8 @@ export class BackupController {
     const keepsRemoved = removed.length > 0 && ageOf(until) < 0;
     const roots = [...held, ...compact([binding]), ...living, ...(keepsRemoved ? removed : [])];
     const followed = await followReferences(roots, find);
+    if (forbidden.length > 0)
+      await this.warn({ namespace, name }, 'BackupIncomplete', cannotSave(forbidden));
 
     const names = (some: KubeObject[]): string[] => some.map(({ metadata }) => metadata.name);
     const wanted = [

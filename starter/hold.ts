@@ -2,6 +2,8 @@
 import { X509Certificate } from 'node:crypto';
 import { attempt } from 'es-toolkit/util';
 import { KINDS } from '../clients/kubernetes/discovery.js';
+import { controlPlaneOf } from '../clients/kubernetes/hold.js';
+import type { Kube } from '../clients/kubernetes/kube.js';
 import { readSecret } from '../clients/kubernetes/secrets.js';
 import {
   addWorkloadHook,
@@ -12,15 +14,18 @@ import {
 import { isHeld } from '../model/kube/guard.js';
 import { CREATED_ANNOTATION } from '../model/kube/names.js';
 import {
+  isDeleting,
   namespaceOf,
   type Cluster,
   type ClusterObjects,
+  type KubeObject,
   type Secret,
 } from '../model/kube/objects.js';
 import { intentOf } from '../model/teardown/intent.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import { createdAt } from '../model/teardown/undo-window.js';
 import { isFinal } from '../model/teardown/workflow.js';
+import { compact } from '../model/util/collections.js';
 import type { StarterContext } from './context.js';
 import { holdLabelOf, type Marks } from './guards.js';
 
@@ -47,6 +52,18 @@ export async function missingMarks(
     labels: holdLabelOf(cluster),
     annotations: { [CREATED_ANNOTATION]: created.toISOString() },
   };
+}
+
+/** Labels the control plane and the OpenStackCluster for the hold, and returns them. */
+export async function holdOwners(
+  kube: Kube,
+  cluster: Cluster,
+  { infrastructure }: ClusterObjects,
+): Promise<KubeObject[]> {
+  const owners = compact([await controlPlaneOf(kube, cluster), infrastructure]);
+  for (const owner of owners.filter((it) => !isHeld(it) && !isDeleting(it)))
+    await kube.patch(owner, { metadata: { labels: holdLabelOf(cluster) } });
+  return owners;
 }
 
 /**

@@ -19,7 +19,7 @@ import {
 import { policyAnnotations } from '../model/settings/policy.js';
 import { askForStart, isSettled, waitsForStart } from '../model/teardown/cancellation.js';
 import { isHeldByStart, isLeftover, type TeardownRecord } from '../model/teardown/record.js';
-import { isFinal, type ClusterRef } from '../model/teardown/workflow.js';
+import { isFinal, refOf, type ClusterRef } from '../model/teardown/workflow.js';
 import { compact } from '../model/util/collections.js';
 import { messageOf } from '../model/util/errors.js';
 import { timestamp } from '../model/util/time.js';
@@ -61,6 +61,8 @@ export class RecordController {
   /** The names of the ConfigMaps that cannot be read. */
   readonly damaged = new Set<string>();
   onChange?: (cluster: ClusterRef) => void;
+  /** By cluster, the UIDs of its known records. */
+  private readonly uids = new Map<string, Set<string>>();
   private readonly records: Records;
   private readonly queue: WorkQueue;
   private readonly wakes: WorkQueue;
@@ -103,10 +105,8 @@ export class RecordController {
     });
   }
 
-  of({ namespace, name }: ClusterRef): TeardownRecord[] {
-    return [...this.known.values()].filter(
-      ({ inventory }) => inventory.namespace === namespace && inventory.name === name,
-    );
+  of(ref: ClusterRef): TeardownRecord[] {
+    return compact([...(this.uids.get(refOf(ref)) ?? [])].map((uid) => this.known.get(uid)));
   }
 
   /** Opens the record unless there is one, and marks it as this starter's. Returns the stored one. */
@@ -185,6 +185,8 @@ export class RecordController {
   private changed(record: TeardownRecord): void {
     const before = this.known.get(record.uid);
     this.known.set(record.uid, record);
+    const key = refOf(record.inventory);
+    this.uids.set(key, (this.uids.get(key) ?? new Set<string>()).add(record.uid));
     const isNews =
       before?.decisions.length !== record.decisions.length ||
       isFinal(before.state) !== isFinal(record.state) ||
@@ -197,6 +199,7 @@ export class RecordController {
 
   private left(record: TeardownRecord): void {
     this.known.delete(record.uid);
+    if (this.of(record.inventory).length === 0) this.uids.delete(refOf(record.inventory));
     this.heard.delete(record.uid);
     this.wokenFor.delete(record.uid);
     this.onChange?.(record.inventory);

@@ -69,7 +69,7 @@ export async function startStarter(
     cache,
     records,
     guards,
-    backups: new BackupController(kube, settings),
+    backups: new BackupController(kube, settings, (...args) => warnWithEvent(context, ...args)),
     secrets,
     secretController,
     identities,

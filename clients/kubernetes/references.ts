@@ -10,6 +10,8 @@ export interface Reference extends GroupKind {
   name: string;
 }
 
+export type OwnerReference = NonNullable<KubeObject['metadata']['ownerReferences']>[number];
+
 export const referenceTo = (object: KubeObject): Reference => ({
   group: groupOf(object),
   kind: object.kind,
@@ -22,13 +24,15 @@ export const keyOf = ({ group, kind, namespace, name }: Reference): string =>
 
 export const keyOfObject = (object: KubeObject): string => keyOf(referenceTo(object));
 
+export const referenceToOwner = (object: KubeObject, owner: OwnerReference): Reference => ({
+  group: groupOf(owner),
+  kind: owner.kind,
+  namespace: namespaceOf(object),
+  name: owner.name,
+});
+
 export const ownersOf = (object: KubeObject): Reference[] =>
-  (object.metadata.ownerReferences ?? []).map((owner) => ({
-    ...referenceTo(object),
-    group: groupOf(owner),
-    kind: owner.kind,
-    name: owner.name,
-  }));
+  (object.metadata.ownerReferences ?? []).map((owner) => referenceToOwner(object, owner));
 
 export const isOfClusterApi = ({ group }: GroupKind): boolean =>
   /(^|\.)cluster\.x-k8s\.io$/.test(group);

@@ -8,6 +8,7 @@ import {
   keyOfObject,
   ownersOf,
   referenceTo,
+  referenceToOwner,
   type Reference,
 } from '../../clients/kubernetes/references.js';
 import { originalOf, readSecret, secretOf } from '../../clients/kubernetes/secrets.js';
@@ -17,7 +18,6 @@ import {
   isAnnotated,
   isDeleting,
   membersOf,
-  ownerUids,
   type Cluster,
   type ClusterObjects,
   type KubeObject,
@@ -146,10 +146,12 @@ export async function collect(
       ? []
       : lostObjects.filter(isDeleting).map(({ metadata }) => metadata.uid),
     lostOwners: all.flatMap((object) =>
-      ownerUids(object).filter((uid, n) => {
-        const owner = ownersOf(object)[n];
-        return owner && !keys.has(keyOf(owner)) && surroundings.isDeleted(uid, owner);
-      }),
+      (object.metadata.ownerReferences ?? [])
+        .filter((it) => {
+          const owner = referenceToOwner(object, it);
+          return !keys.has(keyOf(owner)) && surroundings.isDeleted(it.uid, owner);
+        })
+        .map(({ uid }) => uid),
     ),
   };
 }

@@ -96,7 +96,7 @@ function lossesOfNamespace({ surroundings, keys }: Remains): string[] {
     deletedNamespace &&
       isAlone &&
       held.length > 0 &&
-      `These must finish their deletion first: ${held.map(labelOf).join(', ')}.`,
+      `${held.map(labelOf).join(', ')}. The undo waits until their finalizers have let them go.`,
   ]);
 }
 

@@ -3,7 +3,6 @@
 //
 // No server is at risk in between. Cluster API and CAPO do nothing while the Cluster is paused or
 // missing, and the garbage collector finds no dependents, since those lose their owners first.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { difference, sortBy, uniqBy } from 'es-toolkit/array';
 import { memoize, retry } from 'es-toolkit/function';
 import { omit, pick } from 'es-toolkit/object';
@@ -11,7 +10,14 @@ import { isEqual } from 'es-toolkit/predicate';
 import { groupOf, KINDS } from '../../clients/kubernetes/discovery.js';
 import { hasStatus, ignoreStatus } from '../../clients/kubernetes/errors.js';
 import type { Kube } from '../../clients/kubernetes/kube.js';
-import { keyOf, keyOfObject, ownersOf, referenceTo } from '../../clients/kubernetes/references.js';
+import {
+  keyOf,
+  keyOfObject,
+  ownersOf,
+  referenceTo,
+  referenceToOwner,
+  type OwnerReference,
+} from '../../clients/kubernetes/references.js';
 import * as names from '../../model/kube/names.js';
 import {
   finalizersOf,
@@ -27,14 +33,11 @@ import type { Labels } from '../../model/kube/selector.js';
 import { indexBy } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
 import { inlineCommand } from '../../model/util/text.js';
-import { timestamp } from '../../model/util/time.js';
 import type { Journal } from '../../records/saved-objects.js';
 import { inParallel } from '../selection.js';
-
-type OwnerReferences = NonNullable<KubeObject['metadata']['ownerReferences']>;
+import { replaceNamespace } from './namespace.js';
 
 const ATTEMPTS = 10;
-const NAMESPACE_TIMEOUT_MS = 300_000;
 const ON_CONFLICT = { retries: ATTEMPTS, shouldRetry: (error: unknown) => hasStatus(error, 409) };
 
 /** Created first and removed last. The hold ends with the Cluster, and a ClusterClass must outlast it. */
@@ -122,7 +125,8 @@ export class Restoration {
       if (levels.flat().every((it) => this.isAlive(keyOfObject(it)) || this.isLost(it)))
         return inOrder(all, (it) => this.restoreState(it));
       await inOrder(levels.toReversed(), (it) => this.removeIfDeleted(it));
-      await this.replaceNamespace();
+      if (this.deletedNamespace) await replaceNamespace(this.kube, this.deletedNamespace, this.say);
+      this.namespaceIsTerminating = false;
       await inOrder(levels, (it) => this.createIfMissing(it));
     }
     throw new UserError(
@@ -186,20 +190,16 @@ export class Restoration {
   }
 
   /** Its saved owners as far as they are alive, and any others that it has now. */
-  private ownersFor(saved: KubeObject, live = saved): OwnerReferences {
-    const keyed = (object: KubeObject): [string, OwnerReferences[number]][] =>
-      (object.metadata.ownerReferences ?? []).map((owner) => [
-        keyOf({ ...owner, group: groupOf(owner), namespace: namespaceOf(object) }),
-        owner,
-      ]);
-    const ours = keyed(saved).flatMap(([key, owner]) => {
-      const uid = this.isAlive(key) && this.live.get(key)?.metadata.uid;
+  private ownersFor(saved: KubeObject, live = saved): OwnerReference[] {
+    const keyFor = (owner: OwnerReference): string => keyOf(referenceToOwner(saved, owner));
+    const ours = (saved.metadata.ownerReferences ?? []).flatMap((owner) => {
+      const uid = this.isAlive(keyFor(owner)) && this.live.get(keyFor(owner))?.metadata.uid;
       return uid ? [{ ...owner, uid }] : [];
     });
-    const others = keyed(live).filter(
-      ([key, { uid }]) => !this.saved.has(key) && !this.lostOwners.has(uid),
+    const others = (live.metadata.ownerReferences ?? []).filter(
+      (owner) => !this.saved.has(keyFor(owner)) && !this.lostOwners.has(owner.uid),
     );
-    return [...ours, ...others.map(([, owner]) => owner)];
+    return [...ours, ...others];
   }
 
   private async setOwners(saved: KubeObject): Promise<void> {
@@ -235,33 +235,6 @@ export class Restoration {
         await this.kube.deleteObject(bare, undefined, bare.metadata.resourceVersion);
       live = await this.read(saved);
     }
-  }
-
-  private async replaceNamespace(): Promise<void> {
-    const saved = this.deletedNamespace;
-    if (!saved) return;
-    const { name, labels, annotations } = saved.metadata;
-    const deadline = performance.now() + NAMESPACE_TIMEOUT_MS;
-    let live = await this.read(saved);
-    if (live && isDeleting(live)) {
-      this.say(
-        `Waiting for Kubernetes to finish deleting the namespace ${name}. No server is touched.`,
-      );
-      // Its controller has been refused many times, and would not try again soon.
-      await this.kube.annotate(live, { [names.NUDGE_ANNOTATION]: timestamp() });
-    }
-    for (; live && isDeleting(live); live = await this.read(saved)) {
-      if (performance.now() > deadline)
-        throw new UserError(
-          `Something else holds the namespace ${name}. ${inlineCommand('kubectl', 'describe', 'namespace', name)} shows what. Remove it, and run this again. The servers are safe meanwhile.`,
-        );
-      await sleep(500);
-    }
-    this.namespaceIsTerminating = false;
-    if (!live)
-      await this.kube
-        .create(KINDS.namespace, undefined, { metadata: { name, labels, annotations } })
-        .catch(ignoreStatus(409));
   }
 
   private async createIfMissing(saved: KubeObject): Promise<void> {
