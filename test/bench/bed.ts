@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { gunzipSync } from 'node:zlib';
 import { Client, Connection } from '@temporalio/client';
+import { createPolicies } from '../support/chart.js';
 import { startControlPlane } from '../support/control-plane.js';
 import { eventually } from '../support/eventually.js';
 import { ref } from '../support/kube.js';
@@ -20,11 +21,20 @@ const PATIENCE_MS = 40 * 60_000;
 
 export type Bed = Awaited<ReturnType<typeof startBed>>;
 
+/** Returns the function that removes them. */
+export function addPolicies({ kube, settings }: Installation) {
+  const { allNamespaces, namespaces, selector } = settings;
+  const values = { settings: { allNamespaces, namespaces, selector } };
+  return createPolicies(kube, settings.recordNamespace, values);
+}
+
 async function startBed() {
   const [plane, temporal] = await Promise.all([startControlPlane(), startTemporal()]);
   const connection = await Connection.connect({ address: temporal.address });
+  const { kube } = plane;
+  let removePolicies: (() => Promise<unknown>) | undefined;
   return {
-    kube: plane.kube,
+    kube,
     etcdUrl: plane.etcdUrl,
     servers: {
       apiServer: plane.apiServer.child!,
@@ -32,13 +42,14 @@ async function startBed() {
       temporal: temporal.server.child!,
     },
     client: new Client({ connection }),
-    /** No stock controller runs here, so none is given any grace. */
-    install: (settings: object) =>
-      new Installation({
-        kube: plane.kube,
-        temporalAddress: temporal.address,
-        settings: { grace: '0s', blockedAfter: '10m', ...settings },
-      }),
+    /** With the chart's policies. No stock controller runs here, so none is given any grace. */
+    async install(more: object) {
+      const settings = { grace: '0s', blockedAfter: undefined, ...more };
+      const product = new Installation({ kube, temporalAddress: temporal.address, settings });
+      await removePolicies?.();
+      removePolicies = await addPolicies(product);
+      return product;
+    },
     stop: () => Promise.all([connection.close(), plane.stop(), temporal.stop()]),
   };
 }
@@ -97,16 +108,6 @@ export async function buildLarge(
   return { ...cluster, controlPlanes: [cluster.controlPlane, ...promoted] };
 }
 
-/** A teardown that has ended clean, with its installation stopped. */
-export async function finishedTeardown(bed: Bed, project: Project) {
-  const cluster = await buildLarge(bed, project, 1, 3);
-  const product = bed.install({ namespaces: [cluster.namespace] });
-  await product.start();
-  await cluster.delete();
-  await product.ended(cluster, 'clean').finally(() => product.stop());
-  return { cluster, product };
-}
-
 /** A large record is stored packed. */
 const cleanRecord = ({ kube, settings }: Installation, { uid, path }: TestCluster) =>
   eventually(`${path} to be clean`, async () => {
@@ -122,7 +123,7 @@ const cleanRecord = ({ kube, settings }: Installation, { uid, path }: TestCluste
 /** Deletes the clusters at once, with one starter and one worker, and checks the end state. */
 export async function tearDown(bed: Bed, cloud: Simulator, clusters: TestCluster[]) {
   const { kube } = bed;
-  const product = bed.install({
+  const product = await bed.install({
     namespaces: [...new Set(clusters.map(({ namespace }) => namespace))],
   });
   try {

@@ -22,7 +22,7 @@ export const blocked: Benchmark = (runs) =>
     withCloud(async (project, cloud) => {
       const { kube, client } = bed;
       const proxy = await WatchProxy.open(kube.access);
-      const product = bed.install({ allNamespaces: true, grace: '0s' });
+      const product = await bed.install({ allNamespaces: true, grace: '0s' });
       product.env.KUBECONFIG = proxy.kubeconfig();
       await product.start();
       const clusters = await pLimit(16).map(Array.from({ length: CLUSTERS }), async () => {

@@ -88,7 +88,7 @@ async function untilAllGuarded({ kube }: Bed) {
 
 async function measure(bed: Bed, project: Project, cloud: Simulator, stop: Stop) {
   const clusters = await stop.build(bed, project);
-  const product = bed.install({ allNamespaces: true });
+  const product = await bed.install({ allNamespaces: true });
   const deletes = () =>
     cloud.calls.filter(({ caller, method }) => caller === 'product' && method === 'DELETE');
   try {

@@ -15,7 +15,7 @@ export const crowded: Benchmark = (runs) =>
       const proxy = await WatchProxy.open(bed.kube.access);
 
       async function teardowns(what: string) {
-        const product = bed.install({ selector: 'bench=timed' });
+        const product = await bed.install({ selector: 'bench=timed' });
         // Only the worker's requests are counted.
         await product.start('starter');
         product.env.KUBECONFIG = proxy.kubeconfig();

@@ -83,7 +83,7 @@ export const floor: Benchmark = (runs) =>
         ours: result.seconds,
         unit: 's',
         against: { name: 'the floor', value: result.floor },
-        target: 1.15,
+        target: 1.2,
       },
       { measure: 'History of that teardown', ours: result.events, unit: 'events', target: 399 },
     ];

@@ -11,6 +11,7 @@ import { eventually } from '../support/eventually.js';
 import { unique } from '../support/scene.js';
 import { startTemporal } from '../support/temporal-server.js';
 import { Project } from '../support/world/index.js';
+import { addPolicies } from './bed.js';
 import { medians, stepEnds, type Benchmark, type Figure } from './measure.js';
 
 type Size = { controlPlanes: number; workers: number; target: number };
@@ -64,6 +65,7 @@ async function compare(runs: number, { controlPlanes, workers, target }: Size): 
     const cluster = new WholeCluster(management, project, blueprint);
     const guarded = asTestCluster(cluster);
     const product = withTeardown ? installBeside(management, temporal.address) : undefined;
+    const removePolicies = product && (await addPolicies(product));
     names.push(name);
     try {
       await Promise.all([cluster.create(async () => {}), product?.start()]);
@@ -81,7 +83,7 @@ async function compare(runs: number, { controlPlanes, workers, target }: Size): 
       names.pop();
       return { seconds, ...stepEnds(record, deletedAt) };
     } finally {
-      await Promise.all([product?.stop(), cluster.stop()]);
+      await Promise.all([product?.stop(), cluster.stop(), removePolicies?.()]);
     }
   }
 
@@ -108,6 +110,6 @@ async function compare(runs: number, { controlPlanes, workers, target }: Size): 
 }
 
 export const lab: Benchmark = (runs) =>
-  compare(runs, { controlPlanes: 1, workers: 3, target: 0.35 });
+  compare(runs, { controlPlanes: 1, workers: 3, target: 0.3 });
 export const labLarge: Benchmark = (runs) =>
   compare(runs, { controlPlanes: 3, workers: 20, target: 0.5 });

@@ -1,18 +1,18 @@
 // npm run bench [-- --runs N] [-- NAME...]: prints each figure beside what it is held against.
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
+import { aged } from './aged.js';
 import { blocked } from './blocked.js';
 import { cancel } from './cancel.js';
-import { commands } from './commands.js';
 import { crowded } from './crowded.js';
 import { floor } from './floor.js';
 import { lab, labLarge } from './lab.js';
 import type { Benchmark, Figure } from './measure.js';
 import { policies } from './policies.js';
-import { records } from './records.js';
 import { refusals } from './refusals.js';
 import { fleet, machines, ports } from './scale.js';
 import { starter } from './starter.js';
+import { undo } from './undo.js';
 import { waiting } from './waiting.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
@@ -27,8 +27,8 @@ const BENCHMARKS: Record<string, Benchmark> = {
   waiting,
   cancel,
   starter,
-  records,
-  commands,
+  aged,
+  undo,
   refusals,
   policies,
 };
@@ -43,7 +43,9 @@ function row({ measure, ours, unit, against, target }: Figure) {
     `${rounded(ours)} ${unit}`,
     against ? `${rounded(against.value)} ${unit} (${against.name})` : '',
     against ? `${held.toFixed(2)}×` : '',
-    `${target}${against ? '×' : ''}${held > target ? ', **missed**' : ''}`,
+    target === undefined
+      ? ''
+      : `${target}${against ? '×' : ''}${held > target ? ', **missed**' : ''}`,
   ];
   return `| ${cells.join(' | ')} |`;
 }

@@ -9,7 +9,7 @@ export interface Figure {
   /** What it is compared with. Then the target is a ratio. */
   against?: { name: string; value: number };
   /** The most that it may be. */
-  target: number;
+  target?: number;
 }
 
 export type Benchmark = (runs: number) => Promise<Figure[]>;

@@ -45,7 +45,7 @@ export const starter: Benchmark = (runs) =>
       }
 
       async function measure() {
-        const product = bed.install({
+        const product = await bed.install({
           allNamespaces: true,
           grace: undefined,
           recordNamespace,

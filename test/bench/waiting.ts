@@ -61,8 +61,8 @@ async function aloneAndBeside(runs: number, product: Installation, healthy: Proj
 }
 
 export const waiting: Benchmark = async (runs) => {
-  const { alone, beside } = await withBed((bed) => {
-    const product = bed.install({ allNamespaces: true });
+  const { alone, beside } = await withBed(async (bed) => {
+    const product = await bed.install({ allNamespaces: true });
     return withCloud((project) =>
       aloneAndBeside(runs, product, project).finally(() => product.stop()),
     );

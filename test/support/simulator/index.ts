@@ -1,4 +1,5 @@
 // A simulated OpenStack over real HTTP. test/contract holds it to the answers of the lab.
+import { randomUUID } from 'node:crypto';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import type { IncomingMessage } from 'node:http';
 import { tmpdir } from 'node:os';
@@ -44,6 +45,8 @@ export type Simulator = {
   find(kind: Kind, id: string): Row | undefined;
   /** Sets fields with no checks, to reach a state that the APIs would not give. */
   force(kind: Kind, id: string, fields: object): void;
+  /** Adds one more like it, with no checks. For thousands, that is far quicker than the API. */
+  copy(kind: Kind, id: string, fields: object): void;
   releaseLoadBalancerPorts(): void;
   /** Expires every token that has been issued. */
   expireTokens(): void;
@@ -137,6 +140,10 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
       const table = tableWith(kind, id);
       if (!table) throw new Error(`The simulator has no ${kind} ${id}`);
       table.update(table.get(id)!, fields);
+    },
+    copy(kind, id, fields) {
+      const table = tableWith(kind, id)!;
+      table.add({ ...table.get(id)!, id: randomUUID(), ...fields });
     },
     releaseLoadBalancerPorts: () =>
       cloud.regions.forEach((region) => releaseLingeringPorts(cloud, region)),
