@@ -1,11 +1,24 @@
 // The commands and their help. Each loads its code only when it runs, which keeps the quick ones quick.
-import { Option } from 'commander';
 import { POLICIES } from '../model/settings/published.js';
 import { SETTING_NAMES, type SettingName } from '../model/settings/settings.js';
 import { DELETION_ORDER } from '../model/teardown/steps.js';
-import { CAUSES } from '../model/teardown/waits.js';
 import { STATES } from '../model/teardown/workflow.js';
-import { collect, duration, onlyOnce, output, someOf, time } from './flags.js';
+import { duration, onlyOnce, output, someOf, time } from './flags.js';
+import {
+  cause,
+  dead,
+  everyNamespace,
+  option,
+  overrides,
+  reason,
+  repeatable,
+  reportFormats,
+  retry,
+  selector,
+  substitutes,
+  uid,
+  yes,
+} from './options.js';
 import type { TakenFlags } from './unused-flags.js';
 
 type Handler = (flags: never, ...clusters: string[]) => Promise<number>;
@@ -16,48 +29,6 @@ export interface Spec extends TakenFlags {
   examples: string[];
   load: () => Promise<Handler>;
 }
-
-export const option = (flags: string, help: string): Option => new Option(flags, help);
-const repeatable = (flags: string, help: string): Option => option(flags, help).argParser(collect);
-const uid = (): Option =>
-  option('--uid <uid>', 'the Cluster UID, if several Clusters had this name');
-const reason = (): Option => option('--reason <text>', 'why, for the record');
-const osCloud = (help: string): Option => option('--os-cloud <name>', help).argParser(onlyOnce);
-const yes = (): Option => option('-y, --yes', 'do not ask');
-const cause = (): Option =>
-  option(
-    '--cause <causes>',
-    'only teardowns that are blocked by these, such as finalizer,hook',
-  ).argParser(someOf(CAUSES));
-const dead = (): Option =>
-  repeatable('--dead <cluster>', 'this cluster is dead, although its servers still exist');
-const everyNamespace = (): Option => option('-A, --all-namespaces', 'every namespace');
-const selector = (): Option =>
-  option('-l, --selector <labels>', 'the Clusters with these labels').argParser(onlyOnce);
-const confirmProject = (): Option =>
-  option('--confirm-project <id>', "confirm that this is the cluster's project");
-const credentials = (): Option =>
-  option(
-    '--credentials <namespace/secret>',
-    "use this Secret in place of the cluster's own",
-  ).argParser(onlyOnce);
-const substitutes = (): Option[] => [
-  credentials().conflicts('osCloud'),
-  osCloud('use this cloud of your own clouds.yaml'),
-  confirmProject(),
-];
-
-const overrides = (): Option[] => [
-  repeatable('--release <finalizer>', 'remove this finalizer when that is safe, or skip this hook'),
-  repeatable(
-    '--leave <id>',
-    'do not delete this resource or what it blocks, or skip this OpenStack service',
-  ),
-  repeatable('--delete <id>', 'delete this resource, which is unproven or kept by a policy'),
-  option('--approve', 'tear the cluster down, although it is protected or in its undo window'),
-];
-const retry = (): Option => option('--retry', 'try again now');
-const reportFormats = (): Option => output(['text', 'wide', 'json', 'yaml', 'markdown', 'name']);
 
 const CLOUD_ACCESS: SettingName[] = [
   'allowedEndpoints',

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { basename } from 'node:path';
 import { CommanderError } from 'commander';
+import { limitHeapGrowth } from '../clients/heap.js';
 import { messageOf, UsageError, UserError } from '../model/util/errors.js';
 import { EXIT, Interrupted } from './exit-codes.js';
 import { say } from './output/terminal.js';
@@ -20,6 +21,8 @@ function report(error: unknown): number {
 
 const flushed = (stream: NodeJS.WriteStream): Promise<unknown> =>
   new Promise((resolve) => stream.write('', resolve));
+
+limitHeapGrowth();
 
 // Whoever reads our output, such as `head`, may have seen enough.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);

@@ -3,8 +3,9 @@ import addCompletion from '@bomb.sh/tab/commander';
 import { Command } from 'commander';
 import { VERSION } from '../clients/version.js';
 import { compact } from '../model/util/collections.js';
-import { COMMANDS, option } from './command-table.js';
+import { COMMANDS } from './command-table.js';
 import { collect, removedOptions, settingOptions, type Flags } from './flags.js';
+import { option } from './options.js';
 import { say } from './output/terminal.js';
 import { checkFlags } from './unused-flags.js';
 

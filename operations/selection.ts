@@ -1,10 +1,10 @@
 // The teardowns that a command is about: those of named clusters, or of the fleet.
-import { partition } from 'es-toolkit/array';
+import { once } from 'es-toolkit/function';
 import pLimit from 'p-limit';
 import { KINDS } from '../clients/kubernetes/discovery.js';
 import { listWidely } from '../clients/kubernetes/listings.js';
 import { selects, type Labels } from '../model/kube/selector.js';
-import type { StoredRecord } from '../records/store.js';
+import { oldestFirst, type RecordQuery, type StoredRecord } from '../records/store.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import { clusterUidOf } from '../model/teardown/scope.js';
 import type { State } from '../model/teardown/workflow.js';
@@ -20,29 +20,38 @@ export const isBlockedBy = ({ blockers }: TeardownRecord, causes: string[] | und
 
 export const UNDER_WAY: State[] = ['running', 'blocked', 'paused'];
 
-/** Applies -l and --namespaces, if they were typed. A Cluster that is gone had the labels on record. */
-export async function narrowToSelection(
-  { kube, options, settings, report }: Management,
-  found: StoredRecord[],
-): Promise<StoredRecord[]> {
-  const { namespace, namespaces, selector } = options;
-  const here = found.filter(
-    ({ record }) => !namespaces || settings.namespaces.includes(record.inventory.namespace),
-  );
-  if (selector === undefined || here.length === 0) return here;
-
-  const clusters = namespace
-    ? await kube.list(KINDS.cluster, namespace)
+/** By UID. */
+async function labelsOfClusters({
+  kube,
+  options,
+  settings,
+}: Management): Promise<Map<string, Labels>> {
+  const clusters = options.namespace
+    ? await kube.list(KINDS.cluster, options.namespace)
     : (await listWidely(kube, KINDS.cluster, settings.namespaces)).items;
-  const current = new Map(clusters.map(({ metadata }) => [metadata.uid, metadata.labels ?? {}]));
-  const labelsOf = ({ record }: StoredRecord): Labels | undefined =>
-    current.get(clusterUidOf(record)) ?? record.labels;
-  const [known, unknown] = partition(here, (it) => labelsOf(it) !== undefined);
-  if (unknown.length > 0)
-    report.warn(
-      `-l passes over ${count(unknown.length, 'record')} whose Cluster's labels are unknown.`,
-    );
-  return known.filter((it) => selects(selector, labelsOf(it)));
+  return new Map(clusters.map(({ metadata }) => [metadata.uid, metadata.labels ?? {}]));
+}
+
+/** Applies -n, -l and --namespaces, if they were typed. A Cluster that is gone had the labels on record. */
+export async function* eachSelected(
+  management: Management,
+  query: RecordQuery,
+): AsyncGenerator<StoredRecord> {
+  const { records, options, settings, report } = management;
+  const { namespace, namespaces, selector } = options;
+  const current = once(() => labelsOfClusters(management));
+  let unknown = 0;
+  const warn = (error: unknown): void => report.warn(messageOf(error));
+  for await (const stored of records.each({ ...query, namespace }, warn)) {
+    const { record } = stored;
+    if (namespaces && !settings.namespaces.includes(record.inventory.namespace)) continue;
+    const labels =
+      selector === undefined ? {} : ((await current()).get(clusterUidOf(record)) ?? record.labels);
+    if (!labels) unknown++;
+    else if (selects(selector, labels)) yield stored;
+  }
+  if (unknown > 0)
+    report.warn(`-l passes over ${count(unknown, 'record')} whose Cluster's labels are unknown.`);
 }
 
 /** The teardowns of the named clusters. With no names, those in these states that -n and -l leave. */
@@ -53,8 +62,7 @@ export async function selectRecords(
   recordsOf = (name: string): Promise<StoredRecord[]> => management.recordsOf(name),
 ): Promise<StoredRecord[]> {
   if (names.length > 0) return (await inParallel.map(names, (name) => recordsOf(name))).flat();
-  const { namespace } = management.options;
-  return narrowToSelection(management, await management.listRecords({ namespace, states }));
+  return oldestFirst(eachSelected(management, { states }));
 }
 
 export const clusterOf = ({ record }: StoredRecord): string => record.cluster;

@@ -115,6 +115,12 @@ const startOf = ({ metadata }: KubeObject): number =>
   Date.parse(metadata.creationTimestamp ?? '') ||
   0;
 
+export async function oldestFirst(records: AsyncIterable<StoredRecord>): Promise<StoredRecord[]> {
+  const all: StoredRecord[] = [];
+  for await (const stored of records) all.push(stored);
+  return sortBy(all, [({ record }) => record.startedAt]);
+}
+
 /** One ConfigMap for each teardown. */
 export class Records {
   constructor(
@@ -151,11 +157,8 @@ export class Records {
     }
   }
 
-  /** Oldest first. */
-  async list(query?: RecordQuery, unreadable?: OnUnreadable): Promise<StoredRecord[]> {
-    const stored: StoredRecord[] = [];
-    for await (const each of this.each(query, unreadable)) stored.push(each);
-    return stored.sort((a, b) => a.record.startedAt.localeCompare(b.record.startedAt));
+  list(query?: RecordQuery, unreadable?: OnUnreadable): Promise<StoredRecord[]> {
+    return oldestFirst(this.each(query, unreadable));
   }
 
   /** A pipeline may have used one name thousands of times, so the others are not read. */

@@ -9,7 +9,6 @@ import {
 import { once } from 'es-toolkit/function';
 import type { Dependencies } from '../activities/dependencies.js';
 import { createActivities } from '../activities/index.js';
-import { limitHeapGrowth } from '../clients/heap.js';
 import type { Logger } from '../clients/telemetry/log.js';
 import { unreachable, workerOptions, type TemporalAccess } from '../clients/temporal/connection.js';
 import { messageOf } from '../model/util/errors.js';
@@ -50,7 +49,6 @@ export async function startWorker(
   temporal: TemporalAccess,
   exitWhenIdleMs?: number,
 ): Promise<RunningWorker> {
-  limitHeapGrowth();
   installRuntime(dependencies.log);
   const connection = await NativeConnection.connect(workerOptions(temporal)).catch(
     (error: unknown) => {

@@ -1,4 +1,3 @@
-import { limitHeapGrowth } from '../../clients/heap.js';
 import { Cache } from '../../clients/kubernetes/cache.js';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { FleetReader } from '../../clients/kubernetes/fleet.js';
@@ -76,7 +75,6 @@ async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promis
       cache.start().catch(() => undefined);
       lifetime.own(await startWorker());
     } else {
-      limitHeapGrowth();
       if (role === 'run') lifetime.own(startWhenUp(monitor, startWorker));
       lifetime.own(await startStarter(dependencies, cache, monitor));
     }

@@ -14,7 +14,7 @@ import type { Flags } from '../flags.js';
 import { Connection } from '../connection.js';
 import { wrap } from '../output/layout.js';
 import { print } from '../output/print.js';
-import { say, type Colour, type Screen } from '../output/terminal.js';
+import { say, withProgress, type Colour, type Screen } from '../output/terminal.js';
 
 const AREAS: [Check['area'], (management: Connection) => Promise<Check[]>][] = [
   ['proxy', checkProxy],
@@ -54,7 +54,7 @@ export async function doctor(flags: Flags): Promise<number> {
   const checks: Check[] = [];
   for (const [area, look] of AREAS) {
     try {
-      checks.push(...(await look(management)));
+      checks.push(...(await withProgress(() => `Checking: ${area}`, look(management))));
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       checks.push({ area, subject: 'not checked', status: 'failed', message: error.message });

@@ -12,7 +12,7 @@ import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
 import { amountOf, orphanLines } from '../output/orphans.js';
 import { print } from '../output/print.js';
-import { say, warn } from '../output/terminal.js';
+import { say, warn, withProgress } from '../output/terminal.js';
 
 interface OrphansFlags extends Flags {
   osCloud: string[];
@@ -24,7 +24,6 @@ interface OrphansFlags extends Flags {
   dead?: string[];
 }
 
-const SLOW_MS = 2000;
 const MAX_WARNINGS = 5;
 
 function checkFlags({ output, mark, dead, selector }: OrphansFlags): void {
@@ -80,11 +79,7 @@ export async function orphans(flags: OrphansFlags): Promise<number> {
   const madeBefore = Date.now() - olderThan;
   const connection = new Connection(flags);
   await connection.takeInstalledSettings('delete');
-  const slow = setTimeout(
-    () => process.stderr.isTTY && say('Reading the cloud and the records…', 'dim'),
-    SLOW_MS,
-  );
-  const { found, contexts, projects } = await findOrphans(connection, {
+  const search = findOrphans(connection, {
     clouds,
     allProjects,
     dead,
@@ -94,7 +89,11 @@ export async function orphans(flags: OrphansFlags): Promise<number> {
     // The default only protects clusters that are being built. It must not hide what was just kept.
     leftBefore: flags.given?.some(([flag]) => flag === '--older-than') ? madeBefore : undefined,
     newDependencies: () => dependenciesOf(connection),
-  }).finally(() => clearTimeout(slow));
+  });
+  const { found, contexts, projects } = await withProgress(
+    () => 'Reading the cloud and the records',
+    search,
+  );
 
   const rows = found.flatMap((each) => sortBy(each.rows, ['kind', ({ pvc, name }) => pvc ?? name]));
   const totals = totalsOf(rows);

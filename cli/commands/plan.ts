@@ -16,7 +16,7 @@ import {
   type Flags,
 } from '../flags.js';
 import { printMany, printOne } from '../output/print.js';
-import { say, warn } from '../output/terminal.js';
+import { say, warn, withProgress } from '../output/terminal.js';
 
 function planDocument(flags: Flags, plan: TeardownRecord): TeardownDocument {
   const invocation =
@@ -57,7 +57,8 @@ export async function plan(
   await connection.takeInstalledSettings('predict');
   const dependencies = dependenciesOf(connection, flags);
   if (name === undefined) {
-    printFleet(flags, await planFleet(connection, dependencies), connection.settings);
+    const plans = await withProgress(() => 'Planning', planFleet(connection, dependencies));
+    printFleet(flags, plans, connection.settings);
   } else {
     const planned = await planCluster(connection, dependencies, name, { substitute, asked });
     const commandLeaves = planned.leftByAnswers;

@@ -70,13 +70,16 @@ const WIDE_TEARDOWN: Columns = {
   UID: ({ uid }) => uid,
 };
 
-/** The first row holds the headings. */
-export function overview(documents: TeardownDocument[], wide: boolean): string[][] {
-  const arePlans = documents.every(isPlan);
-  const [usual, all] = arePlans ? [PLAN, WIDE_PLAN] : [TEARDOWN, WIDE_TEARDOWN];
-  const shown = wide ? all : usual;
-  const rows = documents.map((document) => Object.values(shown).map((cell) => cell(document)));
-  return [Object.keys(shown), ...rows];
+/** They are all plans, or all teardowns. The first row holds the headings. */
+export function overview(documents: Iterable<TeardownDocument>, wide: boolean): string[][] {
+  const rows: string[][] = [];
+  for (const document of documents) {
+    const [usual, all] = isPlan(document) ? [PLAN, WIDE_PLAN] : [TEARDOWN, WIDE_TEARDOWN];
+    const shown = wide ? all : usual;
+    if (rows.length === 0) rows.push(Object.keys(shown));
+    rows.push(Object.values(shown).map((cell) => cell(document)));
+  }
+  return rows;
 }
 
 /** Each blocker, with the teardowns that it blocks. The commonest comes first. */

@@ -21,6 +21,32 @@ function screenFor(format: Format = 'text'): Screen {
   return format === 'text' ? screen : { ...screen, width: Infinity };
 }
 
+const isForPrograms = (format: Format | undefined): format is 'json' | 'yaml' =>
+  format === 'json' || format === 'yaml';
+
+const serialize = (format: 'json' | 'yaml', data: unknown): string =>
+  escapeControls(
+    format === 'json' ? `${JSON.stringify(data, null, 2)}\n` : stringify(data, YAML_STYLE),
+  );
+
+/** What stands before, between and after the items of `{ items }`. */
+const FRAMES = {
+  json: ['{\n  "items": [\n', ',\n', '\n  ]\n}\n'],
+  yaml: ['items:\n', '\n', '\n'],
+} as const;
+
+/** Prints `{ items }` one item at a time. */
+function printItems(format: 'json' | 'yaml', items: Iterable<unknown>): void {
+  const [before, between, after] = FRAMES[format];
+  let isFirst = true;
+  for (const item of items) {
+    const text = serialize(format, { items: [item] }).slice(before.length, -after.length);
+    process.stdout.write((isFirst ? before : between) + text);
+    isFirst = false;
+  }
+  process.stdout.write(isFirst ? serialize(format, { items: [] }) : after);
+}
+
 /** Prints data as JSON or YAML, or else the lines that are made for people. */
 export function print(
   format: Format | undefined,
@@ -28,8 +54,7 @@ export function print(
   lines: (screen: Screen) => string[],
 ): void {
   const screen = screenFor(format);
-  if (format === 'json') process.stdout.write(`${escapeControls(JSON.stringify(data, null, 2))}\n`);
-  else if (format === 'yaml') process.stdout.write(escapeControls(stringify(data, YAML_STYLE)));
+  if (isForPrograms(format)) process.stdout.write(serialize(format, data));
   else write(process.stdout, lines(screen), screen.width);
 }
 
@@ -50,19 +75,24 @@ export function showPlan(format: Format | undefined, plan: TeardownDocument): vo
   write(process.stderr, [...textReport(plan, screen, wide), ''], screen.width);
 }
 
-/** A table for the terminal; everything for the other formats. */
-export function printMany(
+function printTable(
   format: Format | undefined,
-  items: TeardownDocument[],
-  rows = overview(items, format === 'wide' || format === 'markdown'),
-  data: object = { items },
+  rows: string[][],
+  items: Iterable<TeardownDocument>,
 ): void {
-  print(format, data, ({ width }) => {
-    if (items.length === 0) return [];
-    if (format === 'name') return uniq(items.flatMap((item) => report(format, item)));
-    if (format !== 'markdown') return columns(rows, width);
-    return [...markdownTable(rows), ...items.flatMap((item) => ['', ...markdownReport(item)])];
-  });
+  const { width } = screenFor(format);
+  if (rows.length < 2) return;
+  write(process.stdout, format === 'markdown' ? markdownTable(rows) : columns(rows, width), width);
+  if (format === 'markdown')
+    for (const item of items) write(process.stdout, ['', ...markdownReport(item)], width);
+}
+
+/** A table for the terminal; everything for the other formats. */
+export function printMany(format: Format | undefined, items: Iterable<TeardownDocument>): void {
+  if (isForPrograms(format)) printItems(format, items);
+  else if (format === 'name')
+    write(process.stdout, uniq(Array.from(items, ({ cluster }) => plain(cluster))), Infinity);
+  else printTable(format, overview(items, format === 'wide' || format === 'markdown'), items);
 }
 
 export function printByBlocker(format: Format | undefined, items: TeardownDocument[]): void {
@@ -70,5 +100,6 @@ export function printByBlocker(format: Format | undefined, items: TeardownDocume
     blockedBy,
     clusters: its.map(({ cluster }) => cluster),
   }));
-  printMany(format, items, overviewByBlocker(items), { items, groups });
+  if (isForPrograms(format)) process.stdout.write(serialize(format, { items, groups }));
+  else printTable(format, overviewByBlocker(items), items);
 }

@@ -1,3 +1,4 @@
+import { clearLine } from 'node:readline';
 import { styleText } from 'node:util';
 import { plain } from '../../model/util/text.js';
 import { wrap } from './layout.js';
@@ -34,3 +35,22 @@ export const say = (text: string, colour?: Colour): void =>
   write(process.stderr, [screenOf(process.stderr).paint(colour, text)]);
 
 export const warn = (text: string): void => say(`warning: ${text}`, 'yellow');
+
+const PROGRESS_MS = 2000;
+
+/** Once the work has taken a while, a terminal shows how far it is. Nothing of that stays on the screen. */
+export async function withProgress<T>(describe: () => string, work: Promise<T>): Promise<T> {
+  const { stderr } = process;
+  if (!stderr.isTTY) return work;
+  const began = performance.now();
+  let isShown = false;
+  const timer = setInterval(() => {
+    const seconds = Math.round((performance.now() - began) / 1000);
+    stderr.write(`${screenOf(stderr).paint('dim', `${describe()} (${seconds} s)`)}\r`);
+    isShown = true;
+  }, PROGRESS_MS);
+  return work.finally(() => {
+    clearInterval(timer);
+    if (isShown) clearLine(stderr, 0);
+  });
+}

@@ -8,7 +8,7 @@ import type { Installation } from '../support/product.js';
 import type { Simulator } from '../support/simulator/index.js';
 import { addCsiVolume, buildCluster, type Project } from '../support/world/index.js';
 import type { Bed } from './bed.js';
-import { copyInEtcd, numbered } from './etcd.js';
+import { copyInEtcd, numbered, originalIn } from './etcd.js';
 import { addLivingFleet } from './living-fleet.js';
 
 export const AGED = { living: 1000, records: 10_000, blocked: 200, foreign: 10_000 };
@@ -95,10 +95,11 @@ export async function age(site: Site) {
   const labels = { [LEFT_LABEL]: 'indexed', [labelFor(volume.id)]: '' };
   await bed.kube.patch(record, { metadata: { labels } });
   await bed.kube.delete(cluster.secret);
+  const [ended, blocked] = [await originalIn(bed, 'ended'), await originalIn(bed, 'blocked')];
+  await addLivingFleet(bed, quiet, size.living);
   const daysOld = (index: number) => Math.ceil((index / size.records) * OLDEST_DAYS);
-  for (const newId of await copyInEtcd(bed, 'ended', size.records, daysOld))
+  for (const newId of await copyInEtcd(bed, ended, size.records, daysOld))
     cloud.copy('volume', volume.id, { id: newId(volume.id), name: `pvc-${randomUUID()}` });
-  await copyInEtcd(bed, 'blocked', size.blocked, () => 1);
+  await copyInEtcd(bed, blocked, size.blocked, () => 1);
   await addForeignResources(site);
-  return addLivingFleet(bed, quiet, size.living);
 }

@@ -36,29 +36,30 @@ const backdated = (text: string, days: number) =>
       new Date(Date.parse(`${time}Z`) - days * A_DAY * 1000).toISOString().slice(0, 19),
     );
 
-/**
- * Copies all objects that name the namespace `PREFIX-00000`, until there are `amount` of each.
- * Returns, for each copy, the function that gives its own UUID for one of the original's.
- */
+/** All objects that name the namespace `PREFIX-00000`. It can be read only while etcd holds little. */
+export async function originalIn(bed: Bed, prefix: string) {
+  const all = { key: btoa('/registry/'), range_end: btoa('/registry0') };
+  const stored = ((await call(bed, 'range', all)).kvs as Entry[]).filter(
+    ({ key, value }) =>
+      !atob(key).startsWith('/registry/events/') && atob(value).includes(numbered(prefix, 0)),
+  );
+  return { prefix, stored };
+}
+
+/** Returns, for each copy, the function that gives its own UUID for one of the original's. */
 export async function copyInEtcd(
   bed: Bed,
-  prefix: string,
+  { prefix, stored }: Awaited<ReturnType<typeof originalIn>>,
   amount: number,
   daysOld: (index: number) => number,
 ) {
-  const first = numbered(prefix, 0);
-  const all = { key: btoa('/registry/'), range_end: btoa('/registry0') };
-  const stored = ((await call(bed, 'range', all)).kvs as Entry[]).filter(
-    ({ key, value }) => !atob(key).startsWith('/registry/events/') && atob(value).includes(first),
-  );
-
-  const newIds = range(1, amount).map(() => memoize((_: string): string => randomUUID()));
+  const newIds = range(1, amount).map(() => memoize<(id: string) => string>(() => randomUUID()));
   const copies = newIds.flatMap((newId, n) => stored.map((entry) => ({ ...entry, newId, n })));
   for (const some of chunk(copies, PUTS_AT_ONCE)) {
     const success = some.map(({ key, value, newId, n }) => {
       const renamed = (text: string) =>
         atob(text)
-          .replaceAll(first, numbered(prefix, n + 1))
+          .replaceAll(numbered(prefix, 0), numbered(prefix, n + 1))
           .replace(UUID, (id) => newId(id));
       const aged = backdated(renamed(value), daysOld(n + 1));
       return { request_put: { key: btoa(renamed(key)), value: btoa(aged) } };

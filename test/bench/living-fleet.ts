@@ -3,7 +3,7 @@ import { eventually } from '../support/eventually.js';
 import { ref } from '../support/kube.js';
 import { buildCluster, type Project } from '../support/world/index.js';
 import type { Bed } from './bed.js';
-import { copyInEtcd, numbered } from './etcd.js';
+import { copyInEtcd, numbered, originalIn } from './etcd.js';
 
 const NAME = 'living';
 
@@ -11,7 +11,7 @@ const NAME = 'living';
 export async function addLivingFleet(bed: Bed, project: Project, amount: number) {
   const options = { namespace: numbered(NAME, 0), name: NAME, apiLoadBalancer: true };
   await buildCluster(bed.kube, project, options);
-  await copyInEtcd(bed, NAME, amount, () => 30);
+  await copyInEtcd(bed, await originalIn(bed, NAME), amount, () => 30);
   const clusters = range(amount).map((index) => ref('Cluster', numbered(NAME, index), NAME));
   await eventually('the last copy', () => bed.kube.get(clusters.at(-1)!));
   return clusters;

@@ -16,6 +16,9 @@ export function giveClouds(product: Installation, clouds: Record<string, CloudEn
   product.env.OS_CLIENT_CONFIG_FILE = file;
 }
 
+/** A command that takes a while shows this, and erases it again. */
+const PROGRESS = /(?:[^\r\n]*\(\d+ s\)[^\r\n]*\r)+(?:.\[2K)?/g;
+
 export const CTRL_C = '\x03';
 
 /** Waits for this to be on the screen, does what must be done meanwhile, and types. */
@@ -40,7 +43,7 @@ export async function atTerminal(
       child.typeNext();
     }
     const { code, stdout } = await child.finished();
-    return { code, screen: stdout };
+    return { code, screen: stdout.replace(PROGRESS, '') };
   } finally {
     await child.stop();
   }
