@@ -1,6 +1,6 @@
 // Whole clusters: three control plane machines and three workers from the real kubeadm providers,
-// with load balancers, a Barbican secret and volumes from the real controllers inside them. Each
-// case must end clean, with only the Retain volume added to the project and the twin unchanged.
+// with load balancers, a Barbican secret, volumes, snapshots and DNS records from the real controllers
+// inside them. Each case must end clean, with just what its settings keep, and the twin unchanged.
 // With STOCK_ALONE=1 the same cases run without capo-teardown, and print what hangs or is left.
 import { expectObjectsGone } from '../support/assertions.js';
 import { ref } from '../support/kube.js';
@@ -12,6 +12,7 @@ import {
   Resource,
 } from '../support/world/index.js';
 import { kubectlOn } from './support/real-cluster.js';
+import { makeEverydayChanges } from './whole/changes.js';
 import { asTestCluster } from './whole/cluster.js';
 import { ADD_ON, wholeCluster } from './whole/scene.js';
 
@@ -26,7 +27,24 @@ wholeCluster('ordinary: the Cluster is deleted', {
   },
 });
 
+for (const optsIn of [false, true]) {
+  wholeCluster(
+    `changed${optsIn ? '-opt-ins' : ''}: it was resized, rolled and tagged, and its Services were changed`,
+    {
+      optsIn,
+      // Each machine is made twice.
+      blueprint: { controlPlanes: 1, workers: 2 },
+      prepare: makeEverydayChanges,
+      remove: (cluster) => cluster.delete(),
+      async check(_, released) {
+        expect(released).toEqual([]);
+      },
+    },
+  );
+}
+
 wholeCluster('A: an add-on never drops its finalizer, and each machine owns a HeatStack', {
+  optsIn: true,
   async prepare(cluster) {
     const { kube, project, namespace, secret } = cluster;
     for (const machine of await kube.list('OpenStackMachine', namespace)) {
@@ -47,6 +65,7 @@ wholeCluster('A: an add-on never drops its finalizer, and each machine owns a He
 });
 
 wholeCluster('B: everything is deleted at once, and the API load balancer answers 404', {
+  optsIn: true,
   async remove(cluster) {
     const { kube, project, secret, manifests } = cluster;
     const { id, name } = (await cluster.infrastructure()).apiServerLoadBalancer;
@@ -61,9 +80,10 @@ wholeCluster('B: everything is deleted at once, and the API load balancer answer
   },
 });
 
-// The namespace takes the kubeconfig and the servers with it, so the product has seconds in which to ask.
+// The namespace would take the kubeconfig and the servers with it, before the product has asked.
 wholeCluster('C: the namespace is deleted as soon as the Cluster is', {
-  bastion: true,
+  optsIn: true,
+  blueprint: { bastion: true },
   async remove(cluster) {
     await cluster.delete();
     await cluster.kube.delete(namespaceOf(cluster));

@@ -6,6 +6,7 @@ import {
   addCsiShare,
   addCsiSnapshot,
   addCsiVolume,
+  addExternalDnsRecords,
   addIngressLoadBalancer,
   addServiceLoadBalancer,
   addShareSnapshot,
@@ -24,15 +25,10 @@ const scenario = useScene({
   },
 });
 
-const OWNER =
-  '"heritage=external-dns,external-dns/owner=default,external-dns/resource=service/default/web"';
-
 async function addDnsRecords(project: Project, address: string) {
   const name = `${unique('zone')}.example.com.`;
   const zone = await project.create('zone', { name, email: 'dns@example.com' });
-  const add = (host: string, type: string, value: string) =>
-    project.create('recordset', { zone, name: `${host}.${name}`, type, records: [value] });
-  return [await add('web', 'A', address), await add('a-web', 'TXT', OWNER)];
+  return addExternalDnsRecords(project, zone, 'web', 'service/default/web', address);
 }
 
 /** What the controllers inside a workload cluster make. */

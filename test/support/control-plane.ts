@@ -103,7 +103,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}) {
   };
 }
 
-async function installCrds(kube: Kube, crds: any[]) {
+export async function installCrds(kube: Kube, crds: any[]) {
   const established = ({ type, status }: any) => type === 'Established' && status === 'True';
   await Promise.all(
     crds.map(async (crd) => {

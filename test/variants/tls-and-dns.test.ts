@@ -4,6 +4,7 @@ import { entryFor } from '../support/product.js';
 import { expectReported, KEPT } from '../support/reported.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
 import {
+  addExternalDnsRecords,
   addIngressLoadBalancer,
   addServiceLoadBalancer,
   type Project,
@@ -139,14 +140,8 @@ async function withRecords(stage: Stage, annotations: Record<string, string>) {
   });
   const add = (name: string, type: string, ...records: string[]) =>
     project.create('recordset', { zone, name: `${name}.${zone.name}`, type, records });
-  const managed = async (name: string, resource: string, ...addresses: string[]) => [
-    await add(name, 'A', ...addresses),
-    await add(
-      `a-${name}`,
-      'TXT',
-      `"heritage=external-dns,external-dns/owner=default,external-dns/resource=${resource}"`,
-    ),
-  ];
+  const managed = (name: string, resource: string, ...addresses: string[]) =>
+    addExternalDnsRecords(project, zone, name, resource, ...addresses);
   const records = {
     ours: await managed('web', 'service/default/web', floatingIp!.address),
     shared: await managed('both', 'service/default/web', api, '192.0.2.1'),

@@ -93,9 +93,13 @@ export function objectionToMarker(
 
   const key = foreignMetadataKey(resource);
   const copy = 'copiedFrom' in resource && resource.copiedFrom;
-  if (provisionerOf(resource, facts)) {
-    // The driver makes copies too, each under a new name and with nothing added.
-    const byAnotherTool = copy && (key !== undefined || facts.hasDuplicateName(resource));
+  const object = provisionerOf(resource, facts);
+  if (object) {
+    // The driver makes copies too, each under its PersistentVolume's name, and a billing tool may tag
+    // them. But Cinder gives a restored backup the name of the original.
+    const namedByDriver = resource.name === object.name && !resource.metadata.src_backup_id;
+    const byAnotherTool =
+      copy && ((key !== undefined && !namedByDriver) || facts.hasDuplicateName(resource));
     return byAnotherTool ? doubted(`another tool made it from ${copy}`) : undefined;
   }
   if (key) return doubted(`another tool has added the key ${key} to its CSI metadata`);

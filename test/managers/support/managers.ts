@@ -26,10 +26,10 @@ export function inManagersDir(...path: string[]) {
   return found;
 }
 
-function manifestsOf(provider: Provider): any[] {
-  return readdirSync(inManagersDir(provider))
+export function manifestsOf(folder: string): any[] {
+  return readdirSync(inManagersDir(folder))
     .filter((file) => file.endsWith('.yaml'))
-    .flatMap((file) => parseAllDocuments(readFileSync(inManagersDir(provider, file), 'utf8')))
+    .flatMap((file) => parseAllDocuments(readFileSync(inManagersDir(folder, file), 'utf8')))
     .map((document) => document.toJS());
 }
 

@@ -7,6 +7,11 @@ import type { WorkloadPrograms } from './workload-programs.js';
 
 type ReclaimPolicy = 'Retain' | 'Delete';
 
+const SNAPSHOT_GROUP = 'snapshot.storage.k8s.io';
+const SNAPSHOTS = `/apis/${SNAPSHOT_GROUP}/v1`;
+const LOAD_BALANCER_ID = 'loadbalancer.openstack.org/load-balancer-id';
+const DRIVER = 'cinder.csi.openstack.org';
+
 /** One namespace. The controllers write its name on all that they make, so it must be unique. */
 export class Tenant {
   constructor(
@@ -26,7 +31,7 @@ export class Tenant {
       const service = await read();
       return service.status.loadBalancer.ingress && service;
     });
-    const id = metadata.annotations['loadbalancer.openstack.org/load-balancer-id'];
+    const id = metadata.annotations[LOAD_BALANCER_ID];
     const [{ ip }] = status.loadBalancer.ingress;
     const [loadBalancer] = await this.find('load-balancer', (it) => it.id === id);
     const [address] = await this.find('floating-ip', (it) => it.floating_ip_address === ip);
@@ -34,7 +39,7 @@ export class Tenant {
   }
 
   /** An Ingress with a public address, whose key the controller copies to Barbican. */
-  async tlsIngress(name: string, { cert, key }: { cert: string; key: string }) {
+  async tlsIngress(name: string, { cert, key }: { cert: string; key: string }, host?: string) {
     const stringData = { 'tls.crt': cert, 'tls.key': key };
     const secret = { metadata: { name: 'tls' }, type: 'kubernetes.io/tls', stringData };
     await this.create('secrets', secret);
@@ -47,7 +52,10 @@ export class Tenant {
       'kubernetes.io/ingress.class': 'openstack',
       'octavia.ingress.kubernetes.io/internal': 'false',
     };
-    const spec = { tls: [{ secretName: 'tls' }], defaultBackend: { service: backend } };
+    const spec = {
+      tls: [{ secretName: 'tls', hosts: host && [host] }],
+      defaultBackend: { service: backend },
+    };
     const ingress = { metadata: { name, annotations }, spec };
     const read = await this.create('ingresses', ingress, '/apis/networking.k8s.io/v1');
 
@@ -66,7 +74,12 @@ export class Tenant {
   }
 
   /** A bound claim's volume. With no attacher, the test asks Nova to attach it, as the driver would. */
-  async claim(name: string, reclaimPolicy: ReclaimPolicy, attachTo?: Resource) {
+  async claim(
+    name: string,
+    reclaimPolicy: ReclaimPolicy,
+    attachTo?: Resource,
+    fromSnapshot?: string,
+  ) {
     const { kube } = this.workload;
     const storageClassName = reclaimPolicy.toLowerCase();
     await kube.request(
@@ -74,13 +87,18 @@ export class Tenant {
       '/apis/storage.k8s.io/v1/storageclasses',
       {
         metadata: { name: storageClassName },
-        provisioner: 'cinder.csi.openstack.org',
+        provisioner: DRIVER,
         reclaimPolicy,
       },
       [409],
     );
     const resources = { requests: { storage: '1Gi' } };
-    const spec = { storageClassName, accessModes: ['ReadWriteOnce'], resources };
+    const dataSource = fromSnapshot && {
+      apiGroup: SNAPSHOT_GROUP,
+      kind: 'VolumeSnapshot',
+      name: fromSnapshot,
+    };
+    const spec = { storageClassName, accessModes: ['ReadWriteOnce'], resources, dataSource };
     const read = await this.create('persistentvolumeclaims', { metadata: { name }, spec });
     const volumeName = await this.workload.wait(`${name} to be bound`, async () => {
       const claim = await read();
@@ -91,6 +109,55 @@ export class Tenant {
     await volume.reaches('available');
     if (attachTo) await this.project.attach(volume, attachTo);
     return volume;
+  }
+
+  /** The Cinder snapshot of a VolumeSnapshot, which gets the claim's name. */
+  async snapshot(claim: string, deletionPolicy: ReclaimPolicy) {
+    const { kube } = this.workload;
+    const apiVersion = `${SNAPSHOT_GROUP}/v1`;
+    const volumeSnapshotClassName = deletionPolicy.toLowerCase();
+    const snapshotClass = {
+      apiVersion,
+      kind: 'VolumeSnapshotClass',
+      metadata: { name: volumeSnapshotClassName },
+      driver: DRIVER,
+      deletionPolicy,
+      // Cinder otherwise refuses an attached volume.
+      parameters: { 'force-create': 'true' },
+    };
+    await kube.request('POST', `${SNAPSHOTS}/volumesnapshotclasses`, snapshotClass, [409]);
+    const spec = { volumeSnapshotClassName, source: { persistentVolumeClaimName: claim } };
+    const object = { apiVersion, kind: 'VolumeSnapshot', metadata: { name: claim }, spec };
+    const read = await this.create('volumesnapshots', object, SNAPSHOTS);
+    const content = await this.workload.wait(`the snapshot of ${claim} to be ready`, async () => {
+      const { status } = await read();
+      return status?.readyToUse && status.boundVolumeSnapshotContentName;
+    });
+    const { status } = await kube.request('GET', `${SNAPSHOTS}/volumesnapshotcontents/${content}`);
+    const [snapshot] = await this.find('snapshot', (it) => it.id === status.snapshotHandle);
+    return snapshot;
+  }
+
+  /** Gives a Service other ports, and waits until its load balancer listens on just those. */
+  async changePorts(name: string, ports: number[]) {
+    const spec = { ports: ports.map((port) => ({ name: `port-${port}`, port })) };
+    const { metadata } = await this.workload.kube.request('PATCH', this.servicePath(name), {
+      spec,
+    });
+    const id = metadata.annotations[LOAD_BALANCER_ID];
+    await this.workload.wait(`${name} to listen on ${ports}`, async () => {
+      const path = `/listeners?loadbalancer_id=${id}`;
+      const listeners = await this.project.api.list('load-balancer', path, 'listeners');
+      return String(listeners.map((it) => it.protocol_port).sort()) === String(ports.toSorted());
+    });
+  }
+
+  /** The cloud controller's finalizer holds the Service until its load balancer is gone. */
+  async removeService(name: string) {
+    const { kube } = this.workload;
+    await kube.request('DELETE', this.servicePath(name));
+    const gone = async () => !(await kube.request('GET', this.servicePath(name), undefined, [404]));
+    await this.workload.wait(`${name} to go`, gone);
   }
 
   /** What the same claim would get in another cluster: only its name and ID differ. */
@@ -107,6 +174,10 @@ export class Tenant {
       JSON.stringify([description, metadata]).includes(this.namespace);
     const kinds = ['floating-ip', 'load-balancer', 'volume'] as const;
     return (await Promise.all(kinds.map((kind) => this.find(kind, bearsName)))).flat();
+  }
+
+  private servicePath(name: string) {
+    return `/api/v1/namespaces/${this.namespace}/services/${name}`;
   }
 
   private async create(plural: string, object: Omit<KubeObject, 'kind'>, api = '/api/v1') {

@@ -1,14 +1,14 @@
 // The inside of a cluster whose nodes never boot: an API server on loopback, with the real cloud
-// controller, ingress controller and Cinder CSI driver from MANAGERS_DIR.
+// controller, ingress controller, Cinder CSI driver, snapshotter and external-dns from MANAGERS_DIR.
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { startControlPlane } from '../../support/control-plane.js';
+import { installCrds, startControlPlane } from '../../support/control-plane.js';
 import { eventually } from '../../support/eventually.js';
 import type { Kube } from '../../support/kube.js';
 import { Child, scratchFolder } from '../../support/processes.js';
 import { programPath } from '../../support/programs.js';
 import type { Project } from '../../support/world/index.js';
-import { inManagersDir } from './managers.js';
+import { inManagersDir, manifestsOf } from './managers.js';
 
 /** What the programs call their cluster unless they are told otherwise, so it identifies nobody. */
 const CLOUD_NAME = 'kubernetes';
@@ -24,6 +24,7 @@ export const UNINITIALIZED = {
 export class WorkloadPrograms {
   kube!: Kube;
   private readonly folder = scratchFolder('workload');
+  private readonly csiSocket = join(this.folder, 'csi.sock');
   private readonly controllers = new Set<Child>();
   private cloudController?: Child;
   private stopApi?: () => Promise<unknown>;
@@ -40,10 +41,7 @@ export class WorkloadPrograms {
 
   /** It serves one Octavia provider at a time, so this replaces the one that is running. */
   async startCloudController(provider: 'amphora' | 'ovn' = 'amphora') {
-    if (this.cloudController) {
-      this.controllers.delete(this.cloudController);
-      await this.cloudController.stop();
-    }
+    if (this.cloudController) await this.end(this.cloudController);
     this.cloudController = this.run(
       inManagersDir('openstack-cloud-controller-manager'),
       ...[this.kubeconfig, this.cloudConfig(provider), ...ALONE],
@@ -56,7 +54,6 @@ export class WorkloadPrograms {
   }
 
   async startStorage() {
-    const socket = join(this.folder, 'csi.sock');
     this.run(
       await programPath('kube-controller-manager'),
       ...[this.kubeconfig, ...ALONE],
@@ -65,21 +62,42 @@ export class WorkloadPrograms {
     this.run(
       inManagersDir('cinder-csi-plugin'),
       this.cloudConfig(),
-      `--endpoint=unix://${socket}`,
+      `--endpoint=unix://${this.csiSocket}`,
       `--cluster=${CLOUD_NAME}`,
       // The node service mounts disks and asks the metadata service, and topology comes from it.
       '--provide-node-service=false',
       '--with-topology=false',
     );
-    await this.wait('the CSI driver to listen', async () => existsSync(socket));
-    this.run(
-      inManagersDir('csi-provisioner'),
-      this.kubeconfig,
-      `--csi-address=${socket}`,
-      // As in the driver's own manifests.
-      '--extra-create-metadata',
-      '--timeout=3m',
-    );
+    await this.wait('the CSI driver to listen', async () => existsSync(this.csiSocket));
+    this.runSidecar('csi-provisioner');
+  }
+
+  /** After `startStorage`. */
+  async startSnapshotter() {
+    await installCrds(this.kube, manifestsOf('snapshotter'));
+    this.run(inManagersDir('snapshot-controller'), this.kubeconfig);
+    this.runSidecar('csi-snapshotter');
+  }
+
+  /** Returns the function that stops it. */
+  startExternalDns(ownerId: string) {
+    const { entry, api } = this.project;
+    const args = [
+      ...[this.kubeconfig, '--provider=designate', '--source=service', '--source=ingress'],
+      ...[`--txt-owner-id=${ownerId}`, '--events', '--interval=20s'],
+      '--metrics-address=127.0.0.1:0',
+    ];
+    // It cannot read a clouds.yaml, and takes a URL with no version for Keystone v2.
+    const env = {
+      OS_AUTH_URL: entry.auth.auth_url.replace(/(\/v3)?\/?$/, '/v3'),
+      OS_USERID: api.userId,
+      OS_PASSWORD: entry.auth.password,
+      OS_PROJECT_ID: api.projectId,
+      OS_REGION_NAME: entry.region_name,
+    };
+    const child = new Child(inManagersDir('external-dns'), args, { env });
+    this.controllers.add(child);
+    return () => this.end(child);
   }
 
   startIngressController(subnetId: string) {
@@ -143,6 +161,17 @@ export class WorkloadPrograms {
     const file = join(this.folder, name);
     writeFileSync(file, content);
     return file;
+  }
+
+  /** With the flags of the driver's own manifests. */
+  private runSidecar(name: string) {
+    const flags = [`--csi-address=${this.csiSocket}`, '--extra-create-metadata', '--timeout=3m'];
+    this.run(inManagersDir(name), this.kubeconfig, ...flags);
+  }
+
+  private end(child: Child) {
+    this.controllers.delete(child);
+    return child.stop();
   }
 
   private run(program: string, ...args: string[]) {

@@ -131,12 +131,12 @@ export class WholeCluster {
     await Promise.all(this.standIns.splice(0).map((stop) => stop()));
   }
 
-  private async awaitMachines() {
+  async awaitMachines() {
     let waiting: unknown[] = [];
     const ready = async () => {
       const machines = await this.kube.list('Machine', this.namespace);
       waiting = machines
-        .map(({ status }) => status.conditions.find(({ type }: any) => type === 'Ready'))
+        .map(({ status }) => status?.conditions?.find(({ type }: any) => type === 'Ready'))
         .filter((condition) => condition?.status !== 'True');
       return waiting.length === 0;
     };

@@ -27,11 +27,12 @@ const LISTINGS: Record<string, [Service, path: string, key: string]> = {
   'health-monitor': ['load-balancer', '/healthmonitors', 'healthmonitors'],
   share: ['share', '/shares/detail', 'shares'],
   zone: ['dns', '/zones', 'zones'],
+  recordset: ['dns', '/recordsets?limit=max', 'recordsets'],
   stack: ['orchestration', '/stacks', 'stacks'],
 };
 
 /** These change by themselves. */
-const RESTLESS = ['updated', 'updated_at', 'revision_number', 'operating_status'];
+const RESTLESS = ['updated', 'updated_at', 'revision_number', 'operating_status', 'serial'];
 
 async function inBarbican(api: CloudApi, kind: 'secret' | 'container'): Promise<Holding[]> {
   const page = await api.get('key-manager', `/${kind}s?limit=100`);
@@ -48,6 +49,8 @@ export async function holdingsOf(api: CloudApi): Promise<Holding[]> {
     (await api.list(service, path, key))
       // The external network is visible to all.
       .filter((it) => !['network', 'subnet'].includes(kind) || it.project_id === api.projectId)
+      // These are part of their zone.
+      .filter((it) => kind !== 'recordset' || !['SOA', 'NS'].includes(it.type))
       .map((body) => ({ kind, id: body.id, body })),
   );
   const all = await Promise.all([
@@ -62,6 +65,9 @@ export const nameOf = ({ body }: Holding): string =>
   body.name || body.stack_name || body.description || body.device_owner || '';
 
 export const label = (it: Holding) => `${it.kind} ${nameOf(it)} (${it.id})`;
+
+export const asResource = (api: CloudApi, it: Holding) =>
+  new Resource(api, it.kind as ResourceKind, it.id, nameOf(it), it.body);
 
 export const without = (all: Holding[], some: Holding[]) =>
   all.filter(({ id }) => !some.some((it) => it.id === id));
@@ -86,8 +92,6 @@ export async function removeAllBut(api: CloudApi, kept: Holding[]) {
   const doomed = without(await holdingsOf(api), kept).filter((it) => !goesWithItsOwner(it));
   const ofKind = (kind: string) => doomed.filter((it) => it.kind === kind);
   for (const kind of Object.keys(KINDS) as ResourceKind[]) {
-    await Promise.all(
-      ofKind(kind).map((it) => new Resource(api, kind, it.id, nameOf(it)).remove()),
-    );
+    await Promise.all(ofKind(kind).map((it) => asResource(api, it).remove()));
   }
 }

@@ -1,9 +1,11 @@
 // What the cases share: a project of their own, the managers, and a living twin of the cluster.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createPolicies } from '../../support/chart.js';
 import { cloudUnderTest } from '../../support/cloud-under-test.js';
 import { eventually } from '../../support/eventually.js';
 import { GUARD, type Installation } from '../../support/product.js';
+import { expectReported, KEPT } from '../../support/reported.js';
 import { unique } from '../../support/scene.js';
 import { startTemporal } from '../../support/temporal-server.js';
 import type { Project, Resource } from '../../support/world/index.js';
@@ -12,8 +14,16 @@ import { startManagement, type Management } from '../support/managers.js';
 import type { Blueprint } from '../support/manifests.js';
 import { asTestCluster, WholeCluster } from './cluster.js';
 import { freshProject } from './fresh-project.js';
-import { holdingsOf, label, removeAllBut, statesOf, without, type Holding } from './holdings.js';
-import { openShop, openTwinShop } from './shop.js';
+import {
+  asResource,
+  holdingsOf,
+  label,
+  removeAllBut,
+  statesOf,
+  without,
+  type Holding,
+} from './holdings.js';
+import { openShop, openTwinShop, type Shop } from './shop.js';
 import { watchStockAlone } from './stock-alone.js';
 
 /** The one foreign finalizer that a rule lets the product release. */
@@ -24,6 +34,7 @@ const available = process.env.LAB_RELEASE === '2025.1';
 if (!available) console.warn('NOT RUN, since they need LAB_RELEASE=2025.1: the whole clusters');
 
 const NAME = 'prod';
+const OPT_INS = { 'capo-teardown.io/volumes': 'reclaim', 'capo-teardown.io/dns-records': 'delete' };
 /** CAPO takes the API load balancer's members off one by one, which can outlast `grace`. */
 const MAY_BE_LATE = 'openstackmachine.infrastructure.cluster.x-k8s.io';
 /** Every wait inside has a shorter limit of its own. */
@@ -34,6 +45,7 @@ let project: Project;
 let management: Management;
 let product: Installation | undefined;
 let twin: WholeCluster;
+let zone: Resource;
 
 /** Jest holds back `console` until a test ends, and these take minutes. */
 const say = (text: string) => process.stderr.write(`${text}\n`);
@@ -60,6 +72,10 @@ beforeAll(async () => {
   endings.push(fresh.remove);
   // Fails now, and not after minutes, on a cloud that lacks one of the services.
   await holdingsOf(project.api);
+  zone = await project.create('zone', {
+    name: `${unique('shop')}.example.com.`,
+    email: 'dns@example.com',
+  });
   management = await startManagement({ kubeadm: true, heatStacks: true });
   endings.push(management.stop);
   if (STOCK_ALONE) {
@@ -68,13 +84,15 @@ beforeAll(async () => {
     const temporal = await startTemporal();
     endings.push(temporal.stop);
     product = installBeside(management, temporal.address, {
-      volumes: 'reclaim',
       releaseFinalizers: [{ kind: 'OpenStackMachine', name: ADD_ON }],
+    });
+    await createPolicies(management.kube, product.settings.recordNamespace, {
+      settings: { allNamespaces: true },
     });
   }
   twin = newCluster('twin', { controlPlanes: 1, workers: 1 });
   endings.push(() => twin.workload.stop());
-  await twin.create(openTwinShop);
+  await twin.create(() => openTwinShop(twin, zone));
   say(`The twin is up after ${secondsSince(started)} s.`);
 }, TIMEOUT_MS);
 
@@ -93,12 +111,31 @@ async function twinObjects() {
   });
 }
 
-async function endsClean(cluster: WholeCluster, before: Holding[], retained: Resource) {
+/** Designate marks the whole zone as pending while one of its records is. */
+async function holdings() {
+  await zone.reaches('ACTIVE');
+  return holdingsOf(project.api);
+}
+
+/** The claims' volumes and snapshots, the DNS records, and the addresses that those point at. */
+function keptByDefault(made: Holding[]) {
+  const named = made.flatMap(({ kind, body }) => (kind === 'recordset' ? body.records : []));
+  return made.filter(
+    ({ kind, body }) =>
+      kind === 'recordset' ||
+      named.includes(body.floating_ip_address) ||
+      /^(pvc|snapshot)-/.test(body.name),
+  );
+}
+
+async function endsClean(cluster: WholeCluster, before: Holding[], survivors: Resource[]) {
   const record = await product!.ended(asTestCluster(cluster), 'clean');
-  const after = await holdingsOf(project.api);
+  const after = await holdings();
   const added = without(after, before);
-  expect(added.map(label)).toEqual([String(retained)]);
-  expect(added[0].body.status).toBe('available');
+  expect(added.map(label).sort()).toEqual(survivors.map(String).sort());
+  expectReported(record, KEPT, ...survivors);
+  const stored = added.filter(({ kind }) => ['volume', 'snapshot'].includes(kind));
+  expect(new Set(stored.map(({ body }) => body.status))).toEqual(new Set(['available']));
   expect(statesOf(without(after, added))).toEqual(statesOf(before));
   expect(record.workload).toMatchObject({ state: 'heard' });
 
@@ -118,8 +155,11 @@ function releasedByUs({ namespace }: WholeCluster) {
 }
 
 interface Case {
-  bastion?: boolean;
-  prepare?(cluster: WholeCluster): Promise<unknown>;
+  blueprint?: Partial<Blueprint>;
+  /** `volumes: reclaim` and `dnsRecords: delete`, in place of the defaults. */
+  optsIn?: boolean;
+  /** `made` lists what the cluster has in the cloud by then. */
+  prepare?(cluster: WholeCluster, shop: Shop, made: () => Promise<Holding[]>): Promise<unknown>;
   remove(cluster: WholeCluster): Promise<unknown>;
   /** What else must hold once the teardown has ended clean. */
   check(cluster: WholeCluster, released: string[]): Promise<unknown>;
@@ -127,11 +167,17 @@ interface Case {
 
 async function play(key: string, cluster: WholeCluster, steps: Case, before: Holding[]) {
   const [started, twinBefore] = [Date.now(), await twinObjects()];
-  const [retained] = await Promise.all([cluster.create(openShop), product?.start()]);
-  await steps.prepare?.(cluster);
+  const [shop] = await Promise.all([
+    cluster.create(() => openShop(cluster, zone)),
+    product?.start(),
+  ]);
+  if (steps.optsIn)
+    await cluster.kube.patch(cluster.cluster, { metadata: { annotations: OPT_INS } });
+  const listMade = async () => without(await holdings(), before);
+  await steps.prepare?.(cluster, shop, listMade);
   await product?.guarded(asTestCluster(cluster));
   await cluster.dieWithControlPlane();
-  const made = without(await holdingsOf(project.api), before);
+  const made = await listMade();
   await sample(`${key}-cloud`, () => made);
   await sample(`${key}-objects`, () => cluster.objects());
   say(`${key}: up after ${secondsSince(started)} s, with ${made.length} things in the cloud.`);
@@ -140,7 +186,8 @@ async function play(key: string, cluster: WholeCluster, steps: Case, before: Hol
   await steps.remove(cluster);
 
   if (product) {
-    await endsClean(cluster, before, retained);
+    const kept = keptByDefault(made).map((it) => asResource(project.api, it));
+    await endsClean(cluster, before, steps.optsIn ? shop.retained : kept);
     say(`${key}: clean, and every object gone, after ${secondsSince(deleted)} s.`);
     await steps.check(cluster, releasedByUs(cluster));
   } else {
@@ -154,8 +201,8 @@ async function play(key: string, cluster: WholeCluster, steps: Case, before: Hol
 export function wholeCluster(title: string, steps: Case) {
   const [key] = title.split(':');
   const run = async () => {
-    const before = await holdingsOf(project.api);
-    const cluster = newCluster('team', { controlPlanes: 3, workers: 3, bastion: steps.bastion });
+    const before = await holdings();
+    const cluster = newCluster('team', { controlPlanes: 3, workers: 3, ...steps.blueprint });
     try {
       await play(key, cluster, steps, before);
     } finally {

@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { createdByCapo } from './cluster-cloud.js';
 import type { TestCluster } from './index.js';
+import type { Project } from './project.js';
 import type { Resource } from './resources.js';
 
 export interface ServiceOptions {
@@ -114,6 +115,24 @@ export async function addPodRoutes(cluster: TestCluster) {
   return routes;
 }
 
+/** As external-dns makes them: the A record, and its owner record in the new and in the old format. */
+export async function addExternalDnsRecords(
+  project: Project,
+  zone: Resource,
+  host: string,
+  resource: string,
+  ...addresses: string[]
+) {
+  const owner = `"heritage=external-dns,external-dns/owner=default,external-dns/resource=${resource}"`;
+  const add = (name: string, type: string, records: string[]) =>
+    project.create('recordset', { zone, name: `${name}.${zone.name}`, type, records });
+  return [
+    await add(host, 'A', addresses),
+    await add(`a-${host}`, 'TXT', [owner]),
+    await add(host, 'TXT', [owner]),
+  ];
+}
+
 export const csiMarker = (cloudClusterName: string, metadata = {}) => ({
   description: 'Created by OpenStack Cinder CSI driver',
   metadata: { 'cinder.csi.openstack.org/cluster': cloudClusterName, ...metadata },
@@ -140,7 +159,13 @@ export function addCsiSnapshot(
   volume: Resource,
   cloudClusterName = cluster.name,
 ) {
-  return cluster.project.snapshot(`snapshot-${randomUUID()}`, volume, csiMarker(cloudClusterName));
+  const uid = randomUUID();
+  const marker = csiMarker(cloudClusterName, {
+    'csi.storage.k8s.io/volumesnapshot/name': 'nightly',
+    'csi.storage.k8s.io/volumesnapshot/namespace': 'default',
+    'csi.storage.k8s.io/volumesnapshotcontent/name': `snapcontent-${uid}`,
+  });
+  return cluster.project.snapshot(`snapshot-${uid}`, volume, marker);
 }
 
 export async function addCsiBackup({ project, name }: TestCluster, volume: Resource) {

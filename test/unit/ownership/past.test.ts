@@ -63,6 +63,9 @@ verdicts('copies', [
   ['made from a snapshot', 'unproven', csi('web', { copiedFrom: 'the snapshot s' })],
   ['made from a snapshot, for a PersistentVolume', 'owned', csi('web', { copiedFrom: 'the snapshot s' }), heard([pv()])],
   ['the same, but the original of that name is there too', 'kept', csi('web', { copiedFrom: 'the backup b' }), { ...heard([pv()]), beside: [csi('web', { id: 'original' })] }],
+  ['restored by the driver, and then tagged', 'owned', csi('web', { copiedFrom: 'the snapshot s', metadata: { billing: 'x' } }), heard([pv()])],
+  ['copied under another name, and tagged', 'kept', csi('web', { name: 'copy', copiedFrom: 'the snapshot s', metadata: { 'csi.storage.k8s.io/pv/name': 'pvc-1', tool: 'x' } }), heard([pv()])],
+  ['restored from a backup, which brings the name along, and tagged', 'kept', csi('web', { copiedFrom: 'the backup b', metadata: { src_backup_id: 'b', tool: 'x' } }), heard([pv()])],
   ['an original that a tool has tagged, with a PersistentVolume', 'owned', csi('web', { metadata: { billing: 'x' } }), heard([pv()])],
 ]);
 
