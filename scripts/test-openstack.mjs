@@ -9,7 +9,7 @@ import { fileURLToPath } from 'node:url';
 
 /** The other scenarios are about Kubernetes or Temporal, and would learn nothing from a real cloud. */
 const ON_A_CLOUD =
-  'test/(scenarios|variants)/(stuck-clusters|garbage-collection|must-not-|restarts|rescue|octavia|tls-and-dns|shares)';
+  'test/(scenarios|variants)/(stuck-clusters|garbage-collection|must-not-|restarts|rescue|octavia|tls-and-dns|shares|workload-load-balancers)';
 const WITH_MANAGERS = 'test/managers';
 const NOT_RUN =
   `NOT RUN: ${WITH_MANAGERS}, the scenarios with the real Cluster API and CAPO managers.\n` +

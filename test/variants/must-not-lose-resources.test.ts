@@ -155,21 +155,23 @@ scenario('56: a listener that an operator leaves keeps its pool', async (stage) 
   await expectGone(cluster.controlPlane.server);
 });
 
-scenario.simulated(
+scenario(
   '63: the blocker names the load balancer whose amphora is on our network',
-  {},
   async (stage) => {
     const { product, project, simulator } = stage;
     const cluster = await stage.cluster('amphora', { isolated: true });
     const balancer = await addBalancerFor(stage, cluster, { listener: 'web', pool: 'web' });
     await stage.mustSurvive(balancer);
-    const port = await project.create('port', {
-      network_id: cluster.network.id,
-      security_groups: [],
-      device_id: randomUUID(),
-      device_owner: 'compute:nova',
-    });
-    simulator.force('port', port.id, { project_id: 'octavia', tenant_id: 'octavia' });
+    // Only a real Octavia plugs its amphora into the networks of the members.
+    if (simulator) {
+      const port = await project.create('port', {
+        network_id: cluster.network.id,
+        security_groups: [],
+        device_id: randomUUID(),
+        device_owner: 'compute:nova',
+      });
+      simulator.force('port', port.id, { project_id: 'octavia', tenant_id: 'octavia' });
+    }
 
     await cluster.delete();
 
@@ -206,25 +208,33 @@ scenario(
   },
 );
 
-scenario.simulated(
+/** Returns the repair. A real Octavia fails because it cannot delete a VIP port that has a trunk. */
+async function failDeletesOf(balancer: Resource, { project, simulator }: Stage) {
+  if (!simulator) {
+    const trunk = await project.create('trunk', { port_id: balancer.body.vip_port_id });
+    return () => trunk.remove();
+  }
+  return simulator.intercept(
+    () => {
+      simulator.force('loadBalancer', balancer.id, { provisioning_status: 'ERROR' });
+      return { status: 204 };
+    },
+    { when: ({ method, path }) => method === 'DELETE' && path.includes(balancer.id) },
+  );
+}
+
+scenario.withAllServices(
   '65: the blocker says that a load balancer falls back to ERROR',
-  {},
   async (stage) => {
-    const { product, simulator } = stage;
+    const { product } = stage;
     const cluster = await stage.cluster('failing', { isolated: true });
-    const { loadBalancer } = await addServiceLoadBalancer(cluster);
-    const repair = simulator.intercept(
-      () => {
-        simulator.force('loadBalancer', loadBalancer.id, { provisioning_status: 'ERROR' });
-        return { status: 204 };
-      },
-      { when: ({ method, path }) => method === 'DELETE' && path.includes(loadBalancer.id) },
-    );
+    const { loadBalancer } = await addServiceLoadBalancer(cluster, { provider: 'ovn' });
+    const repair = await failDeletesOf(loadBalancer, stage);
 
     await cluster.delete();
 
     await product.blocked(cluster, loadBalancer.id, 'falls back to ERROR');
-    repair();
+    await repair();
     await product.ended(cluster, 'clean');
     await expectGone(cluster, loadBalancer);
   },

@@ -1,5 +1,7 @@
 // What the workload cluster's Services and Ingresses say of their load balancers and addresses.
-import { expectGone } from '../support/assertions.js';
+import { expectGone, expectObjectsGone } from '../support/assertions.js';
+import { expectGuard } from '../support/guards.js';
+import { ref } from '../support/kube.js';
 import { documentFrom } from '../support/operator.js';
 import { expectReported, KEPT } from '../support/reported.js';
 import { unique, useScene } from '../support/scene.js';
@@ -56,6 +58,35 @@ scenario.simulated(
     expectReported(record, KEPT, ...staying);
     expectReported(plan, KEPT, ...staying);
     expectReported(plan, ['owned'], ...going);
+  },
+);
+
+scenario.withAllServices(
+  '54: keep-floatingip counts although a deleted namespace takes the kubeconfig first',
+  async (stage) => {
+    const { kube, namespace } = stage;
+    const product = stage.install();
+    await product.start('starter');
+    const cluster = await stage.cluster('doomed', { guardedBy: false });
+    const workload = await workloadOf(stage, cluster);
+    const options = { cloudClusterName, provider: 'ovn' };
+    const plain = await addServiceLoadBalancer(cluster, options);
+    const keeping = await addServiceLoadBalancer(cluster, { ...options, service: 'api' });
+    await workload.service(plain);
+    await workload.service(keeping, {
+      annotations: { 'loadbalancer.openstack.org/keep-floatingip': 'true' },
+    });
+    const kubeconfig = ref('Secret', namespace, `${cluster.name}-kubeconfig`);
+    await kube.patch(cluster.cluster, { metadata: { labels: product.labels } });
+    await expectGuard(product, kubeconfig, true);
+
+    await kube.delete(ref('Namespace', undefined, namespace));
+    await expectObjectsGone(kube, kubeconfig);
+    await product.start('worker');
+
+    expectReported(await product.ended(cluster, 'clean'), KEPT, keeping.floatingIp!);
+    await expectGone(cluster, plain.all, keeping.loadBalancer);
+    expect(await keeping.floatingIp!.read()).toMatchObject({ port_id: null });
   },
 );
 
