@@ -22,6 +22,7 @@ import {
   awaitHooks,
   CLOUD_STAGES,
   machinesOf,
+  machinesWithKeptVolumes,
   OBJECT_STAGES,
   runStages,
   type MachineState,
@@ -102,7 +103,11 @@ export async function removeMachines(
   const { waits, cleared, passed } = await runStages(context, CLOUD_STAGES, machines);
 
   const overlap = nextStepsCanOverlap(context, role);
-  const awaited = passed.filter((machine) => !(overlap && isOrdinary(context, machine)));
+  // A CAPO that comes back would delete those volumes, for as long as it has its objects.
+  const urgent = machinesWithKeptVolumes(context);
+  const awaited = passed.filter(
+    (machine) => urgent.has(machine.name) || !(overlap && isOrdinary(context, machine)),
+  );
   waits.push(...(await runStages(context, OBJECT_STAGES, awaited)).waits);
   if (!overlap && !mustWait(waits)) waits.push(...(await awaitOwners(context, role)));
   if (mustWait(waits)) return { state: 'waiting', waits, cleared };

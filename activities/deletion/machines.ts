@@ -1,5 +1,10 @@
 // How a machine is removed: in stages. A machine that waits in one stage holds no other machine back.
-import { otherHooksOn, stockController } from '../../model/kube/finalizers.js';
+import {
+  CAPO,
+  otherFinalizersOn,
+  otherHooksOn,
+  stockController,
+} from '../../model/kube/finalizers.js';
 import {
   groupMachines,
   type MachineFacts,
@@ -12,7 +17,7 @@ import { compact } from '../../model/util/collections.js';
 import { listAndJudge } from '../cloud/listing.js';
 import { mustWait, type StepContext, type StepWait } from '../context.js';
 import { askWorkloadAgain } from '../workload.js';
-import { awaitOrRemove, deleteAndWait } from './finalizers.js';
+import { awaitOrRemove, deleteAndWait, isPastGrace } from './finalizers.js';
 import { deleteHeatStacks, recreationsOf } from './heat-stacks.js';
 import { deleteObjects, stillThere } from './objects.js';
 import { unproven } from './resource-waits.js';
@@ -112,7 +117,33 @@ async function deleteResourcesOf(
   return [...waits, ...doubtful.map((finding) => unproven(finding, "may be the machine's"))];
 }
 
-const deleteServers: Stage['run'] = (context, machines) => {
+/** The names of the machines for which CAPO made a volume that must stay. */
+export const machinesWithKeptVolumes = ({ draft }: StepContext): Set<string> =>
+  new Set(
+    compact(
+      draft.record.resources
+        .filter((it) => it.kind === 'volume' && !it.deleted && !isToDelete(it))
+        .map(({ claim }) => claim?.machine),
+    ),
+  );
+
+/**
+ * If CAPO finds a machine's server gone, it deletes the machine's volumes by name. So where one must
+ * stay, CAPO deletes the server itself. It gets no nudge, which could make it look a second time.
+ */
+function leaveServersToCapo(context: StepContext, machines: MachineState[]): StepWait[] {
+  if (isPastGrace(context, CAPO)) return [];
+  const atRisk = machinesWithKeptVolumes(context);
+  return machines.flatMap(({ name, server, openStackMachine }) => {
+    const object = server ?? openStackMachine;
+    const hold = atRisk.has(name) && object && otherFinalizersOn(object).find(stockController);
+    if (!hold) return [];
+    const dueFrom = { controller: CAPO, item: `${object.metadata.uid}/${hold.name}` };
+    return [{ ...stillThere(object), ends: 'surely', dueFrom, machine: name }];
+  });
+}
+
+const deleteServers: Stage['run'] = async (context, machines) => {
   // A server with no recorded ID is judged by its ports.
   const isProven = (id: string): boolean => context.draft.finding(id)?.verdict === 'owned';
   const proven = machines.every(({ serverIds: ids }) => ids.length > 0 && ids.every(isProven));
@@ -124,7 +155,11 @@ const deleteServers: Stage['run'] = (context, machines) => {
     mayHaveAddress && 'floating-ip',
     takesVolumes && 'volume',
   ]);
-  return deleteResourcesOf(context, machines, ['server'], alsoList);
+  await listAndJudge(context, ['server', ...alsoList]);
+  const forCapo = leaveServersToCapo(context, machines);
+  const left = new Set(forCapo.map(({ machine }) => machine));
+  const others = machines.filter(({ name }) => !left.has(name));
+  return [...forCapo, ...(await deleteResourcesOf(context, others, ['server'], alsoList))];
 };
 
 /** An add-on may create a HeatStack again for as long as its machine exists. Only the first is waited for. */
