@@ -29,8 +29,8 @@ async function lostToCapo(
   const { kind, id, name } = resource;
   const finding = draft.finding(id);
   if (finding && isToDelete(finding)) return takenVolumeWaits(context, finding);
-  // The wait for a volume is its server's.
-  if (kind === 'volume') return [];
+  // The wait for an attached volume is its server's.
+  if (resource.kind === 'volume' && resource.serverIds.length > 0) return [];
   // Nothing speaks for keeping what is only unproven, and CAPO would delete it without us too.
   if (finding?.verdict === 'unproven' && !finding.left) return [];
 
@@ -39,11 +39,11 @@ async function lostToCapo(
     finding && isKept(finding) && objects.servers.some((it) => it.status?.instanceID === id);
   const why = hasServerObject
     ? 'its OpenStackServer still exists'
-    : whyCapoDeletes(resource, objects.infrastructure, { listed, machines });
+    : whyCapoDeletes(resource, objects, { listed, machines });
   if (!why) return [];
   const reason = `the ${describe(resource)} must stay, and CAPO would delete it: ${why}`;
   const remedies = [
-    { text: 'Change that, for example by detaching it. The teardown then goes on.' },
+    { text: 'Change that, for example by detaching or renaming it. The teardown then goes on.' },
   ];
   return [{ cause: 'in-use', ends: 'never', kind, id, name, reason, remedies }];
 }

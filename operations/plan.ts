@@ -76,7 +76,7 @@ function planCapoDeletions({ objects, draft }: StepContext, listed: CloudResourc
     const { kind, id, name } = resource;
     const finding = draft.finding(id);
     if (finding && (finding.kind !== kind || isToDelete(finding))) continue;
-    const capoDeletes = whyCapoDeletes(resource, objects.infrastructure, { listed, machines });
+    const capoDeletes = whyCapoDeletes(resource, objects, { listed, machines });
     if (!capoDeletes) continue;
     const ours = finding ?? { kind, id, name, reason: "it is not the cluster's", deleted: false };
     // It must not be called kept, since it will not be there afterwards.
