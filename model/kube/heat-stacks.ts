@@ -1,6 +1,6 @@
 import { compact } from '../util/collections.js';
 import { heatStackIdentity, identityKey } from './identity.js';
-import type { HeatStack } from './objects.js';
+import { isDeleting, type HeatStack } from './objects.js';
 
 /** What a HeatStack said while it existed. */
 export interface HeatStackFacts {
@@ -12,6 +12,8 @@ export interface HeatStackFacts {
   namePrefix: string;
   tag: string;
   suspended: boolean;
+  /** No cluster or machine owns it, and nobody has deleted it. So without us it would stay. */
+  standsAlone?: true;
   /** The status field that holds the stack's ID is not documented, so any UUID there is a candidate. */
   stackIds: string[];
 }
@@ -20,6 +22,11 @@ const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 
 const uuidsIn = (value: unknown): string[] =>
   compact(JSON.stringify(value ?? null).match(UUID) ?? []);
+
+export const clusterOwners = ({
+  metadata,
+}: HeatStack): { kind: string; name: string; uid: string }[] =>
+  (metadata.ownerReferences ?? []).filter(({ kind }) => /Cluster|Machine/.test(kind));
 
 export function describeHeatStack(object: HeatStack): HeatStackFacts {
   const identity = heatStackIdentity(object);
@@ -30,6 +37,7 @@ export function describeHeatStack(object: HeatStack): HeatStackFacts {
     namePrefix: object.spec?.heatStack?.namePrefix ?? '',
     tag: object.spec?.heatStack?.tag ?? '',
     suspended: Boolean(object.spec?.suspend),
+    ...(clusterOwners(object).length === 0 && !isDeleting(object) && { standsAlone: true }),
     stackIds: uuidsIn(object.status),
   };
 }

@@ -1,4 +1,4 @@
-import { hasPrefix } from '../kube/heat-stacks.js';
+import { clusterOwners, hasPrefix } from '../kube/heat-stacks.js';
 import { CLUSTER_NAME_LABEL } from '../kube/names.js';
 import { isDeleting, ownerUids, type HeatStack } from '../kube/objects.js';
 import { knownUids, type Inventory } from '../teardown/inventory.js';
@@ -24,8 +24,13 @@ export interface JudgedHeatStack {
   finding: Finding;
 }
 
-const clusterOwners = ({ metadata }: HeatStack): { kind: string; name: string; uid: string }[] =>
-  (metadata.ownerReferences ?? []).filter(({ kind }) => /Cluster|Machine/.test(kind));
+/** A kustomization may put the cluster's label on anything, and Cluster API would not delete that. */
+function claimByLabel(object: HeatStack, { inventory }: HeatStackContext): Claim {
+  if (isDeleting(object)) return proven("it has the cluster's label and somebody deleted it");
+  return hasPrefix(object.spec?.heatStack?.namePrefix ?? '', inventory.name)
+    ? proven("it has the cluster's label and its namePrefix has the cluster's name")
+    : hinted("it has the cluster's label, but there is no other evidence");
+}
 
 function claimByPrefix(object: HeatStack, context: HeatStackContext): Claim | undefined {
   const { inventory, siblings } = context;
@@ -82,7 +87,7 @@ export function judgeHeatStacks(
     const label = object.metadata.labels?.[CLUSTER_NAME_LABEL];
     if (!holdsName || clusterOwners(object).length > 0) return undefined;
     if (label !== undefined)
-      return label === inventory.name ? proven("it has the cluster's label") : undefined;
+      return label === inventory.name ? claimByLabel(object, context) : undefined;
     return claimByPrefix(object, context);
   }
 
@@ -102,7 +107,8 @@ export function judgeHeatStacks(
     };
     // Sylva deletes its cluster's HeatStack after the Cluster. Until then the operator still manages it.
     if (finding.verdict === 'unproven' && !isDeleting(object)) {
-      const keptBy = 'nobody has deleted it, and only its namePrefix links it to the cluster';
+      const keptBy =
+        'nobody has deleted it, and only a label or its namePrefix links it to the cluster';
       const answers = { made: { answer: 'unknown', evidence: claim.evidence }, keptBy };
       Object.assign(finding, { verdict: 'kept', reason: keptBy, answers, left: undefined });
     }

@@ -2,7 +2,7 @@ import { ofKind, type Stack, type StackResource } from '../../cloud/resources.js
 import { hasPrefix, type HeatStackFacts } from '../../kube/heat-stacks.js';
 import { refOf } from '../../teardown/workflow.js';
 import type { Facts } from '../facts.js';
-import { byOwner, hinted, never, NO, proven, used, type Rule } from '../rule.js';
+import { byOwner, byPolicy, hinted, never, NO, proven, used, type Rule } from '../rule.js';
 import { keptByMetadata, keptByRetain } from './csi.js';
 import { keptByService } from './floating-ips.js';
 
@@ -52,6 +52,10 @@ function userOf(held: StackResource, stack: Stack, facts: Facts): string | undef
   );
 }
 
+/** What a cluster's own stack is made of. A nested template's type is its file, and its content is listed too. */
+const isPlumbing = ({ type }: StackResource): boolean =>
+  !type.includes('::') || /^OS::(Neutron::|Heat::|Nova::(ServerGroup|KeyPair)$)/.test(type);
+
 const stack: Rule<Stack> = {
   claim(stack, facts) {
     const { heatStacks } = facts.inventory;
@@ -92,7 +96,10 @@ const stack: Rule<Stack> = {
         keptByService(held.address ?? '', facts);
       if (keepRequest) return byOwner(`it holds ${describeHeld(held)}, and ${keepRequest.reason}`);
     }
-    return NO;
+    const more = object?.standsAlone && stack.resources.find((held) => !isPlumbing(held));
+    return more
+      ? byPolicy(`it holds ${describeHeld(more)}, and the cluster does not own its HeatStack`)
+      : NO;
   },
 
   // Its shape is its template, and heat-operator deletes it with its HeatStack whatever that is.

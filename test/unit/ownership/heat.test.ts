@@ -28,6 +28,10 @@ const having = (fields: Partial<HeatStackFacts> = {}): Situation => ({
   inventory: { heatStacks: [facts(fields)] },
 });
 const stack = a('stack', { name: 'web-sylva-1a2b', tags: ['sylva'] });
+const holding = (...types: string[]) => ({
+  ...stack,
+  resources: types.map((type) => ({ type, id: type, name: 'held', users: [] })),
+});
 const earlier = (stackId: string, uid: string) => [
   findingOn({ ...stack, id: stackId }, having({ uid, stackIds: [stackId] }))!,
 ];
@@ -38,6 +42,10 @@ verdicts('Heat stack', [
   ['it records the ID, but gives another name', 'unproven', stack, having({ stackIds: ['it'], namePrefix: 'shop' })],
   ['it records the ID, and gives no name', 'unproven', stack, having({ stackIds: ['it'], namePrefix: '' })],
   ['it records another ID', 'unrelated', stack, having({ stackIds: ['other'] })],
+  ['no cluster owns its HeatStack, and it holds a server', 'kept', holding('OS::Nova::Server'), having({ standsAlone: true })],
+  ['the same with a share', 'kept', holding('OS::Neutron::Port', 'OS::Manila::Share'), having({ standsAlone: true })],
+  ['the same with only networking', 'owned', holding('vip.yaml', 'OS::Neutron::Port', 'OS::Nova::ServerGroup'), having({ standsAlone: true })],
+  ['the cluster owns its HeatStack, and it holds a server', 'owned', holding('OS::Nova::Server'), having()],
   ['it is suspended', 'kept', stack, having({ stackIds: ['it'], suspended: true })],
   ['another of ours is suspended', 'owned', stack, { inventory: { heatStacks: [facts({ uid: 'other', namePrefix: 'x', suspended: true }), facts()] } }],
   ['another HeatStack records it too', 'kept', stack, { ...having({ stackIds: ['it'] }), otherHeatStacks: [facts({ stackIds: ['it'] })] }],
@@ -72,6 +80,15 @@ test('any UUID in the status of a HeatStack may be its stack', () => {
     suspended: false,
     identity: 'Secret/team/cloud/openstack/',
   });
+});
+
+test.each([
+  [true, {}],
+  [true, ownedBy(['HelmRelease', 'release'])],
+  [undefined, ownedBy(['OpenStackMachine', 'web-a'])],
+  [undefined, DELETING],
+])('that a HeatStack stands alone is %s with %j', (expected, metadata) => {
+  expect(describeHeatStack(object('HeatStack', 'it', metadata)).standsAlone).toBe(expected);
 });
 
 describe('HeatStack object', () => {
@@ -111,8 +128,10 @@ describe('HeatStack object', () => {
     ['its UID is recorded', 'owned', heatStack(), { ...knowing({ uid: 'it' }), holdsName: false }],
     ['its UID is recorded, and the cluster was made again', 'kept', heatStack(), { ...knowing({ uid: 'it' }), ...REBORN }],
     ['its UID is recorded, and a new Cluster owns it', 'kept', heatStack(ownedBy(['Cluster', 'new-uid', 'web'])), { ...knowing({ uid: 'it' }), holdsName: false }],
-    ['our label', 'owned', heatStack(label('web'))],
-    ['our label, and an owner that is no cluster', 'owned', heatStack({ ...label('web'), ...ownedBy(['HelmRelease', 'release']) })],
+    ['our label alone', 'kept', prefixed('database', label('web'))],
+    ['our label, and somebody deleted it', 'owned', prefixed('database', { ...label('web'), ...DELETING })],
+    ['our label and our prefix', 'owned', prefixed('web-sylva', label('web'))],
+    ['the same, and an owner that is no cluster', 'owned', prefixed('web-sylva', { ...label('web'), ...ownedBy(['HelmRelease', 'release']) })],
     ['our label, but another machine owns it', 'unrelated', heatStack({ ...label('web'), ...ownedBy(['OpenStackMachine', 'other']) })],
     ['our label, but the Cluster is gone', 'unrelated', heatStack(label('web')), { holdsName: false }],
     ["our prefix, with another cluster's label", 'unrelated', prefixed('web-sylva', { ...DELETING, ...label('shop') })],
@@ -125,7 +144,7 @@ describe('HeatStack object', () => {
     ["a longer sibling's prefix", 'unrelated', prefixed('web-2-sylva'), { siblings: ['web-2'] }],
     ['the same, and somebody deleted it', 'unproven', prefixed('web-2-sylva', DELETING), { siblings: ['web-2'] }],
     ["our prefix, which begins with a sibling's name", 'kept', prefixed('web-2-sylva'), { inventory: { ...inventory, name: 'web-2' }, siblings: ['web'] }],
-    ['suspended', 'kept', heatStack(label('web'), { suspend: true })],
+    ['suspended', 'kept', heatStack(ownedBy(CLUSTER), { suspend: true })],
     ['suspended, and somebody deleted it', 'owned', heatStack({ ...label('web'), ...DELETING }, { suspend: true })],
   ];
   for (const [title, verdict, it, context] of cases) {
@@ -138,7 +157,7 @@ describe('HeatStack object', () => {
     const isProven = (it: any, context = {}) => judged(it, context).finding.claim?.proven;
     expect(isProven(prefixed('web-sylva'))).toBe(false);
     expect(isProven(prefixed('web-sylva'), { overrides: override('delete') })).toBe(true);
-    expect(isProven(heatStack(label('web'), { suspend: true }))).toBe(true);
+    expect(isProven(heatStack(ownedBy(CLUSTER), { suspend: true }))).toBe(true);
     expect(isProven(heatStack(ownedBy(CLUSTER, ['Cluster', 'shop-uid', 'shop'])))).toBe(false);
   });
 
