@@ -22,10 +22,11 @@ import {
 } from '../rule.js';
 import { portEvidence } from './servers.js';
 
-/** The machine that CAPO names a port of this name for: `machine-0`, or as the spec resolved it. */
+/** The machine that CAPO names a port of this name for: as the spec resolved it, or else `machine-0`. */
 function machineOfPortName(name: string, facts: Facts): MachineFacts | undefined {
-  const machine = /^(.+)-\d+$/.exec(name)?.[1] ?? '';
-  return facts.machineWith(`port:${name}`) ?? facts.machineWith(`name:${machine}`);
+  const machine = facts.machineWith(`name:${/^(.+)-\d+$/.exec(name)?.[1] ?? ''}`);
+  // A person who adds a port may well go on counting.
+  return facts.machineWith(`port:${name}`) ?? (machine?.portNames.length ? undefined : machine);
 }
 
 /** Octavia removes its ports with the load balancer, so only a VIP port that it forgot is claimed. */

@@ -85,9 +85,12 @@ function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): 
 /** The cloud gives each new group some rules of its own choice. */
 const DEFAULT_RULES_WITHIN_MS = 60_000;
 
+/** Kubernetes' default range. */
+const isNodePort = (port = 0): boolean => port >= 30000 && port <= 32767;
+
 /** Both controllers open single node ports to a range of addresses, and describe no rule. */
 const opensNodePort = (rule: SecurityGroupRule): boolean =>
-  rule.isIngress && rule.port !== undefined && rule.description === '' && !rule.remoteGroupId;
+  rule.isIngress && isNodePort(rule.port) && rule.description === '' && !rule.remoteGroupId;
 
 function changeToServiceGroup(group: SecurityGroup): Doubt {
   const { id, description, rules } = group;

@@ -74,6 +74,7 @@ verdicts('port', [
   ['a new cluster is about to', 'unproven', onOurNetwork, { gone: ['net'], earlier: seenBefore(OURS.network), neighbours: [neighbour('team/web', { provisioned: false })] }],
   ["the machine's name and an index", 'owned', port({ name: 'web-a-1' })],
   ['the name that the spec resolved', 'owned', port({ name: 'web-a-sriov' }), { inventory: { machines: [machine({ portNames: ['web-a-sriov'] })] } }],
+  ['an index that the spec did not resolve', 'unproven', port({ name: 'web-a-1', networkId: 'other', ...on('vm') }), { inventory: { machines: [machine({ portNames: ['web-a-0'] })] } }],
   ["the machine's bare name", 'unproven', port({ name: 'web-a' })],
   ["the machine's name, on a borrowed network", 'unrelated', port({ name: 'web-a-1' }), BORROWED],
   ['somebody attached it to our server', 'unproven', port({ networkId: 'other', ...on('vm') })],

@@ -51,10 +51,16 @@ const group = (cluster: string) =>
     description: `Security Group for default/shop Service LoadBalancer in cluster ${cluster}`,
   });
 const balancer = (cluster: string, fields = {}) => service(cluster, { id: 'balancer', ...fields });
+const opening = (port: number) => ({
+  ...group('web'),
+  rules: [{ id: 'rule', groupId: 'it', description: '', isIngress: true, port }],
+});
 const ingress = a('security-group', { name: 'kube_ingress_kubernetes_default_shop' });
 // prettier-ignore
 verdicts("the cloud controller's security group", [
   ['on our server, under any name', 'owned', group('anything'), { beside: [member(on('vm'))] }],
+  ['with a later rule for a node port', 'owned', opening(30080), { beside: [member(on('vm'))] }],
+  ['with a later rule for SSH', 'unproven', opening(22), { beside: [member(on('vm'))] }],
   ["on our server, under a neighbour's name", 'unproven', group('shop'), { beside: [member(on('vm'))], neighbours: [neighbour('team/shop')] }],
   ["on our server and a stranger's", 'kept', group('web'), { beside: [member(on('vm')), member({ id: 'theirs', ...on('their-vm') })] }],
   ["the same, and a port resolved to it", 'kept', group('web'), { ...recording(), beside: [member(on('vm')), member({ id: 'theirs', ...on('their-vm') })] }],
