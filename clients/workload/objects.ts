@@ -90,13 +90,22 @@ const asksToKeep = (value: string | undefined): boolean =>
 
 const short = (value: string | undefined): string | undefined => value?.trim().slice(0, 64);
 
+const hostnamesIn = (annotation: string): string[] =>
+  compact(annotation.split(',', 8).map((name) => name.trim().slice(0, 253))).map((name) =>
+    name.toLowerCase().replace(/\.?$/, '.'),
+  );
+
 function describe({
   metadata,
   status,
-}: z.output<typeof exposed>): Pick<ServiceObject, 'namespace' | 'name' | 'uid' | 'addresses'> {
-  const { namespace, name, uid } = metadata;
+}: z.output<typeof exposed>): Pick<
+  ServiceObject,
+  'namespace' | 'name' | 'uid' | 'addresses' | 'hostnames'
+> {
+  const { namespace, name, uid, annotations } = metadata;
+  const hostnames = hostnamesIn(annotations['external-dns.alpha.kubernetes.io/hostname'] ?? '');
   const addresses = compact(status?.loadBalancer?.ingress?.slice(0, 8).map(({ ip }) => ip) ?? []);
-  return { namespace, name, uid, addresses };
+  return { namespace, name, uid, addresses, ...(hostnames.length > 0 && { hostnames }) };
 }
 
 /** The API server makes this Service when it first starts. */

@@ -30,6 +30,8 @@ export interface ServiceObject {
   /** From `spec.loadBalancerIP`, or an Ingress's annotation `floatingip`. */
   requestedAddress?: string;
   keepAddress: boolean;
+  /** The names that it asks external-dns for, each with its final dot. */
+  hostnames?: string[];
 }
 
 export interface Workload {

@@ -47,6 +47,17 @@ test.each([
   expect(service.parse(object)).toMatchObject({ keepAddress });
 });
 
+test("external-dns's names are spelled as Designate spells them", () => {
+  const annotations = {
+    'external-dns.alpha.kubernetes.io/hostname': 'Shop.example.com, *.example.com.,',
+  };
+  const object = {
+    metadata: { name: 'web', uid: 'u', annotations },
+    spec: { type: 'LoadBalancer' },
+  };
+  expect(service.parse(object)?.hostnames).toEqual(['shop.example.com.', '*.example.com.']);
+});
+
 const KUBECONFIG = `current-context: b
 contexts:
   - { name: a, context: { cluster: a, user: a } }

@@ -1,4 +1,6 @@
 // Whoever gets a released address next also gets the traffic for each name that still points at it.
+import { difference, uniq } from 'es-toolkit/array';
+import { floatingIpMarker } from '../../cloud/markers.js';
 import {
   isInTokensProject,
   ofKind,
@@ -60,6 +62,16 @@ function goesWithAddress(record: DnsRecord, { madeFor }: Claim, facts: Facts): b
   );
 }
 
+/** external-dns may write to a provider that we cannot read. Then only the Service shows the name. */
+function namesAskedFor(address: FloatingIp, { workload, policy }: Facts): string[] {
+  const marker = floatingIpMarker(address);
+  const services =
+    marker && policy.serviceFloatingIps === 'reclaim' ? workload.servicesNamedBy(marker) : [];
+  return uniq(services.flatMap(({ hostnames = [] }) => hostnames));
+}
+
+const hostnameOf = ({ name }: DnsRecord): string => name.replace(/ A$/, '');
+
 /** The names that would still point at a Service's address. If `inDoubt`, its release is a later decision, for it alone. */
 export function namesThatStay(
   address: FloatingIp,
@@ -67,14 +79,16 @@ export function namesThatStay(
   facts: Facts,
   inDoubt: boolean,
 ): string[] {
-  if (!facts.hasListed('dns-record')) return facts.earlier(address)?.namedBy ?? [];
-  return ofKind(facts.listed, 'dns-record')
-    .filter(({ name, addresses }) => name.endsWith(' A') && addresses.includes(address.address))
-    .filter(
-      (record) =>
-        record.status !== 'deleting' && (inDoubt || !goesWithAddress(record, claim, facts)),
-    )
-    .map(({ name }) => name.replace(/ A$/, ''));
+  const askedFor = namesAskedFor(address, facts);
+  if (!facts.hasListed('dns-record'))
+    return facts.earlier(address)?.namedBy ?? (facts.policy.dnsRecords === 'keep' ? askedFor : []);
+  const records = ofKind(facts.listed, 'dns-record').filter(
+    ({ name, addresses }) => name.endsWith(' A') && addresses.includes(address.address),
+  );
+  const staying = records.filter(
+    (record) => record.status !== 'deleting' && (inDoubt || !goesWithAddress(record, claim, facts)),
+  );
+  return [...staying.map(hostnameOf), ...difference(askedFor, records.map(hostnameOf))];
 }
 
 const keepsAddress = ({ addresses }: DnsRecord, facts: Facts): boolean =>

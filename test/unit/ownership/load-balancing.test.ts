@@ -247,6 +247,22 @@ verdicts('a floating IP with a DNS record', [
   ['CAPO releases its own anyway', 'owned', capos, { ...named('keep'), ...RECORDS_ADDRESS }],
 ]);
 
+const asking = (situation: Situation): Situation => ({
+  ...reclaiming('heard', { ...SHOP_SERVICE, hostnames: ['shop.'] }),
+  ...situation,
+});
+const withPolicy = (dnsRecords: string, serviceFloatingIps = 'reclaim') => ({
+  policy: { dnsRecords, serviceFloatingIps },
+});
+// prettier-ignore
+verdicts('a floating IP whose Service asks external-dns for a name', [
+  ['Designate does not have the name', 'kept', madeFor('web', 'vip'), asking(withPolicy('keep'))],
+  ['the records were not listed', 'kept', madeFor('web', 'vip'), asking({ ...withPolicy('keep'), listedKinds: ['load-balancer'] })],
+  ['we would delete a record, but cannot see it', 'kept', madeFor('web', 'vip'), asking(withPolicy('delete'))],
+  ['we see the record, and it goes too', 'owned', madeFor('web', 'vip'), asking(named('delete', BY_EXTERNAL_DNS, 'reclaim'))],
+  ['the policy is to delete addresses', 'owned', madeFor('web', 'vip'), asking(withPolicy('keep', 'delete'))],
+]);
+
 test("a pool's floating IP is kept, and the reason names the pool", () => {
   const description = 'Created by cluster-api-provider-openstack OpenStackFloatingIPPool edge';
   expect(findingOn(address({ description, portId: 'nic' }))).toMatchObject({
