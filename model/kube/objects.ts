@@ -15,8 +15,17 @@ export interface KubeObject<Spec = unknown, Status = unknown> {
     labels?: Labels;
     annotations?: Labels;
     finalizers?: string[];
-    managedFields?: { operation?: string; time?: string; fieldsV1?: Record<string, unknown> }[];
-    ownerReferences?: (ObjectRef & { uid: string; blockOwnerDeletion?: boolean })[];
+    managedFields?: {
+      manager?: string;
+      operation?: string;
+      time?: string;
+      fieldsV1?: Record<string, unknown>;
+    }[];
+    ownerReferences?: (ObjectRef & {
+      uid: string;
+      controller?: boolean;
+      blockOwnerDeletion?: boolean;
+    })[];
   };
   spec?: Spec;
   status?: Status;

@@ -21,11 +21,21 @@ export function wasAppliedAgain({ metadata }: Secret, deletedVersion: string | u
   );
 }
 
-/** A first apply always changes a Secret. The same one again leaves no trace. */
-export const canBeAppliedUnseen = (secret: Secret): boolean =>
-  isAnnotated(secret, LAST_APPLIED) ||
-  isAnnotated(secret, 'meta.helm.sh/release-name') ||
-  (secret.metadata.managedFields ?? []).some(({ operation }) => operation === 'Apply');
+/**
+ * A tool that applies the same data again leaves no trace, be it kubectl, Helm or Ansible. But
+ * `kubectl create` would fail, and a controller sees its Secret go.
+ */
+export function canBeAppliedUnseen(secret: Secret): boolean {
+  const { managedFields = [], ownerReferences = [] } = secret.metadata;
+  if (isAnnotated(secret, LAST_APPLIED) || isAnnotated(secret, 'meta.helm.sh/release-name'))
+    return true;
+  const hasController = ownerReferences.some(({ controller }) => controller);
+  return managedFields.some(
+    ({ operation, manager, fieldsV1 = {} }) =>
+      operation === 'Apply' ||
+      ('f:data' in fieldsV1 && manager !== 'kubectl-create' && !hasController),
+  );
+}
 
 /** Its owner has said so, it is being moved, or another finalizer would have lost the apply too. */
 export const isMeantToGo = (secret: Secret): boolean =>

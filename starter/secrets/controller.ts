@@ -17,7 +17,7 @@ import type { Settings } from '../../model/settings/settings.js';
 import { parseRef } from '../../model/teardown/workflow.js';
 import { messageOf } from '../../model/util/errors.js';
 import { WorkQueue } from '../queue.js';
-import { DeletedSecrets, type Deletion, type Users } from './deleted.js';
+import { DeletedSecrets, type Users } from './deleted.js';
 import type { SecretGuards } from './guards.js';
 
 const RETRY_MS = 1000;
@@ -68,7 +68,8 @@ export class SecretController {
   private readonly settled = new Map<string, string>();
   /** The Secrets that are needed, and that we have not seen yet. */
   private readonly awaited = new Set<string>();
-  private readonly deletions = new Map<string, Deletion>();
+  /** By Secret, the version in which the watch first showed its deletion. */
+  private readonly deletions = new Map<string, string>();
   private readonly deleted: DeletedSecrets;
   private readonly queue: WorkQueue;
   /** The Secrets that wait for `beginReleasing`. Undefined after that. */
@@ -90,10 +91,9 @@ export class SecretController {
       slim,
       onChange: (secret: KubeObject) => {
         const path = pathOf(secret);
-        const { resourceVersion } = secret.metadata;
         if (!isDeleting(secret)) this.deletions.delete(path);
         else if (!this.deletions.has(path))
-          this.deletions.set(path, { resourceVersion, seenAt: performance.now() });
+          this.deletions.set(path, secret.metadata.resourceVersion);
         this.changed(secret);
       },
       onDelete: (secret: KubeObject) => {

@@ -61,13 +61,13 @@ export class SecretCopies {
     return object && { object, deletedAt, restore: restore as Restore | undefined };
   }
 
-  async save(secret: Secret, earlier: Copy | undefined, restore?: Restore): Promise<Copy> {
+  async save(secret: Secret, earlier: Copy | undefined, restore?: Restore): Promise<void> {
     const ref = parseRef(pathOf(secret));
     const { resourceVersion, deletionTimestamp, annotations } = secret.metadata;
     // Another starter may have released the Secret meanwhile, and then its copy is all there is.
-    if (earlier?.object.metadata.annotations?.[COPIED_VERSION] === resourceVersion) return earlier;
+    if (earlier?.object.metadata.annotations?.[COPIED_VERSION] === resourceVersion) return;
     if (earlier) await this.records.deleteOwn(earlier.object);
-    const object = await this.records.createOwn(KINDS.secret, {
+    await this.records.createOwn(KINDS.secret, {
       metadata: {
         name: copyName(ref),
         annotations: {
@@ -80,10 +80,9 @@ export class SecretCopies {
       },
       data: dataForCopy(secret),
     });
-    return { object, deletedAt: deletionTimestamp, restore };
   }
 
-  /** The Secret is not to be restored, or not again. */
+  /** The Secret is not to be restored again. */
   async settle({ object }: Copy): Promise<void> {
     await this.kube.patchLarge(object, { metadata: { annotations: { [RESTORE]: null } } });
   }

@@ -11,19 +11,10 @@ import { canBeAppliedUnseen, isMeantToGo, wasAppliedAgain } from './applied.js';
 import type { Copy, Restore } from './copies.js';
 import type { SecretGuards } from './guards.js';
 
-/** A script needs longer than this to start its next command. */
-const TOO_SHORT_FOR_AN_APPLY_MS = 100;
 /** A deletionTimestamp that is older shows that we were not looking. It has only whole seconds. */
 const MISSED_AFTER_MS = 3000;
 
 const HOW_TO_DELETE = `To delete it for good, give it the annotation ${PROTECT_ANNOTATION}=false.`;
-
-/** As the watch first showed it. */
-export interface Deletion {
-  resourceVersion: string;
-  /** By the monotonic clock. */
-  seenAt: number;
-}
 
 /** The clusters that use one Secret. */
 export interface Users {
@@ -46,8 +37,11 @@ export class DeletedSecrets {
     private readonly grace: number,
   ) {}
 
-  /** Exchanges the Secret for a copy. Returns the milliseconds until the next look, if one is needed. */
-  async letGo(ref: SecretRef, users: Users, deletion?: Deletion): Promise<number | undefined> {
+  /**
+   * Exchanges the Secret for a copy. `deletedVersion` is that in which the watch first showed the
+   * deletion. Returns the milliseconds until the next look, if one is needed.
+   */
+  async letGo(ref: SecretRef, users: Users, deletedVersion?: string): Promise<number | undefined> {
     const { kube, secrets } = this;
     const [secret, earlier, isNamespaceGoing] = await Promise.all([
       kube.get<Secret>(KINDS.secret, ref.namespace, ref.name),
@@ -64,7 +58,7 @@ export class DeletedSecrets {
     const mayComeBack = users.areLiving() && !isNamespaceGoing && !isMeantToGo(secret);
     let restore: Restore | undefined;
     if (mayComeBack && canBeAppliedUnseen(secret)) restore = 'maybe-applied';
-    if (mayComeBack && wasAppliedAgain(secret, wasMissed ? '' : deletion?.resourceVersion))
+    if (mayComeBack && wasAppliedAgain(secret, wasMissed ? '' : deletedVersion))
       restore = 'applied';
 
     const isSure = restore === 'applied' || (restore !== undefined && wasMissed);
@@ -74,11 +68,8 @@ export class DeletedSecrets {
       return undefined;
     }
 
-    // The doubt is saved first, in case we die. It is taken back if we turn out to be quick.
-    const copy = await secrets.copies.save(secret, earlier, restore);
+    await secrets.copies.save(secret, earlier, restore);
     if (!(await secrets.drop(secret))) return Math.max(this.grace, 1000);
-    const heldMs = deletion ? performance.now() - deletion.seenAt : 0;
-    if (restore && !isSure && heldMs < TOO_SHORT_FOR_AN_APPLY_MS) await secrets.copies.settle(copy);
     if (!isSure) {
       const note = `The Secret ${secretPath(ref)} was deleted. Until it is back, CAPO cannot manage this cluster. A teardown would use our copy.`;
       await users.warn('SecretDeleted', note);

@@ -132,6 +132,10 @@ for (const flag of ['--server-side=false', '--server-side']) {
       await apply();
       await expectGuard(product, secret, true);
 
+      // To the starter, an apply that comes at once looks the same as none.
+      await kube.delete(secret);
+      await expectGuard(product, secret, true);
+
       await starter.stop();
       await kube.delete(secret);
       await apply();

@@ -99,7 +99,9 @@ export class Kube {
 
   /** Creates the object, then writes its status, as its controller would. */
   async create({ status, ...object }: KubeObject): Promise<KubeObject> {
-    const path = `${this.collection(object.kind, object.metadata.namespace)}?fieldValidation=Strict`;
+    // A deleted Secret of any other maker may have been applied again, and so comes back.
+    const manager = object.kind === 'Secret' ? '&fieldManager=kubectl-create' : '';
+    const path = `${this.collection(object.kind, object.metadata.namespace)}?fieldValidation=Strict${manager}`;
     const body = { apiVersion: this.apiVersion(object.kind), ...object };
     const created = await this.request('POST', path, body);
     return status ? this.patchStatus(created, status) : created;

@@ -1,4 +1,4 @@
-import { wasAppliedAgain } from '../../starter/secrets/applied.js';
+import { canBeAppliedUnseen, wasAppliedAgain } from '../../starter/secrets/applied.js';
 import { object } from './ownership/objects.js';
 
 const at = (second: number) => `2026-01-01T00:00:0${second}Z`;
@@ -23,4 +23,22 @@ test.each([
   const secret = object('Secret', 'cloud', { deletionTimestamp: at(5), managedFields });
 
   expect(wasAppliedAgain(secret, deletedVersion)).toBe(expected);
+});
+
+const CONTROLLED = { ownerReferences: [{ kind: 'KubeadmControlPlane', controller: true }] };
+
+test.each([
+  [true, 'kustomize-controller', 'Apply', {}],
+  [true, 'OpenAPI-Generator', 'Update', {}],
+  [false, 'kubectl-create', 'Update', {}],
+  [false, 'manager', 'Update', CONTROLLED],
+])('that an apply may leave no trace is %s for %s', (expected, manager, operation, metadata) => {
+  const managedFields = [
+    { manager, operation, fieldsV1: { 'f:data': {} } },
+    { manager: 'capo-teardown', operation: 'Update', fieldsV1: { 'f:metadata': {} } },
+  ];
+
+  expect(canBeAppliedUnseen(object('Secret', 'cloud', { managedFields, ...metadata }))).toBe(
+    expected,
+  );
 });
