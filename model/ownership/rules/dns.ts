@@ -65,8 +65,8 @@ function goesWithAddress(record: DnsRecord, { madeFor }: Claim, facts: Facts): b
 /** external-dns may write to a provider that we cannot read. Then only the Service shows the name. */
 function namesAskedFor(address: FloatingIp, { workload, policy }: Facts): string[] {
   const marker = floatingIpMarker(address);
-  const services =
-    marker && policy.serviceFloatingIps === 'reclaim' ? workload.servicesNamedBy(marker) : [];
+  if (!marker || policy.serviceFloatingIps !== 'reclaim') return [];
+  const services = [...workload.servicesNamedBy(marker), ...workload.servicesWith(address.address)];
   return uniq(services.flatMap(({ hostnames = [] }) => hostnames));
 }
 

@@ -257,6 +257,7 @@ const withPolicy = (dnsRecords: string, serviceFloatingIps = 'reclaim') => ({
 // prettier-ignore
 verdicts('a floating IP whose Service asks external-dns for a name', [
   ['Designate does not have the name', 'kept', madeFor('web', 'vip'), asking(withPolicy('keep'))],
+  ['it only shares the address', 'kept', madeFor('web', 'vip'), reclaiming('heard', SHOP_SERVICE, { ...SHOP_SERVICE, name: 'mail', addresses: ['198.18.0.9'], hostnames: ['mail.'] })],
   ['the records were not listed', 'kept', madeFor('web', 'vip'), asking({ ...withPolicy('keep'), listedKinds: ['load-balancer'] })],
   ['we would delete a record, but cannot see it', 'kept', madeFor('web', 'vip'), asking(withPolicy('delete'))],
   ['we see the record, and it goes too', 'owned', madeFor('web', 'vip'), asking(named('delete', BY_EXTERNAL_DNS, 'reclaim'))],
