@@ -1,4 +1,4 @@
-// The writes to a load balancer and its parts, by Octavia's API reference.
+// The writes to a load balancer and its parts.
 import type { Resource } from '../support/world/resources.js';
 import type { Cluster } from './cluster.js';
 import { beside, happens, harmless, only, takes, uses } from './meddling.js';
@@ -7,22 +7,45 @@ import { byHand, first, join, write } from './octavia.js';
 import { isReachable } from './workload.js';
 
 const OUTSIDE = { address: '192.0.2.10', protocol_port: 5432 };
+const NOTE = { description: 'The database team needs this' };
 
 /** Only a running cloud controller changes a Service's load balancer. */
 const ofService = (it: Resource, c: Cluster) =>
   only(it.name.startsWith('kube_service_') && isReachable(c)) && it;
 
+const change = (part: 'listener' | 'pool', fields: object) => async (it: Resource, c: Cluster) =>
+  write(it, c, 'put', `/${part}s/${await first(it, `${part}s`)}`, { [part]: fields });
+
+const drop = (part: 'listener' | 'pool') => async (it: Resource, c: Cluster) =>
+  write(it, c, 'delete', `/${part}s/${await first(it, `${part}s`)}`);
+
 export const OCTAVIA_WRITES = {
   'load-balancer': {
     rename: takes((it) => it.update({ name: 'do-not-delete' })),
-    describe: uses((it) => it.update({ description: 'The database team needs this' })),
+    describe: uses((it) => it.update(NOTE)),
     tag: harmless(async (it) => it.update({ tags: [...(await it.read()).tags, 'cost-centre=7'] })),
     delete: happens((it) => it.remove()),
-    "change a listener's timeout": harmless(async (it, c) =>
-      write(it, c, 'put', `/listeners/${await first(it, 'listeners')}`, {
-        listener: { timeout_client_data: 1000 },
-      }),
-    ),
+    disable: harmless((it) => it.update({ admin_state_up: false })),
+    'remove its tags': happens((it) => it.update({ tags: [] })),
+    "change a listener's timeout": harmless(change('listener', { timeout_client_data: 1000 })),
+    "limit a listener's clients": harmless(change('listener', { allowed_cidrs: ['192.0.2.0/24'] })),
+    'rename a listener': uses(change('listener', { name: 'postgres' })),
+    'describe a listener': uses(change('listener', NOTE)),
+    'delete a listener': harmless(drop('listener')),
+    "change a pool's algorithm": harmless(change('pool', { lb_algorithm: 'LEAST_CONNECTIONS' })),
+    'rename a pool': uses(change('pool', { name: 'postgres' })),
+    'describe a pool': uses(change('pool', NOTE)),
+    'delete a pool': harmless(drop('pool')),
+    'drain a member': harmless(async (it, c) => {
+      const path = `/pools/${await first(it, 'pools')}/members`;
+      const [member] = await c.project.api.list('load-balancer', path, 'members');
+      await write(it, c, 'put', `${path}/${only(member).id}`, { member: { weight: 0 } });
+    }),
+    'make it a member of another': beside(async (it, c) => {
+      const other = await byHand(c);
+      const { id } = await addPool(other, c, { name: 'by-hand' });
+      await addMember(other, c, id, { address: it.address, subnet_id: c.subnet.id, protocol_port: 80 });
+    }),
     'add a health monitor': harmless(async (it, c) =>
       write(it, c, 'post', '/healthmonitors', {
         healthmonitor: {
@@ -73,6 +96,9 @@ export const OCTAVIA_WRITES = {
   },
 
   joined: {
+    'describe our listener': uses(change('listener', NOTE)),
+    'describe our pool': uses(change('pool', NOTE)),
+    'delete our listener': harmless(drop('listener')),
     'add an L7 policy to our listener': uses(async (it, c) =>
       addPolicy(it, c, await first(it, 'listeners')),
     ),

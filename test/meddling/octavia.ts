@@ -9,9 +9,9 @@ import { exposed, LOAD_BALANCER_ID } from './workload.js';
 export async function write(
   on: Resource,
   c: Cluster,
-  method: 'post' | 'put',
+  method: 'post' | 'put' | 'delete',
   path: string,
-  body: object,
+  body?: object,
 ) {
   const reply = await c.project.api[method]('load-balancer', path, body);
   await on.reaches('ACTIVE');

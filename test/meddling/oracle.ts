@@ -3,7 +3,7 @@
 import type { Resource } from '../support/world/resources.js';
 import type { Cluster } from './cluster.js';
 import type { Write } from './meddling.js';
-import { deletedByStock } from './stock.js';
+import { deletedByStock, snapshotOf } from './stock.js';
 
 const DATA = ['snapshot', 'share', 'share-snapshot', 'recordset'];
 
@@ -25,7 +25,7 @@ export class Oracle {
     keepsData: boolean,
   ) {
     this.existing = cluster.site.everything();
-    this.doomed = deletedByStock(cluster);
+    this.doomed = deletedByStock(snapshotOf(cluster.site));
     this.others = new Set(cluster.wanted);
     for (const it of keepsData ? cluster.project.made.filter(isData) : []) {
       cluster.wanted.add(it.id);
@@ -52,7 +52,7 @@ export class Oracle {
 
     // The teardown erases the links that CAPO follows, so only what this write concerns is judged anew.
     for (const id of wanted) if (!wantedBefore.has(id)) this.doomed.delete(id);
-    for (const id of deletedByStock(this.cluster)) this.doomed.add(id);
+    for (const id of deletedByStock(snapshotOf(site))) this.doomed.add(id);
     this.existing = now;
     return tookEffect;
   }

@@ -1,76 +1,97 @@
-// What Cluster API, CAPO and heat-operator would delete without us, by their sources. It shares no code
-// with the product. What CAPO would try for ever to delete counts as deleted.
+// What Cluster API, CAPO and heat-operator would delete without us. It shares no code with the product.
+// What CAPO would try for ever to delete counts as deleted. test/managers/stock-model.test.ts compares
+// it with the real managers.
+import type { RegionalKind } from '../support/simulator/cloud.js';
 import type { Cluster } from './cluster.js';
 
 const A_DAY_MS = 86_400_000;
+export const BALANCER_PARTS = ['listener', 'pool', 'member', 'healthMonitor', 'l7Policy'] as const;
+
+/** One cluster's objects and its project at one moment, on the simulator or on a real cloud. */
+export interface Snapshot {
+  objects(kind: string): any[];
+  /** As the API shows them. */
+  all(kind: RegionalKind): any[];
+  /** What a volume's own fields do not say: its attachment's `delete_on_termination`. */
+  goesWithServer(volume: any): boolean;
+  loadBalancerOf(part: any): string;
+}
+
+export const snapshotOf = ({ api, db }: Cluster['site']): Snapshot => ({
+  objects: (kind) => api.all(kind),
+  all: (kind) => db[kind].all(),
+  goesWithServer: ({ hidden }) => hidden.deleteOnTermination,
+  loadBalancerOf: ({ hidden }) => hidden.loadBalancer,
+});
 
 /** The IDs, with those of all that the cloud would take along. */
-export function deletedByStock({ site: { api, db }, cluster, namespace, name }: Cluster) {
+export function deletedByStock(snapshot: Snapshot) {
+  const { objects, all } = snapshot;
   const doomed = new Set<string>();
   const take = (rows: any[]) => rows.map((row) => (doomed.add(row.id), row));
-  const named = (table: any, wanted: string) => table.all().filter((it) => it.name === wanted);
-  const addressesOn = (portId: string) => db.floatingIp.where('port', portId);
+  const where = (kind: RegionalKind, field: string, value: string) =>
+    all(kind).filter((it) => it[field] === value);
+  const addressesOn = (portId: string) => where('floatingIp', 'port_id', portId);
 
-  const metadata = api.find(cluster)?.metadata;
-  const hasHung = Date.now() - Date.parse(metadata?.deletionTimestamp) > A_DAY_MS;
-  if (!metadata || hasHung) return doomed;
+  const [cluster] = objects('Cluster');
+  const hasHung = Date.now() - Date.parse(cluster?.metadata.deletionTimestamp) > A_DAY_MS;
+  if (!cluster || hasHung) return doomed;
 
-  const [infrastructure] = api.all('OpenStackCluster');
+  const { namespace, name } = cluster.metadata;
+  const [infrastructure] = objects('OpenStackCluster');
   const { spec = {}, status = {} } = infrastructure ?? {};
 
   // An OpenStackServer goes with its owner: an OpenStackMachine, or the OpenStackCluster.
-  for (const object of api.all('OpenStackServer').filter((it) => it.metadata.ownerReferences)) {
+  for (const object of objects('OpenStackServer').filter((it) => it.metadata.ownerReferences)) {
     const { instanceID, resources } = object.status ?? {};
-    const byId = db.server.all().filter(({ id }) => id === instanceID);
-    for (const { id } of take(instanceID ? byId : named(db.server, object.metadata.name))) {
-      const volumes = db.volume.where('server', id).filter((it) => it.hidden.deleteOnTermination);
-      take(volumes.filter((it) => db.snapshot.where('volume', it.id).length === 0));
+    const servers = instanceID ? where('server', 'id', instanceID) : where('server', 'name', object.metadata.name);
+    for (const { id } of take(servers)) {
+      const volumes = all('volume').filter((it) => it.attachments[0]?.server_id === id && snapshot.goesWithServer(it));
+      take(volumes.filter((it) => where('snapshot', 'volume_id', it.id).length === 0));
 
-      const addresses = db.port.where('device', id).flatMap((port) => addressesOn(port.id));
+      const addresses = where('port', 'device_id', id).flatMap((port) => addressesOn(port.id));
       const isApi = object.metadata.name.includes('control-plane');
       if (object.metadata.name === `${name}-bastion`) take(addresses);
       if (isApi && !spec.apiServerLoadBalancer?.enabled && !spec.apiServerFloatingIP)
         take(addresses);
     }
     for (const port of take(resources?.ports ?? []))
-      for (const trunk of take(db.trunk.where('parent', port.id)))
+      for (const trunk of take(where('trunk', 'port_id', port.id)))
         take(trunk.sub_ports.map(({ port_id }) => ({ id: port_id })));
   }
 
-  for (const object of api.all('HeatStack').filter((it) => !it.spec.suspend)) {
+  for (const object of objects('HeatStack').filter((it) => !it.spec.suspend)) {
     doomed.add(object.status?.stack.id);
-    take(db.port.all().filter((it) => it.name.startsWith(`${name}-sylva-virtual-ip`)));
+    take(all('port').filter((it) => it.name.startsWith(`${name}-sylva-virtual-ip`)));
   }
 
   if (infrastructure && !infrastructure.metadata.annotations?.['cluster.x-k8s.io/managed-by']) {
     const prefix = `k8s-clusterapi-cluster-${namespace}-${name}`;
-    for (const { id, vip_port_id } of take(named(db.loadBalancer, `${prefix}-kubeapi`))) {
+    for (const { id, vip_port_id } of take(where('loadBalancer', 'name', `${prefix}-kubeapi`))) {
       const addresses = addressesOn(vip_port_id);
       take(addresses.filter((it) => it.floating_ip_address !== spec.apiServerFloatingIP));
-      for (const part of [db.listener, db.pool, db.member, db.healthMonitor, db.l7Policy])
-        take(part.where('loadBalancer', id));
+      take(BALANCER_PARTS.flatMap((kind) => all(kind)).filter((it) => snapshot.loadBalancerOf(it) === id));
     }
 
     if (spec.managedSubnets) {
-      take(db.router.all().filter(({ id }) => id === status.router?.id));
-      for (const { id } of take(named(db.network, prefix))) {
-        take(db.subnet.all().filter((it) => it.network_id === id));
-        const ports = db.port.where('network', id);
+      take(where('router', 'id', status.router?.id));
+      for (const { id } of take(where('network', 'name', prefix))) {
+        take(where('subnet', 'network_id', id));
+        const ports = where('port', 'network_id', id);
         take(ports.filter((it) => it.name.startsWith(name) || it.device_owner === 'network:dhcp'));
       }
     }
 
     for (const role of ['controlplane', 'worker', 'bastion']) {
       const group = `k8s-cluster-${namespace}-${name}-secgroup-${role}`;
-      for (const { id } of take(named(db.securityGroup, group)))
-        take([
-          ...db.securityGroupRule.where('group', id),
-          ...db.securityGroupRule.where('remote', id),
-        ]);
+      for (const { id } of take(where('securityGroup', 'name', group)))
+        for (const field of ['security_group_id', 'remote_group_id'])
+          take(where('securityGroupRule', field, id));
     }
   }
 
+  take(all('rbacPolicy').filter((it) => doomed.has(it.object_id)));
   // Neutron has a port for each floating IP.
-  for (const id of doomed) if (db.floatingIp.get(id)) take(db.port.where('device', id));
+  take(where('port', 'device_owner', 'network:floatingip').filter((it) => doomed.has(it.device_id)));
   return doomed;
 }

@@ -8,6 +8,7 @@ import {
   omit,
   refuse,
   routes,
+  sent,
   title,
   pecanNotFound,
 } from './service.js';
@@ -26,7 +27,7 @@ function storedRoutes(kind: Stored) {
   const refOf = ({ base }: Request, { id }: Row) => ({ [`${kind}_ref`]: `${base}/${kind}s/${id}` });
   // It shows neither an ID nor a project.
   const view = (request: Request, row: Row) => ({
-    ...omit(row, 'id', 'project_id', 'payload', 'consumers'),
+    ...omit(row, 'id', 'project_id', 'payload', 'consumers', 'acl'),
     ...(kind === 'secret' && microversion(request, 1) >= 1 && { consumers: row.consumers ?? [] }),
     ...refOf(request, row),
   });
@@ -62,6 +63,16 @@ function storedRoutes(kind: Stored) {
     [`POST /${kind}s/:id/consumers`]: (request) => {
       (find(request).consumers ??= []).push(request.body);
       return ok(view(request, find(request)));
+    },
+    [`GET /${kind}s/:id/acl`]: (request) =>
+      ok({ read: { 'project-access': true, ...find(request).acl } }),
+    [`PUT /${kind}s/:id/acl`]: (request) => {
+      find(request).acl = sent(request, 'read');
+      return ok({ acl_ref: request.url });
+    },
+    [`PUT /${kind}s/:id/metadata`]: (request) => {
+      find(request).metadata = sent(request, 'metadata');
+      return ok({ metadata_ref: request.url }, 201);
     },
     [`DELETE /${kind}s/:id`]: (request) => {
       request.db[kind].remove(find(request));

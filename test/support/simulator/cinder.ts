@@ -4,6 +4,7 @@ import { allFilters, fieldFilter, listBody, page, type Predicate } from './listi
 import { ACCEPTED, inListedProjects, microversion, namedFault, ok, omit, owns } from './service.js';
 import { pick, refuse, routes, sent, webobNotFound } from './service.js';
 import type { Request, ServiceDefinition } from './service.js';
+import { MEMBERS_ACTIONS, requireNoDependents, whenAvailable } from './storage-actions.js';
 import type { Row } from './table.js';
 
 /** Manila began as a copy of Cinder, so its shares are kept and listed in the same way. */
@@ -78,6 +79,7 @@ export function isDeletable({ db }: Scope, volume: Row, cascade = false): boolea
   return (
     DELETABLE.includes(volume.status) &&
     volume.attachments.length === 0 &&
+    !volume.group_id &&
     db.snapshot.where('volume', volume.id).every(goesToo)
   );
 }
@@ -103,7 +105,7 @@ function list(request: Request, kind: Stored, view: View) {
     return strict ? refuse(400, `Invalid filters ${name} are found in query options.`) : undefined;
   });
   const table = request.db[kind];
-  const matching = table.all().filter(inListedProjects(request)).filter(matches);
+  const matching = table.all().filter(inListedProjects(request)).filter((row) => !row.is_soft_deleted && matches(row));
   const { rows, next } = page(request, table, matching, {
     defaultLimit: 1000,
     byOffset: isOfManila(kind),
@@ -118,20 +120,6 @@ function list(request: Request, kind: Stored, view: View) {
     ),
   );
 }
-
-/** The actions that a project member may take. */
-const MEMBERS_ACTIONS: Record<string, (row: Row, fields: any) => unknown> = {
-  'os-extend': (row, { new_size }) => (row.size = new_size),
-  'os-set_bootable': (row, { bootable }) => (row.bootable = String(bootable)),
-  'os-update_readonly_flag': (row, { readonly }) =>
-    (row.metadata.readonly = readonly ? 'True' : 'False'),
-  allow_access: (row, fields) =>
-    (row.hidden.accessRules ??= []).push({
-      ...fields,
-      id: randomUUID(),
-      created_at: timestamp('.000000'),
-    }),
-};
 
 /** Every route but create. */
 export function storedRoutes(kind: Stored, view: View) {
@@ -151,11 +139,13 @@ export function storedRoutes(kind: Stored, view: View) {
     },
     [`POST /${noun}s/:id/metadata`]: (request) =>
       ok({ metadata: Object.assign(target(request).metadata, sent(request, 'metadata')) }),
+    [`PUT /${noun}s/:id/metadata`]: (request) =>
+      ok({ metadata: (target(request).metadata = sent(request, 'metadata')) }),
     [`POST /${noun}s/:id/action`]: (request) => {
       const row = target(request);
       const [action] = Object.keys(request.body ?? {});
       if (action in MEMBERS_ACTIONS) {
-        MEMBERS_ACTIONS[action](row, request.body[action]);
+        MEMBERS_ACTIONS[action](row, request.body[action], request);
         return ACCEPTED;
       }
       if (action === 'os-detach') refuse(409, 'Detach volume from instance using the Compute API');
@@ -172,8 +162,7 @@ export function storedRoutes(kind: Stored, view: View) {
       if (kind === 'volume') return deleteVolume(request, row);
       if (row.share_group_id && request.query.get('share_group_id') !== row.share_group_id)
         refuse(400, "Must provide 'share_group_id' as a request parameter.");
-      if (request.db.shareSnapshot.where('share', row.id).length > 0)
-        refuse(403, 'Invalid share: Share still has 1 dependent snapshots.');
+      if (kind === 'share') requireNoDependents(request.db, row);
       if (!['available', 'error'].includes(row.status)) {
         refuse(400, `Invalid ${kind}: status must be available or error.`);
       }
@@ -256,6 +245,20 @@ export const cinder: ServiceDefinition = {
         if (volume.status !== 'available') refuse(400, 'Invalid volume: status must be available');
         volume.status = 'awaiting-transfer';
         return ok({ transfer: { id: randomUUID(), volume_id: volume.id } }, 202);
+      },
+      'POST /backups/:id/restore': (request) => {
+        const volume = findStored(request, 'volume', sent(request, 'restore').volume_id);
+        whenAvailable(volume).metadata.src_backup_id = request.params.id;
+        return ACCEPTED;
+      },
+    }),
+    // A group exists only as its volumes' `group_id`.
+    ...routes(undefined, {
+      'POST /groups': () => ok({ group: { id: randomUUID() } }, 202),
+      'PUT /groups/:id': (request) => {
+        const volume = findStored(request, 'volume', sent(request, 'group').add_volumes);
+        volume.group_id = request.params.id;
+        return ACCEPTED;
       },
     }),
     ...copyRoutes('snapshot', snapshotView),

@@ -30,6 +30,7 @@ const REGIONAL_INDEXES = {
   },
   securityGroup: { name: (group: Row) => [`${group.project_id} ${group.name}`] },
   securityGroupRule: { group: field('security_group_id'), remote: field('remote_group_id') },
+  rbacPolicy: { object: field('object_id') },
   floatingIp: { port: field('port_id'), router: field('router_id') },
   loadBalancer: {},
   listener: ofLoadBalancer,

@@ -52,6 +52,8 @@ export const designate: ServiceDefinition = {
       'POST /zones': (request) => create(request, 'zone'),
       'DELETE /zones/:id': (request) => remove(request, 'zone'),
     }),
+    // The PTR record would be in a zone of Designate's own, which no project sees.
+    ...routes(undefined, { 'PATCH /reverse/floatingips/:id': ({ body }) => ok(body, 202) }),
     ...routes('recordset', {
       'GET /recordsets': (request) => list(request, 'recordset'),
       'GET /zones/:zone/recordsets/:id': (request) => ok(find(request, 'recordset')),

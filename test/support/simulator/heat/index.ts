@@ -3,6 +3,7 @@ import { parse } from 'yaml';
 import { timestamp } from '../cloud.js';
 import { allFilters, fieldFilter, page, TAG_FILTERS, tagFilter } from '../listing.js';
 import {
+  ACCEPTED,
   NO_CONTENT,
   ok,
   omit,
@@ -170,6 +171,16 @@ export const heat: ServiceDefinition = {
       });
     },
     'DELETE /stacks/:name/:id': remove,
+    'PATCH /stacks/:name/:id': (request) => {
+      const tags = request.body.tags.split(',');
+      Object.assign(target(request), { tags, stack_status: 'UPDATE_COMPLETE' });
+      return ACCEPTED;
+    },
+    'POST /stacks/:name/:id/actions': (request) => {
+      const [action] = Object.keys(request.body);
+      target(request).stack_status = `${action.toUpperCase()}_COMPLETE`;
+      return { status: 200 };
+    },
     'GET /stacks/:name/:id/resources': (request) =>
       ok({
         resources: target(request).hidden.resources.map((resource: StackResource) => ({

@@ -3,6 +3,7 @@ import type { Request, ServiceDefinition } from '../service.js';
 import { floatingIps, portForwardingRoutes } from './floating-ips.js';
 import { networks, subnets } from './networks.js';
 import { ports } from './ports.js';
+import { rbacPolicies } from './rbac-policies.js';
 import { standardRoutes } from './resource.js';
 import { routerActionRoutes, routers } from './routers.js';
 import { securityGroupRules, securityGroups } from './security-groups.js';
@@ -17,6 +18,7 @@ const RESOURCES = [
   securityGroups,
   securityGroupRules,
   floatingIps,
+  rbacPolicies,
 ];
 const NO_SUCH_PATH = new Refusal(404, 'The resource could not be found.');
 
@@ -30,6 +32,7 @@ const extensions = ({ cloud: { knobs } }: Request) =>
     'pagination',
     'port-security',
     'port-security-groups-filtering',
+    'rbac-policies',
     'revision-if-match',
     'router',
     'security-group',

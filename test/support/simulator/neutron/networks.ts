@@ -2,6 +2,7 @@ import type { Scope } from '../cloud.js';
 import { refuse } from '../service.js';
 import type { Row } from '../table.js';
 import { hostRange, plus } from './addresses.js';
+import { dropPoliciesOf } from './rbac-policies.js';
 import { find, newRow, revise, type Resource } from './resource.js';
 
 /** Neutron removes its DHCP ports by itself. Any other port holds its network and subnet. */
@@ -47,6 +48,7 @@ export const networks: Resource = {
     }
     ports.forEach((port) => db.port.remove(port));
     network.subnets.forEach((id: string) => db.subnet.remove(db.subnet.get(id)!));
+    dropPoliciesOf({ db }, network.id);
     db.network.remove(network);
   },
 };

@@ -65,6 +65,8 @@ export function revise({ db }: Scope, kind: RegionalKind, row: Row, changes: obj
   db[kind].update(row, { ...changes, ...revision });
 }
 
+const pluralOf = ({ key }: Resource) => `${key.replace(/y$/, 'ie')}s`;
+
 const sees = (scope: Scope, resource: Resource, row: Row) =>
   owns(scope, row) || Boolean(resource.visibleToOthers?.(scope, row));
 
@@ -111,12 +113,12 @@ function list(request: Request, resource: Resource) {
     requireMarker: (id) => find(request, resource, id),
   });
   const items = rows.map((row) => onlyFields(request, view(request, resource, row)));
-  return ok(listBody(`${resource.key}s`, items, [...next, ...previous]));
+  return ok(listBody(pluralOf(resource), items, [...next, ...previous]));
 }
 
 export function standardRoutes(resource: Resource): Route[] {
   const { kind, key } = resource;
-  const path = `/${key.replaceAll('_', '-')}s`;
+  const path = `/${pluralOf(resource).replaceAll('_', '-')}`;
   const show = (request: Request, row: Row) => ({
     [key]: onlyFields(request, view(request, resource, row)),
   });

@@ -1,6 +1,7 @@
 import type { Scope } from '../cloud.js';
 import { omit, refuse } from '../service.js';
 import type { Row } from '../table.js';
+import { dropPoliciesOf } from './rbac-policies.js';
 import { find, newRow, revise, type Resource } from './resource.js';
 
 function addGroup(scope: Scope, fields: any): Row {
@@ -66,6 +67,7 @@ export const securityGroups: Resource = {
         .where(index, group.id)
         .forEach((rule) => db.securityGroupRule.remove(rule));
     }
+    dropPoliciesOf({ db }, group.id);
     db.securityGroup.remove(group);
   },
 };

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { createStored } from '../cinder.js';
 import type { Scope } from '../cloud.js';
 import { ACCEPTED, inListedProjects, namedFault, NO_CONTENT, ok, owns, pick } from '../service.js';
 import { refuse, routes, sent, webobNotFound } from '../service.js';
@@ -22,6 +23,16 @@ function unlockedTarget(request: Request): Row {
   requireUnlocked(request, server);
   return server;
 }
+
+const STATUS_AFTER = {
+  'os-stop': 'SHUTOFF',
+  pause: 'PAUSED',
+  suspend: 'SUSPENDED',
+  shelve: 'SHELVED_OFFLOADED',
+  rescue: 'RESCUE',
+  reboot: 'ACTIVE',
+  rebuild: 'ACTIVE',
+};
 
 function act(request: Request) {
   const server = target(request);
@@ -50,14 +61,18 @@ function act(request: Request) {
     case 'confirmResize':
       server.status = 'ACTIVE';
       return NO_CONTENT;
-    case 'os-stop':
-      requireUnlocked(request, server);
-      server.status = 'SHUTOFF';
+    case 'createImage':
+      for (const { id, size } of server.hidden.rootVolume ? request.db.volume.where('server', server.id) : []) {
+        const name = `snapshot for ${request.body.createImage.name}`;
+        createStored(request, 'snapshot', { name, volume_id: id, size });
+      }
       return ACCEPTED;
     case 'forceDelete':
       return { ...ACCEPTED, unchanged: !deleteServer(request, server, { force: true }) };
     default:
-      refuse(400, `There is no such action: ${action}`);
+      requireUnlocked(request, server);
+      server.status = STATUS_AFTER[action] ?? refuse(400, `There is no such action: ${action}`);
+      return ACCEPTED;
   }
 }
 

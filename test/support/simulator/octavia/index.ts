@@ -50,6 +50,14 @@ const CERTIFICATES = {
   pool: ['tls_container_ref', 'ca_tls_container_ref'],
 };
 
+/** Octavia puts its own user on the ACL of each secret that it is given. */
+function claimSecrets({ db }: Request, kind: OctaviaKind, row: Row): void {
+  for (const ref of (CERTIFICATES[kind] ?? []).flatMap((field) => row[field] ?? [])) {
+    const secret = db.secret.get(ref.split('/').at(-1));
+    if (secret) secret.acl = { ...secret.acl, users: [...new Set([...(secret.acl?.users ?? []), 'octavia'])] };
+  }
+}
+
 function view({ db }: Request, kind: OctaviaKind, row: Row) {
   const ids = (rows: Row[]) => rows.map(({ id }) => ({ id }));
   const unset = Object.fromEntries((CERTIFICATES[kind] ?? []).map((field) => [field, null]));
@@ -117,10 +125,15 @@ function standardRoutes(
   return routes(kind, {
     [`GET ${path}`]: (request) => list(request, kind, key),
     [`GET ${path}/:id`]: (request) => ok(show(request, find(request, kind))),
-    [`POST ${path}`]: (request) => ok(show(request, create(request, sent(request, key))), 201),
+    [`POST ${path}`]: (request) => {
+      const row = create(request, sent(request, key));
+      claimSecrets(request, kind, row);
+      return ok(show(request, row), 201);
+    },
     [`PUT ${path}/:id`]: (request) => {
       const row = find(request, kind);
       change(request, loadBalancerOf(request, row), () => Object.assign(row, sent(request, key)));
+      claimSecrets(request, kind, row);
       return ok(show(request, row));
     },
     [`DELETE ${path}/:id`]: (request) => {
