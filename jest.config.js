@@ -1,4 +1,5 @@
-const { END_TO_END, KOPF_DIRS, MANAGERS_DIR, OS_CLOUD } = process.env;
+const { END_TO_END, JANITOR_DIR, KOPF_DIRS, MANAGERS_DIR, OS_CLOUD } = process.env;
+const isNamed = (folder) => process.argv.some((arg) => arg.startsWith(folder));
 
 export const project = {
   testMatch: ['**/*.test.ts'],
@@ -38,6 +39,8 @@ const others = {
     ...(MANAGERS_DIR && OS_CLOUD ? [] : ['<rootDir>/test/managers/']),
     // This needs kopf's source: see test/lab/README.md.
     ...(KOPF_DIRS ? [] : ['<rootDir>/test/kopf/']),
+    // This needs the janitor's source. If it is asked for by name, it fails and says so.
+    ...(JANITOR_DIR || isNamed('test/janitor') ? [] : ['<rootDir>/test/janitor/']),
   ],
 };
 

@@ -102,6 +102,8 @@ export interface BackupContent {
   objects: KubeObject[];
   /** The names of the machines that it had. */
   machines: string[];
+  /** The janitor takes its finalizer off when it has finished, and leaves no other trace. */
+  hadJanitor?: boolean;
 }
 
 export type Backup = BackupSummary & BackupContent;

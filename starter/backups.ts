@@ -11,6 +11,7 @@ import {
   keyOfObject,
   type Reference,
 } from '../clients/kubernetes/references.js';
+import { hasJanitor } from '../model/kube/finalizers.js';
 import { groupMachines } from '../model/kube/machines.js';
 import { certificateNames, targetOf } from '../model/kube/membership.js';
 import { CLUSTER_NAME_LABEL } from '../model/kube/names.js';
@@ -25,7 +26,12 @@ import { createdAt, undoWindowOf } from '../model/teardown/undo-window.js';
 import { refOf, type ClusterRef } from '../model/teardown/workflow.js';
 import { compact } from '../model/util/collections.js';
 import { ageOf, timestamp } from '../model/util/time.js';
-import { Backups, type Backup, type BackupSummary } from '../records/saved-objects.js';
+import {
+  Backups,
+  type Backup,
+  type BackupContent,
+  type BackupSummary,
+} from '../records/saved-objects.js';
 import { holdOwners } from './hold.js';
 import { SecretGuards } from './secrets/guards.js';
 
@@ -127,7 +133,7 @@ export class BackupController {
     objects: ClusterObjects,
     owners: KubeObject[],
     last: Backup | undefined,
-  ): Promise<Pick<Backup, 'objects' | 'machines' | 'secrets' | 'keepsRemovedUntil'>> {
+  ): Promise<BackupContent & Pick<Backup, 'secrets' | 'keepsRemovedUntil'>> {
     const { kube } = this;
     const { namespace, name } = targetOf(slimCluster);
     const selector = `${CLUSTER_NAME_LABEL}=${name}`;
@@ -177,6 +183,7 @@ export class BackupController {
         ...groupMachines(objects).keys(),
         ...((keepsRemoved && last?.machines) || []),
       ]),
+      hadJanitor: hasJanitor(objects.infrastructure, last?.hadJanitor),
       keepsRemovedUntil: keepsRemoved ? until : undefined,
       secrets: compact([
         ...names(followed.objects.filter(isSecret)),

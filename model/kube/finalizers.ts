@@ -9,7 +9,7 @@ import {
   PRE_TERMINATE_HOOK,
   WORKLOAD_HOOK,
 } from './names.js';
-import { finalizersOf, type KubeObject } from './objects.js';
+import { finalizersOf, isDeleting, type KubeObject } from './objects.js';
 
 const CAPI = 'Cluster API';
 export const CAPO = 'CAPO';
@@ -56,6 +56,11 @@ export function stockController({ object, name }: FinalizerOrHook): string | und
   const known = STOCK[object.kind] ?? {};
   return Object.hasOwn(known, name) ? known[name] : undefined;
 }
+
+/** Once the OpenStackCluster is deleted, a missing finalizer may only mean that the janitor has finished. */
+export const hasJanitor = (infrastructure: KubeObject | undefined, hadIt = false): boolean =>
+  finalizersOf(infrastructure).includes(JANITOR.finalizer) ||
+  (hadIt && infrastructure !== undefined && isDeleting(infrastructure));
 
 export const hasOnlyStockFinalizers = (object: KubeObject): boolean =>
   [...otherHooksOn(object), ...otherFinalizersOn(object)].every(stockController);

@@ -3,6 +3,7 @@ import { difference, uniqBy } from 'es-toolkit/array';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { keyOf, keyOfObject, type Reference } from '../../clients/kubernetes/references.js';
 import { describe } from '../../model/cloud/resources.js';
+import { hasJanitor } from '../../model/kube/finalizers.js';
 import { groupMachines, objectsOf, type MachineObjects } from '../../model/kube/machines.js';
 import {
   isDeleting,
@@ -82,6 +83,17 @@ function lostHeatStacks({ objects, inventory }: Remains): string[] {
   return inventory.heatStacks.filter(({ uid }) => !living.includes(uid)).map(({ name }) => name);
 }
 
+/** The janitor heeds no pause, and begins as soon as the OpenStackCluster is deleted. */
+function lossesToJanitor({ objects: { infrastructure }, backup }: Remains): string[] {
+  return infrastructure &&
+    isDeleting(infrastructure) &&
+    hasJanitor(infrastructure, backup?.hadJanitor)
+    ? [
+        "If the janitor runs: the Services' load balancers, floating IPs and security groups, the snapshots, and the volumes that were not attached.",
+      ]
+    : [];
+}
+
 function lossesOfNamespace({ surroundings, keys }: Remains): string[] {
   const { content, deletedNamespace } = surroundings;
   const kinds = content.unlisted.map(({ kind }) => kind).join(', ');
@@ -142,6 +154,7 @@ export function accountOf(remains: Remains): {
         `Perhaps the pods of the node ${node}. In the workload cluster, run ${inlineCommand('kubectl', 'uncordon', node)}.`,
     ),
     ...lostHeatStacks(remains).map((name) => `What the HeatStack ${name} held.`),
+    ...lossesToJanitor(remains),
     ...deleted.map((it) => `The ${describe(it)}.`),
     ...uniqBy(missing, keyOf).map(({ kind, name }) => `The ${kind} ${name}. Apply it again.`),
     ...lossesOfNamespace(remains),

@@ -27,13 +27,20 @@ export const CLOUD_WRITES: Record<string, Record<string, Write>> = {
 
   secret: {
     'put it in a container': uses((it, c) =>
-      c.project.create('container', { type: 'generic', secret_refs: [{ name: 'key', secret_ref: it.body.secret_ref }] }),
+      c.project.create('container', {
+        type: 'generic',
+        secret_refs: [{ name: 'key', secret_ref: it.body.secret_ref }],
+      }),
     ),
     ...OCTAVIA_WRITES.secret,
     delete: remove,
     'set metadata': harmless((it, c) => put(it, c, '/metadata', { metadata: COST_CENTRE })),
     'register a consumer': uses((it, c) =>
-      barbican(c, 'POST', `${it.path}/consumers`, { service: 'image', resource_type: 'image', resource_id: c.project.ids.image }),
+      barbican(c, 'POST', `${it.path}/consumers`, {
+        service: 'image',
+        resource_type: 'image',
+        resource_id: c.project.ids.image,
+      }),
     ),
     'let another user read it': uses(async (it, c) => {
       const { users = [] } = (await barbican(c, 'GET', `${it.path}/acl`)).read;
@@ -66,11 +73,18 @@ export const CLOUD_WRITES: Record<string, Record<string, Write>> = {
     delete: remove,
     tag: harmless((it, c) => heat(c, 'PATCH', it.path, { tags: 'cost-centre=7' })),
     suspend: harmless((it, c) => post(it, c, '/actions', { suspend: null })),
-    'boot a server on its port': uses(async (it, c) => c.project.server('database', await portOf(it, c))),
-    'give its port a floating IP': beside(async (it, c) => c.project.floatingIp('for SSH', (await portOf(it, c)).id)),
+    'boot a server on its port': uses(async (it, c) =>
+      c.project.server('database', await portOf(it, c)),
+    ),
+    'give its port a floating IP': beside(async (it, c) =>
+      c.project.floatingIp('for SSH', (await portOf(it, c)).id),
+    ),
     'refer to its port in another stack': beside(async (it, c) => {
       const vip = { type: 'OS::Neutron::Port', external_id: (await portOf(it, c)).id };
-      await c.project.stack('by-hand', 'blog', { heat_template_version: '2018-08-31', resources: { vip } });
+      await c.project.stack('by-hand', 'blog', {
+        heat_template_version: '2018-08-31',
+        resources: { vip },
+      });
     }),
   },
 };

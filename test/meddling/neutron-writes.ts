@@ -2,7 +2,16 @@
 import { eventually } from '../support/eventually.js';
 import type { Resource } from '../support/world/resources.js';
 import type { Cluster } from './cluster.js';
-import { adjust, database, designate, post, put, RELABELLING, remove, TAGS } from './common-writes.js';
+import {
+  adjust,
+  database,
+  designate,
+  post,
+  put,
+  RELABELLING,
+  remove,
+  TAGS,
+} from './common-writes.js';
 import { beside, happens, harmless, only, takes, uses } from './meddling.js';
 import { byHand } from './octavia.js';
 
@@ -13,7 +22,12 @@ const tag = harmless((it, c) => put(it, c, '/tags', TAGS));
 const shareAs = (object_type: string) =>
   uses(({ id: object_id }, { project }) =>
     project.api.post('network', '/rbac-policies', {
-      rbac_policy: { object_type, object_id, action: 'access_as_shared', target_tenant: ANOTHER_PROJECT },
+      rbac_policy: {
+        object_type,
+        object_id,
+        action: 'access_as_shared',
+        target_tenant: ANOTHER_PROJECT,
+      },
     }),
   );
 
@@ -118,7 +132,9 @@ export const NEUTRON_WRITES = {
       const { id } = await c.project.port('vpn', c);
       await put(router, c, '/add_router_interface', { port_id: id });
     }),
-    'add a host route': adjust({ host_routes: [{ destination: '172.16.0.0/12', nexthop: '10.6.0.250' }] }),
+    'add a host route': adjust({
+      host_routes: [{ destination: '172.16.0.0/12', nexthop: '10.6.0.250' }],
+    }),
     'turn DHCP off': adjust({ enable_dhcp: false }),
   },
 
@@ -140,7 +156,9 @@ export const NEUTRON_WRITES = {
       const path = `/floatingips?router_id=${it.id}`;
       for (const { id, router_id } of await c.project.api.list('network', path, 'floatingips'))
         if (router_id === it.id)
-          await c.project.api.put('network', `/floatingips/${id}`, { floatingip: { port_id: null } });
+          await c.project.api.put('network', `/floatingips/${id}`, {
+            floatingip: { port_id: null },
+          });
       await it.update({ routes: [], external_gateway_info: {} });
       await put(it, c, '/remove_router_interface', { subnet_id: c.subnet.id });
     }),
@@ -191,8 +209,9 @@ export const NEUTRON_WRITES = {
       it.update({ port_id: (await byHand(c)).body.vip_port_id }),
     ),
     'give it a PTR record': harmless((it, c) =>
-      designate(c, 'PATCH', `/reverse/floatingips/RegionOne:${it.id}`, { ptrdname: 'shop.example.' }),
+      designate(c, 'PATCH', `/reverse/floatingips/RegionOne:${it.id}`, {
+        ptrdname: 'shop.example.',
+      }),
     ),
   },
-
 };

@@ -57,5 +57,4 @@ export const NOVA_WRITES = {
     ),
     'create an image of it': beside((it) => it.act({ createImage: { name: 'golden' } })),
   },
-
 };

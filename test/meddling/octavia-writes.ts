@@ -44,7 +44,11 @@ export const OCTAVIA_WRITES = {
     'make it a member of another': beside(async (it, c) => {
       const other = await byHand(c);
       const { id } = await addPool(other, c, { name: 'by-hand' });
-      await addMember(other, c, id, { address: it.address, subnet_id: c.subnet.id, protocol_port: 80 });
+      await addMember(other, c, id, {
+        address: it.address,
+        subnet_id: c.subnet.id,
+        protocol_port: 80,
+      });
     }),
     'add a health monitor': harmless(async (it, c) =>
       write(it, c, 'post', '/healthmonitors', {

@@ -44,9 +44,13 @@ export function deletedByStock(snapshot: Snapshot) {
   // An OpenStackServer goes with its owner: an OpenStackMachine, or the OpenStackCluster.
   for (const object of objects('OpenStackServer').filter((it) => it.metadata.ownerReferences)) {
     const { instanceID, resources } = object.status ?? {};
-    const servers = instanceID ? where('server', 'id', instanceID) : where('server', 'name', object.metadata.name);
+    const servers = instanceID
+      ? where('server', 'id', instanceID)
+      : where('server', 'name', object.metadata.name);
     for (const { id } of take(servers)) {
-      const volumes = all('volume').filter((it) => it.attachments[0]?.server_id === id && snapshot.goesWithServer(it));
+      const volumes = all('volume').filter(
+        (it) => it.attachments[0]?.server_id === id && snapshot.goesWithServer(it),
+      );
       take(volumes.filter((it) => where('snapshot', 'volume_id', it.id).length === 0));
 
       const addresses = where('port', 'device_id', id).flatMap((port) => addressesOn(port.id));
@@ -70,7 +74,11 @@ export function deletedByStock(snapshot: Snapshot) {
     for (const { id, vip_port_id } of take(where('loadBalancer', 'name', `${prefix}-kubeapi`))) {
       const addresses = addressesOn(vip_port_id);
       take(addresses.filter((it) => it.floating_ip_address !== spec.apiServerFloatingIP));
-      take(BALANCER_PARTS.flatMap((kind) => all(kind)).filter((it) => snapshot.loadBalancerOf(it) === id));
+      take(
+        BALANCER_PARTS.flatMap((kind) => all(kind)).filter(
+          (it) => snapshot.loadBalancerOf(it) === id,
+        ),
+      );
     }
 
     if (spec.managedSubnets) {
@@ -92,6 +100,8 @@ export function deletedByStock(snapshot: Snapshot) {
 
   take(all('rbacPolicy').filter((it) => doomed.has(it.object_id)));
   // Neutron has a port for each floating IP.
-  take(where('port', 'device_owner', 'network:floatingip').filter((it) => doomed.has(it.device_id)));
+  take(
+    where('port', 'device_owner', 'network:floatingip').filter((it) => doomed.has(it.device_id)),
+  );
   return doomed;
 }

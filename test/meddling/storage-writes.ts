@@ -1,7 +1,18 @@
 // The writes to Cinder's volumes, Manila's shares, and the snapshots of both.
 import type { Resource } from '../support/world/resources.js';
 import type { Cluster } from './cluster.js';
-import { cinder, COST_CENTRE, database, label, manila, nova, post, put, RELABELLING, remove } from './common-writes.js';
+import {
+  cinder,
+  COST_CENTRE,
+  database,
+  label,
+  manila,
+  nova,
+  post,
+  put,
+  RELABELLING,
+  remove,
+} from './common-writes.js';
 import { beside, happens, harmless, only, takes, uses } from './meddling.js';
 
 const KEEP = { 'janitor.capi.azimuth-cloud.com/keep': 'true' };
@@ -23,8 +34,14 @@ async function detach(it: Resource, c: Cluster) {
   await it.reaches('available');
 }
 
-export const setDeleteOnTermination = async (it: Resource, c: Cluster, delete_on_termination: boolean) =>
-  nova(c, 'PUT', await attachmentOf(it), { volumeAttachment: { volumeId: it.id, delete_on_termination } });
+export const setDeleteOnTermination = async (
+  it: Resource,
+  c: Cluster,
+  delete_on_termination: boolean,
+) =>
+  nova(c, 'PUT', await attachmentOf(it), {
+    volumeAttachment: { volumeId: it.id, delete_on_termination },
+  });
 
 const actOn = (it: Resource, c: Cluster, action: object) =>
   manila(c, 'POST', `${it.path}/action`, action);
@@ -39,7 +56,9 @@ export const STORAGE_WRITES = {
   volume: {
     ...RELABELLING,
     'set metadata': label,
-    extend: harmless((it, c) => cinder(c, 'POST', `${it.path}/action`, { 'os-extend': { new_size: 2 } })),
+    extend: harmless((it, c) =>
+      cinder(c, 'POST', `${it.path}/action`, { 'os-extend': { new_size: 2 } }),
+    ),
     "set the janitor's keep": keep,
     'preserve it on termination': uses(
       (it, c) => only(!isClaim(it)) && setDeleteOnTermination(it, c, false),
@@ -79,7 +98,9 @@ export const STORAGE_WRITES = {
     }),
     'restore a backup into it': harmless(async (it, c) => {
       const backup = await c.project.create('backup', { volume_id: (await available(it)).id });
-      await post(await backup.reaches('available'), c, '/restore', { restore: { volume_id: it.id } });
+      await post(await backup.reaches('available'), c, '/restore', {
+        restore: { volume_id: it.id },
+      });
       await it.reaches('available');
       await backup.remove();
     }),
@@ -94,7 +115,9 @@ export const STORAGE_WRITES = {
     }),
     'reserve it': uses(async (it) => (await available(it)).act({ 'os-reserve': null })),
     'attach it to a host': uses(async (it) =>
-      (await available(it)).act({ 'os-attach': { host_name: 'bare-metal', mountpoint: '/dev/sdb' } }),
+      (await available(it)).act({
+        'os-attach': { host_name: 'bare-metal', mountpoint: '/dev/sdb' },
+      }),
     ),
     'put it in a group': uses(async (it, c) => {
       const fields = { group_type: 'consistent', volume_types: [(await it.read()).volume_type] };
@@ -164,11 +187,20 @@ export const STORAGE_WRITES = {
   'share-snapshot': {
     ...RELABELLING,
     delete: remove,
-    'set metadata': harmless((it, c) => manila(c, 'POST', `${it.path}/metadata`, { metadata: COST_CENTRE })),
-    "set the janitor's keep": uses((it, c) => manila(c, 'POST', `${it.path}/metadata`, { metadata: KEEP })),
+    'set metadata': harmless((it, c) =>
+      manila(c, 'POST', `${it.path}/metadata`, { metadata: COST_CENTRE }),
+    ),
+    "set the janitor's keep": uses((it, c) =>
+      manila(c, 'POST', `${it.path}/metadata`, { metadata: KEEP }),
+    ),
     'let a host mount it': uses((it, c) => actOn(it, c, { allow_access: ANOTHER_HOST })),
     'make a share from it': beside((it, c) =>
-      c.project.create('share', { name: 'restored', size: 1, share_proto: 'NFS', snapshot_id: it.id }),
+      c.project.create('share', {
+        name: 'restored',
+        size: 1,
+        share_proto: 'NFS',
+        snapshot_id: it.id,
+      }),
     ),
   },
 };

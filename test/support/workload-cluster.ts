@@ -90,7 +90,7 @@ export function useWorkloadCluster({ snapshots = false } = {}) {
     };
   }
 
-  return async (stage: Stage, cluster: TestCluster, options: Joining = {}) => {
+  return async (stage: Pick<Stage, 'atEnd'>, cluster: TestCluster, options: Joining = {}) => {
     const { login = 'certificate' } = options;
     const workload = new Workload(plane.kube);
     const earlier = turn;

@@ -125,6 +125,29 @@ scenario(
   },
 );
 
+scenario("with the janitor's finalizer, the OpenStackCluster is held too", async (stage) => {
+  const { kube } = stage;
+  const product = await startWithPolicies(stage);
+  const finalizers = ['janitor.capi.stackhpc.com'];
+  const [plain, held, swept] = await Promise.all(
+    [{}, { finalizers }, { finalizers }].map((options) => oldCluster(stage, product, options)),
+  );
+
+  // A prune that reaches it first is not refused, and the janitor does its work.
+  await kube.delete(swept.openStackCluster);
+  await kube.removeFinalizers(swept.openStackCluster, finalizers[0]);
+  for (const cluster of [plain, held, swept]) await cluster.delete();
+
+  await untilRefused(kube, held.openStackCluster, 'from the janitor');
+  await untilHeld(plain);
+  expect(await refusalToDelete(kube, plain.openStackCluster)).toBeUndefined();
+  const { stdout, stderr } = await product.run('undo', swept.path, '--yes');
+  expect(stdout + stderr).toContain('If the janitor runs');
+  await product.resolve(held, '--approve');
+  await product.ended(held, 'clean');
+  await expectGone(held);
+});
+
 scenario('CAPO is kept waiting while it would release an address that must stay', async (stage) => {
   const product = await startWithPolicies(stage, { undoWindow: '0s' });
   const cluster = await stage.cluster('shop', {

@@ -90,6 +90,17 @@ scenario.simulated(
   },
 );
 
+scenario(
+  'the guard comes back when the janitor writes an old list of finalizers',
+  async (stage) => {
+    const cluster = await janitored(stage, 'overwritten');
+
+    await stage.kube.patch(cluster.openStackCluster, { metadata: { finalizers: [FINALIZER] } });
+
+    await expectGuard(stage.product, cluster.openStackCluster, true);
+  },
+);
+
 scenario.simulated(
   'its finalizer stays while the Secret is missing, or the cluster paused',
   {},

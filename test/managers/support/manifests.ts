@@ -8,10 +8,12 @@ type Shared = 'namespace' | 'name' | 'annotations' | 'bastion' | 'apiLoadBalance
 /** With no options: one control plane machine with a floating IP, on a network of its own. */
 export interface Blueprint extends Pick<
   ClusterOptions,
-  Shared | 'portSecurityGroups' | 'borrowedNetwork' | 'apiFloatingIp'
+  Shared | 'portSecurityGroups' | 'borrowedNetwork' | 'apiFloatingIp' | 'credentials'
 > {
   controlPlanes?: number;
   workers?: number;
+  /** Of the API load balancer. */
+  provider?: 'ovn';
   /** Only with the kubeadm providers. */
   clusterClass?: boolean;
   /** A root volume and one more for the control plane, and trunks for the workers. */
@@ -28,11 +30,11 @@ const VOLUMES = {
 export const secretNameOf = ({ name }: Blueprint) => `${name}-cloud-config`;
 
 export function infrastructureSpec(blueprint: Blueprint, project: Project) {
-  const { borrowedNetwork: borrowed, isolated, bastion, apiLoadBalancer } = blueprint;
+  const { borrowedNetwork: borrowed, isolated, bastion, apiLoadBalancer, provider } = blueprint;
   return {
     identityRef: { name: secretNameOf(blueprint), cloudName: CLOUD_NAME },
     managedSecurityGroups: { allowAllInClusterTraffic: true },
-    apiServerLoadBalancer: apiLoadBalancer ? { enabled: true } : undefined,
+    apiServerLoadBalancer: apiLoadBalancer ? { enabled: true, provider } : undefined,
     apiServerFloatingIP: blueprint.apiFloatingIp?.address,
     bastion: bastion ? { enabled: true, spec: TEMPLATE } : undefined,
     ...(borrowed

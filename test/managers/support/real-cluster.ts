@@ -150,11 +150,11 @@ export async function createCluster(
   project: Project,
   blueprint: Blueprint,
 ): Promise<RealCluster> {
-  const { namespace, name } = blueprint;
+  const { namespace, name, credentials = project.entry } = blueprint;
   const place = { kube, project, namespace, name };
   const manifests = manifestsOf(blueprint, project);
   await kube.ensureNamespace(namespace);
-  const secret = await writeSecret(kube, namespace, secretNameOf(blueprint), project.entry);
+  const secret = await writeSecret(kube, namespace, secretNameOf(blueprint), credentials);
   await kubectlOn(kube, ['create', '--validate=false'], manifests);
   await awaitReady(place, blueprint);
 

@@ -105,7 +105,10 @@ function list(request: Request, kind: Stored, view: View) {
     return strict ? refuse(400, `Invalid filters ${name} are found in query options.`) : undefined;
   });
   const table = request.db[kind];
-  const matching = table.all().filter(inListedProjects(request)).filter((row) => !row.is_soft_deleted && matches(row));
+  const matching = table
+    .all()
+    .filter(inListedProjects(request))
+    .filter((row) => !row.is_soft_deleted && matches(row));
   const { rows, next } = page(request, table, matching, {
     defaultLimit: 1000,
     byOffset: isOfManila(kind),

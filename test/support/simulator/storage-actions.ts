@@ -7,7 +7,9 @@ import type { Row } from './table.js';
 type Action = (row: Row, fields: any, request: Request) => unknown;
 
 export const whenAvailable = (row: Row) =>
-  row.status === 'available' ? row : refuse(400, `Its status must be available, but is ${row.status}.`);
+  row.status === 'available'
+    ? row
+    : refuse(400, `Its status must be available, but is ${row.status}.`);
 
 const resize: Action = (row, { new_size }) => (row.size = new_size);
 
@@ -24,7 +26,10 @@ export const MEMBERS_ACTIONS: Record<string, Action> = {
   'os-volume_upload_image': whenAvailable,
   'os-reserve': (row) => (whenAvailable(row).status = 'attaching'),
   'os-attach': (row, { host_name }) =>
-    Object.assign(whenAvailable(row), { status: 'in-use', attachments: [{ server_id: null, host_name }] }),
+    Object.assign(whenAvailable(row), {
+      status: 'in-use',
+      attachments: [{ server_id: null, host_name }],
+    }),
   revert: whenAvailable,
 
   extend: resize,
@@ -44,7 +49,8 @@ export const MEMBERS_ACTIONS: Record<string, Action> = {
 };
 
 export function requireNoDependents(db: Request['db'], share: Row): void {
-  if (share.hidden.isLocked) refuse(403, `Resource lock/s prevent delete action on share ${share.id}.`);
+  if (share.hidden.isLocked)
+    refuse(403, `Resource lock/s prevent delete action on share ${share.id}.`);
   if (share.has_replicas) refuse(409, `Share ${share.id} has replicas.`);
   if (db.shareSnapshot.where('share', share.id).length > 0)
     refuse(403, 'Invalid share: Share still has 1 dependent snapshots.');

@@ -3,6 +3,9 @@ The hold. `params` is a Cluster, a control plane or an OpenStackCluster that has
 deleted, the objects that controllers made for its servers cannot be deleted, by anybody. The
 teardown lifts the hold by removing the label. Objects that people apply are not held, so that
 `kubectl delete -f` and `helm uninstall` are accepted.
+
+The exception is an OpenStackCluster with the janitor's finalizer and an undo window. The janitor deletes
+volumes as soon as that is deleted, with a Secret that only our guard may have kept for it.
 */}}
 {{- define "capo-teardown.policy.hold" }}
 matchConditions:
@@ -10,6 +13,11 @@ matchConditions:
     expression: "!oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue()"
   - name: not-yet-deleted
     expression: '!has(oldObject.metadata.deletionTimestamp)'
+  - name: infrastructure-only-with-janitor
+    expression: >-
+      request.kind.kind != 'OpenStackCluster'
+      || 'janitor.capi.stackhpc.com' in oldObject.metadata.?finalizers.orValue([])
+      && oldObject.metadata.?labels[?'guard.capo-teardown.io/hold'].hasValue()
 variables:
   # The controller of a deleted namespace deletes all kinds, and may come to the Cluster last.
   - name: terminating
@@ -41,7 +49,8 @@ validations:
   - expression: '!variables.deleted || !variables.belongs || variables.lifted'
     messageExpression: >-
       'The ' + params.kind + ' ' + params.metadata.name + ' was deleted, and capo-teardown keeps its'
-      + ' servers until the teardown begins. To let them go now, run: kubectl label'
+      + (request.kind.kind == 'OpenStackCluster' ? ' volumes and addresses from the janitor' : ' servers')
+      + ' until the teardown begins. To let them go now, run: kubectl label'
       + ' clusters.cluster.x-k8s.io,openstackclusters{{ range .controlPlanes }},{{ lower .kind }}s{{ end }} -n '
       + params.metadata.namespace + ' -l guard.capo-teardown.io/hold='
       + params.metadata.labels['guard.capo-teardown.io/hold'] + ' guard.capo-teardown.io/hold-'
@@ -70,7 +79,7 @@ validations:
 {{- $servers := dict $capo (list "openstackservers") }}
 {{- $all := dict
   "cluster.x-k8s.io" (list "machines")
-  $capo (list "openstackmachines" "openstackservers")
+  $capo (list "openstackclusters" "openstackmachines" "openstackservers")
   "bootstrap.cluster.x-k8s.io" (list "kubeadmconfigs" "rke2configs")
   "ipam.cluster.x-k8s.io" (list "ipaddressclaims" "ipaddresses")
   "addons.cluster.x-k8s.io" (list "clusterresourcesetbindings")

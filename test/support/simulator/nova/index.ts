@@ -62,7 +62,9 @@ function act(request: Request) {
       server.status = 'ACTIVE';
       return NO_CONTENT;
     case 'createImage':
-      for (const { id, size } of server.hidden.rootVolume ? request.db.volume.where('server', server.id) : []) {
+      for (const { id, size } of server.hidden.rootVolume
+        ? request.db.volume.where('server', server.id)
+        : []) {
         const name = `snapshot for ${request.body.createImage.name}`;
         createStored(request, 'snapshot', { name, volume_id: id, size });
       }

@@ -54,7 +54,11 @@ const CERTIFICATES = {
 function claimSecrets({ db }: Request, kind: OctaviaKind, row: Row): void {
   for (const ref of (CERTIFICATES[kind] ?? []).flatMap((field) => row[field] ?? [])) {
     const secret = db.secret.get(ref.split('/').at(-1));
-    if (secret) secret.acl = { ...secret.acl, users: [...new Set([...(secret.acl?.users ?? []), 'octavia'])] };
+    if (secret)
+      secret.acl = {
+        ...secret.acl,
+        users: [...new Set([...(secret.acl?.users ?? []), 'octavia'])],
+      };
   }
 }
 
