@@ -6,7 +6,7 @@ import type { Project } from '../support/world/project.js';
 import type { Resource } from '../support/world/resources.js';
 import { byHand, join, write } from './octavia.js';
 import type { Site } from './site.js';
-import { contentFor, exposed, LOAD_BALANCER_ID, volumeFor } from './workload.js';
+import { contentFor, exposed, isReachable, LOAD_BALANCER_ID, volumeFor } from './workload.js';
 
 /** By feature, the resources that it brings: their roles and kinds. */
 export const FEATURES = {
@@ -98,6 +98,7 @@ export async function buildCluster(site: Site, project: Project, { features, clo
     /** By ID, what a resource is of no use without. */
     needs: new Map<string, string[]>(),
     isDead: false,
+    isReachable: (): boolean => isReachable(cluster),
   };
   site.api.put({
     kind: 'Secret',
@@ -116,7 +117,7 @@ async function allowNodePort({ project }: any, group: Resource) {
   await project.api.post('network', '/security-group-rules', { security_group_rule });
 }
 
-const ADDITIONS: Partial<Record<Feature, (cluster: any) => Promise<void>>> = {
+export const ADDITIONS: Partial<Record<Feature, (cluster: any) => Promise<void>>> = {
   async routes(cluster) {
     await add.addPodRoutes(cluster);
     cluster.roles['router with pod routes'] = cluster.router;
@@ -169,7 +170,10 @@ const ADDITIONS: Partial<Record<Feature, (cluster: any) => Promise<void>>> = {
     const made = await add.addServiceLoadBalancer(cluster, { cloudClusterName, service: 'www' });
     const [balancer, { id, address }] = made.all;
     workload.set(id, exposed('Service', 'www', { [LOAD_BALANCER_ID]: balancer.id }, address));
-    const zone = await project.create('zone', { name: 'shop.example.', email: 'a@shop.example' });
+    const zone = await project.create('zone', {
+      name: `${cluster.name}.example.`,
+      email: 'a@shop.example',
+    });
     const record = (name: string, type: string, value: string) =>
       project.create('recordset', { zone, name: `${name}.${zone.name}`, type, records: [value] });
     const owner = 'external-dns/owner=default,external-dns/resource=service/default/www';

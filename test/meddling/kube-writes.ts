@@ -4,12 +4,11 @@ import type { Resource } from '../support/world/resources.js';
 import type { Cluster } from './cluster.js';
 import { beside, happens, harmless, only, takes, uses, type Write } from './meddling.js';
 import type { Teardown } from './teardown.js';
-import { isReachable } from './workload.js';
 
 const MACHINE_KINDS = ['Machine', 'OpenStackMachine', 'OpenStackServer'];
 
 /** The workload cluster's object for this resource. */
-const objectFor = (it: Resource, c: Cluster) => only(isReachable(c) && c.workload.get(it.id));
+const objectFor = (it: Resource, c: Cluster) => only(c.isReachable() && c.workload.get(it.id));
 
 const annotate = (key: string, value: (it: Resource) => string) =>
   uses((it, c) => {

@@ -201,7 +201,10 @@ export const NEUTRON_WRITES = {
       await forward(it, c, port);
     }),
     'point a DNS record at it': uses(async (it, c) => {
-      const zone = await c.project.create('zone', { name: 'blog.example.', email: 'a@b.example' });
+      const zone = await c.project.create('zone', {
+        name: `${it.id}.example.`,
+        email: 'a@b.example',
+      });
       const record = { zone, name: `www.${zone.name}`, type: 'A', records: [it.address] };
       await c.project.create('recordset', record);
     }),

@@ -4,14 +4,13 @@ import type { Cluster } from './cluster.js';
 import { beside, happens, harmless, only, takes, uses } from './meddling.js';
 import { addListener, addMember, addPolicy, addPool, addServicePort } from './octavia.js';
 import { byHand, first, join, write } from './octavia.js';
-import { isReachable } from './workload.js';
 
 const OUTSIDE = { address: '192.0.2.10', protocol_port: 5432 };
 const NOTE = { description: 'The database team needs this' };
 
 /** Only a running cloud controller changes a Service's load balancer. */
 const ofService = (it: Resource, c: Cluster) =>
-  only(it.name.startsWith('kube_service_') && isReachable(c)) && it;
+  only(it.name.startsWith('kube_service_') && c.isReachable()) && it;
 
 const change = (part: 'listener' | 'pool', fields: object) => async (it: Resource, c: Cluster) =>
   write(it, c, 'put', `/${part}s/${await first(it, `${part}s`)}`, { [part]: fields });

@@ -81,6 +81,8 @@ export function deletedByStock(snapshot: Snapshot) {
       );
     }
 
+    take(where('floatingIp', 'floating_ip_address', status.bastion?.floatingIP));
+
     if (spec.managedSubnets) {
       take(where('router', 'id', status.router?.id));
       for (const { id } of take(where('network', 'name', prefix))) {

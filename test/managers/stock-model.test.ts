@@ -1,0 +1,120 @@
+// The meddling test's model of stock, against the real Cluster API and CAPO. capo-teardown does not run.
+import { isEqual } from 'es-toolkit/predicate';
+import pLimit from 'p-limit';
+import { deletedByStock } from '../meddling/stock.js';
+import { cloudUnderTest } from '../support/cloud-under-test.js';
+import { eventually } from '../support/eventually.js';
+import { unique } from '../support/scene.js';
+import { batches, hasLoadBalancer, type Row } from './stock-model/batches.js';
+import { meddlerFor } from './stock-model/meddler.js';
+import { listProject, takeSnapshot } from './stock-model/snapshot.js';
+import { startManagement, type Management } from './support/managers.js';
+import { createCluster, inKubernetes, touch, type RealCluster } from './support/real-cluster.js';
+import { freshProject } from './whole/fresh-project.js';
+import { label, removeAllBut, without, type Holding } from './whole/holdings.js';
+
+const TIMEOUT_MS = 60 * 60_000;
+/** The managers have stopped if this many touches in a row change nothing. */
+const IDLE_TOUCHES = 6;
+const TOUCH_EVERY_MS = 15_000;
+/** The lab has no service or no driver for these. */
+const LAB_REFUSES = /^$/;
+
+const available = process.env.LAB_RELEASE === '2025.1';
+if (!available) console.warn('NOT RUN, since it needs LAB_RELEASE=2025.1: the model of stock');
+
+const inTurn = pLimit(4);
+const projectRemovals: (() => Promise<void>)[] = [];
+let management: Management;
+
+beforeAll(async () => {
+  management = await startManagement();
+}, TIMEOUT_MS);
+
+afterAll(async () => {
+  await management.stop();
+  await inTurn.map(projectRemovals, (remove) => remove());
+}, TIMEOUT_MS);
+
+/** Returns whether the Cluster is still there. The touches keep CAPO's back-off from passing for a hang. */
+async function untilIdle(cluster: RealCluster, touches = IDLE_TOUCHES) {
+  let [seen, idle, exists] = [{}, 0, true];
+  async function isIdle() {
+    const objects = await inKubernetes(cluster);
+    await Promise.allSettled(objects.map((it) => touch(cluster.kube, it)));
+    const now = objects.map(({ metadata }) => [metadata.deletionTimestamp, metadata.finalizers]);
+    [seen, idle] = [now, isEqual(now, seen) ? idle + 1 : 0];
+    exists = objects.some(({ kind }) => kind === 'Cluster');
+    return !exists || idle === touches;
+  }
+  const patience = { everyMs: TOUCH_EVERY_MS, timeoutMs: TIMEOUT_MS / 3 };
+  await eventually(`the managers to be done with ${cluster.path}`, isIdle, patience);
+  return exists;
+}
+
+/** The model counts as deleted what CAPO tries for ever to delete. So it is given its chance. */
+async function clearTheWay(cluster: RealCluster, kept: Holding[]) {
+  const { kube, project } = cluster;
+  await kube.patch(cluster.cluster, { spec: { paused: true } });
+  for (const { id } of kept.filter(({ kind }) => kind === 'server'))
+    await project.api.request('compute', 'POST', `/servers/${id}/action`, { unlock: null });
+  await removeAllBut(project.api, kept);
+  const left = await listProject(cluster);
+  await kube.patch(cluster.cluster, { spec: { paused: false } });
+  return left;
+}
+
+async function compare(rows: Row[], batch: number) {
+  const { clouds } = await cloudUnderTest();
+  const name = unique('shop');
+  const { project, remove } = await freshProject(clouds.admin, clouds.demo, name);
+  projectRemovals.push(remove);
+  const cluster = await createCluster(management.kube, project, {
+    ...{ namespace: name, name, workers: 1, bastion: true, volumesAndTrunks: true },
+    apiLoadBalancer: hasLoadBalancer(batch),
+  });
+  const madeByCapo = await listProject(cluster);
+  const meddle = meddlerFor(cluster);
+  const refused: Record<string, string> = {};
+  for (const row of rows) {
+    const refusal = await meddle(row);
+    if (refusal && !LAB_REFUSES.test(row.name)) refused[row.name] = refusal.slice(0, 200);
+  }
+  // CAPO repairs some of that while the cluster lives.
+  await untilIdle(cluster, 2);
+
+  let present = await listProject(cluster);
+  const ids = deletedByStock(await takeSnapshot(cluster, present));
+  const doomed = present.filter(({ id }) => ids.has(id));
+  const spared = without(present, doomed);
+  const deleted: Holding[] = [];
+  await cluster.delete();
+  for (const kept of [[...doomed, ...madeByCapo], doomed, undefined]) {
+    const hangs = await untilIdle(cluster);
+    const left = await listProject(cluster);
+    deleted.push(...without(present, left));
+    present = left;
+    if (!hangs || !kept) break;
+    present = await clearTheWay(cluster, kept);
+  }
+
+  const among = (some: Holding[], others: Holding[]) => without(some, without(some, others));
+  return {
+    refused,
+    unforeseen: among(spared, deleted).map(label),
+    notDeleted: among(doomed, present).map(label),
+  };
+}
+
+batches().forEach((rows, batch) => {
+  (available ? test.concurrent : test.skip)(
+    `${batch}: ${rows.map(({ name }) => name).join('; ')}`,
+    async () =>
+      expect(await inTurn(compare, rows, batch)).toEqual({
+        refused: {},
+        unforeseen: [],
+        notDeleted: [],
+      }),
+    TIMEOUT_MS,
+  );
+});
