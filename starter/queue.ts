@@ -15,6 +15,7 @@ type Reconcile = (key: string) => Promise<number | undefined>;
 /** A controller's work queue: a key runs once at a time, and again if it changed meanwhile or failed. */
 export class WorkQueue {
   private readonly limit = pLimit(CONCURRENCY);
+  private readonly urgentLimit = pLimit(CONCURRENCY);
   private readonly states = new Map<string, 'queued' | 'running' | 'stale'>();
   private readonly timers = new Map<string, NodeJS.Timeout>();
   private readonly failures = new Map<string, number>();
@@ -25,6 +26,8 @@ export class WorkQueue {
     private readonly noun: string,
     private readonly log: Logger,
     private readonly reconcile: Reconcile,
+    /** Such a key does not wait behind the others. */
+    private readonly isUrgent: (key: string) => boolean = () => false,
   ) {}
 
   add(key: string): void {
@@ -32,9 +35,10 @@ export class WorkQueue {
     this.timers.delete(key);
     const state = this.states.get(key);
     if (state === 'running') this.states.set(key, 'stale');
-    if (state) return;
+    const isUrgent = this.isUrgent(key);
+    if (state && !(state === 'queued' && isUrgent)) return;
     this.states.set(key, 'queued');
-    void this.limit(() => this.run(key));
+    void (isUrgent ? this.urgentLimit : this.limit)(() => this.run(key));
   }
 
   stop(): void {
@@ -42,7 +46,7 @@ export class WorkQueue {
   }
 
   private async run(key: string): Promise<void> {
-    if (this.stopped) return;
+    if (this.stopped || this.states.get(key) !== 'queued') return;
     this.states.set(key, 'running');
     let againInMs: number | undefined;
     try {

@@ -52,11 +52,12 @@ export async function startStarter(
   const records = new Records(kube, settings.recordNamespace);
   const guards = new Guards(kube, settings.recordNamespace);
   const secrets = new SecretGuards(kube, settings.recordNamespace);
+  const isDeleted = (key: string): boolean => {
+    const cluster = cache.cluster(parseRef(key));
+    return cluster !== undefined && isDeleting(cluster);
+  };
   const secretController = new SecretController(kube, secrets, settings, log, {
-    isDeleted(key) {
-      const cluster = cache.cluster(parseRef(key));
-      return cluster !== undefined && isDeleting(cluster);
-    },
+    isDeleted,
     warn: (key, reason, note) => warnWithEvent(context, parseRef(key), reason, note),
   });
   const workflows = new Workflows(temporal.client, settings.taskQueue);
@@ -85,12 +86,19 @@ export async function startStarter(
   const isOurs = namespaceFilter(context);
 
   const vanished = new Map<string, Cluster[]>();
-  const clusters = new WorkQueue('cluster', log, async (key) => {
+  async function reconcile(key: string): Promise<number | undefined> {
     for (let gone; (gone = vanished.get(key)?.[0]); vanished.get(key)?.shift())
       await reconcileVanished(context, gone);
     vanished.delete(key);
     return reconcileCluster(context, parseRef(key));
-  });
+  }
+  // After a start, the living clusters of a large fleet fill the queue for minutes.
+  const clusters = new WorkQueue(
+    'cluster',
+    log,
+    reconcile,
+    (key) => isDeleted(key) || vanished.has(key),
+  );
   const policies = new PolicyController(context);
   const sharing = new WorkQueue('task', log, async () => {
     const began = performance.now();

@@ -1,5 +1,5 @@
 import { KINDS } from '../../clients/kubernetes/discovery.js';
-import { listWidely } from '../../clients/kubernetes/listings.js';
+import { mapWidely } from '../../clients/kubernetes/listings.js';
 import { JANITOR } from '../../model/kube/names.js';
 import { finalizersOf, pathOf, type KubeObject } from '../../model/kube/objects.js';
 import { compact } from '../../model/util/collections.js';
@@ -27,8 +27,8 @@ export async function checkJanitor({ kube, settings }: Management): Promise<Chec
         policy: env.find(({ name }) => name === JANITOR.defaultVolumesPolicy)?.value ?? 'delete',
       })),
   );
-  const { items } = await listWidely(kube, KINDS.infrastructure, settings.namespaces);
-  const marked = items.filter((object) => finalizersOf(object).includes(JANITOR.finalizer)).length;
+  const { items } = await mapWidely(kube, KINDS.infrastructure, settings.namespaces, finalizersOf);
+  const marked = items.filter((finalizers) => finalizers.includes(JANITOR.finalizer)).length;
 
   const warnings = janitors.flatMap(({ deployment, policy }) =>
     compact([

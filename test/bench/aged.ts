@@ -41,7 +41,8 @@ async function survey(runs: number, site: Site) {
   const warm = async () => worker;
   const replaced = async () => {
     await worker.stop();
-    return (worker = await startBehind(site, ofWorker, 'worker'));
+    worker = await startBehind(site, ofWorker, 'worker');
+    return worker;
   };
   const [byFresh, byWarm, inCrowd] = await medians(runs, {
     'a fresh worker': () => teardown(site, site.quiet, ofWorker, replaced),

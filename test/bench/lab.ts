@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { sumBy } from 'es-toolkit/math';
 import { parse } from 'yaml';
 import { installBeside } from '../managers/support/installation.js';
 import { startManagement } from '../managers/support/managers.js';
@@ -17,6 +18,8 @@ import { medians, stepEnds, type Benchmark, type Figure } from './measure.js';
 type Size = { controlPlanes: number; workers: number; target: number };
 
 const PATIENCE = { timeoutMs: 15 * 60_000, everyMs: 250 };
+const LAB_DIR = process.env.LAB_DIR || '/tmp/openstack-lab';
+const CALLERS = { our: /^capo-teardown\//, capo: /gophercloud/, cloud: /python|openstacksdk/i };
 
 /** CAPO adds a machine to the load balancer after it has called it ready. */
 async function balancerSettled(cluster: WholeCluster, members: number) {
@@ -28,6 +31,26 @@ async function balancerSettled(cluster: WholeCluster, members: number) {
     return added.length === members && provisioning_status === 'ACTIVE';
   };
   await eventually('the load balancer to settle', settled, { ...PATIENCE, everyMs: 1000 });
+}
+
+const neutronLog = () => readFileSync(join(LAB_DIR, 'log', 'neutron.log'), 'utf8');
+
+/** By caller, the calls that Neutron has served since its log had this length, and its seconds on them. */
+function neutronCalls(since: number) {
+  const calls = [
+    ...neutronLog()
+      .slice(since)
+      .matchAll(/^\w+ \/v\S+ \d+ (\d+) ms, by (.*)/gm),
+  ];
+  return Object.fromEntries(
+    Object.entries(CALLERS).flatMap(([caller, agent]) => {
+      const its = calls.filter((call) => agent.test(call[2]));
+      return [
+        [`${caller}Calls`, its.length],
+        [`${caller}Seconds`, sumBy(its, (call) => Number(call[1])) / 1000],
+      ];
+    }),
+  );
 }
 
 async function secondsToDelete(cluster: WholeCluster) {
@@ -51,7 +74,7 @@ async function compare(runs: number, { controlPlanes, workers, target }: Size): 
     console.error('NOT RUN: lab. It needs the lab and the real managers; set MANAGERS_DIR.');
     return [];
   }
-  const cloudsYaml = join(process.env.LAB_DIR || '/tmp/openstack-lab', 'clouds.yaml');
+  const cloudsYaml = join(LAB_DIR, 'clouds.yaml');
   const project = await Project.open(parse(readFileSync(cloudsYaml, 'utf8')).clouds.demo);
   const [management, temporal] = await Promise.all([
     startManagement({ kubeadm: true, heatStacks: true }),
@@ -72,7 +95,7 @@ async function compare(runs: number, { controlPlanes, workers, target }: Size): 
       await balancerSettled(cluster, controlPlanes);
       await product?.guarded(guarded);
       await cluster.dieWithControlPlane();
-      const deletedAt = Date.now();
+      const [deletedAt, logged] = [Date.now(), neutronLog().length];
       const seconds = await secondsToDelete(cluster);
       const record = await product?.ended(guarded, 'clean');
       assert(!record || record.workload?.state === 'heard', 'The workload cluster was not heard.');
@@ -81,7 +104,7 @@ async function compare(runs: number, { controlPlanes, workers, target }: Size): 
         'Something was rebuilt.',
       );
       names.pop();
-      return { seconds, ...stepEnds(record, deletedAt) };
+      return { seconds, ...neutronCalls(logged), ...stepEnds(record, deletedAt) };
     } finally {
       await Promise.all([product?.stop(), cluster.stop(), removePolicies?.()]);
     }

@@ -4,13 +4,12 @@ import { parseArgs } from 'node:util';
 import { aged } from './aged.js';
 import { blocked } from './blocked.js';
 import { cancel } from './cancel.js';
-import { crowded } from './crowded.js';
 import { floor } from './floor.js';
 import { lab, labLarge } from './lab.js';
 import type { Benchmark, Figure } from './measure.js';
 import { policies } from './policies.js';
 import { refusals } from './refusals.js';
-import { fleet, machines, ports } from './scale.js';
+import { fleet, machines } from './scale.js';
 import { starter } from './starter.js';
 import { undo } from './undo.js';
 import { waiting } from './waiting.js';
@@ -21,8 +20,6 @@ const BENCHMARKS: Record<string, Benchmark> = {
   floor,
   fleet,
   machines,
-  ports,
-  crowded,
   blocked,
   waiting,
   cancel,

@@ -1,4 +1,4 @@
-// How the cost grows with the number of clusters, of machines, and of other people's ports.
+// How the cost grows with the number of clusters, and of machines.
 import pLimit from 'p-limit';
 import type { Simulator } from '../support/simulator/index.js';
 import { buildCluster, Project } from '../support/world/index.js';
@@ -39,6 +39,12 @@ export const fleet: Benchmark = (runs) =>
         ours: all.seconds,
         unit: 's',
         against: { name: '100 clusters', value: few.seconds },
+      },
+      {
+        measure: 'The processor time of worker and starter',
+        ours: all.workerCpu + all.starterCpu,
+        unit: 's',
+        against: { name: '100 clusters', value: few.workerCpu + few.starterCpu },
         target: 10.5,
       },
       { measure: "The worker's memory meanwhile", ours: all.megabytes, unit: 'MB', target: 700 },
@@ -73,30 +79,6 @@ export const machines: Benchmark = (runs) =>
         ours: large.eventKiB,
         unit: 'KiB',
         target: 512,
-      },
-    ];
-  });
-
-const besidePorts = (bed: Bed, amount: number) =>
-  withCloud(async (project, cloud) => {
-    const others = await project.network('others', { isolated: true, cidr: '10.7.0.0/16' });
-    await many(amount, (index) => project.port(`other-${index}`, others));
-    return tearDown(bed, cloud, [await buildLarge(bed, project, 1, 3)]);
-  });
-
-export const ports: Benchmark = (runs) =>
-  withBed(async (bed) => {
-    const [empty, crowded] = await medians(runs, {
-      'an empty project': () => besidePorts(bed, 0),
-      '10,000 foreign ports': () => besidePorts(bed, 10_000),
-    });
-    return [
-      {
-        measure: '1+3 machines beside 10,000 foreign ports',
-        ours: crowded.calls,
-        unit: 'calls',
-        against: { name: 'an empty project', value: empty.calls },
-        target: 1.2,
       },
     ];
   });

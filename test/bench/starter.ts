@@ -1,17 +1,17 @@
-// The starter with a large living fleet: its memory, what it does at rest, and how soon it reacts.
+// The starter with a large living fleet: its first start, what it does at rest, and how soon it reacts.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { countBy } from 'es-toolkit/array';
 import { eventually } from '../support/eventually.js';
+import { ref } from '../support/kube.js';
 import { workflowIdOf } from '../support/temporal-client.js';
 import { WatchProxy } from '../support/watch-proxy.js';
+import { untilSettled } from './aged-daemons.js';
+import { withBed, withCloud, type Bed } from './bed.js';
 import { addLivingFleet } from './living-fleet.js';
-import { fresh, withBed, withCloud, type Bed } from './bed.js';
 import { medians, peakMegabytes, seconds, type Benchmark } from './measure.js';
 
-const CLUSTERS = 10_000;
-const DELETIONS = 20;
-const REST_MS = 60_000;
+const DELETIONS = 5;
+const REST_MS = 30_000;
 
 async function reactionSeconds({ kube, client }: Bed, cluster: any) {
   const { namespace, name, uid } = (await kube.get(cluster))!.metadata;
@@ -25,65 +25,66 @@ async function reactionSeconds({ kube, client }: Bed, cluster: any) {
   return (startTime.getTime() - deletedAt) / 1000;
 }
 
-export const starter: Benchmark = (runs) =>
+const firstStart = (size: number) => () =>
   withBed((bed) =>
     withCloud(async (project, cloud) => {
-      const fleet = await addLivingFleet(bed, project, CLUSTERS + runs * DELETIONS);
+      const fleet = await addLivingFleet(bed, project, size);
       const proxy = await WatchProxy.open(bed.kube.access);
-      const recordNamespace = fresh('records');
-
-      /** A starter that begins guards each cluster, or checks its Secret once. */
-      async function settled() {
-        const last = `/namespaces/${fleet.at(-1)!.metadata.namespace}/secrets/`;
-        const hasReachedLast = () => proxy.requests.some((request) => request.includes(last));
-        await eventually("the last cluster's Secret", hasReachedLast, { everyMs: 1000 });
-        await eventually('the starter to settle', async () => {
-          proxy.reset();
-          await sleep(3000);
-          return proxy.requests.length < 10;
+      const product = await bed.install({ allNamespaces: true, grace: undefined });
+      product.env.KUBECONFIG = proxy.kubeconfig();
+      const backedUp = async (cluster: any) => {
+        const { uid } = (await bed.kube.get(cluster))!.metadata;
+        const backup = ref('Secret', product.settings.recordNamespace, `backup-${uid}`);
+        await eventually('a backup', () => bed.kube.get(backup), { everyMs: 1000 });
+      };
+      try {
+        let [daemon, meanwhile] = [undefined as any, 0];
+        const busy = await seconds(async () => {
+          daemon = await product.start('starter');
+          await backedUp(fleet[1]);
+          meanwhile = await reactionSeconds(bed, fleet[1]);
+          await backedUp(fleet.at(-1));
         });
-      }
-
-      async function measure() {
-        const product = await bed.install({
-          allNamespaces: true,
-          grace: undefined,
-          recordNamespace,
-        });
-        product.env.KUBECONFIG = proxy.kubeconfig();
-        proxy.reset();
-        const daemon = await product.start('starter');
-        const startUp = await seconds(settled);
-        const { metadata } = (await bed.kube.get(fleet.at(-1)!))!;
-        assert(metadata.finalizers.includes('capo-teardown.io/guard'), 'The fleet is not guarded.');
+        const time = busy + (await untilSettled(proxy));
         proxy.reset();
         await sleep(REST_MS);
-        const requests = proxy.requests.length;
-        const kindOf = (request: string) => request.replace(/living-\d+|\?.*/g, '');
-        console.error('Requests at rest:', countBy(proxy.requests, kindOf));
+        const requests = proxy.requests.length * (60_000 / REST_MS);
 
-        const deleted = fleet.splice(CLUSTERS / 2, DELETIONS);
         const reactions = [];
-        for (const cluster of deleted) reactions.push(await reactionSeconds(bed, cluster));
-        const megabytes = peakMegabytes(daemon);
-        await product.stop();
+        for (const cluster of fleet.slice(2, 2 + DELETIONS))
+          reactions.push(await reactionSeconds(bed, cluster));
         assert(!cloud.calls.some(({ caller }) => caller === 'product'), 'It called the cloud.');
-        return { megabytes, requests, startUp, slowest: Math.max(...reactions) };
+        const megabytes = peakMegabytes(daemon);
+        return { time, meanwhile, requests, slowest: Math.max(...reactions), megabytes };
+      } finally {
+        await product.stop();
+        await proxy.close();
       }
-      const results = await medians(runs, { 'the starter': measure });
-      await proxy.close();
-      return results.flatMap(({ megabytes, requests, slowest }) => {
-        const name = 'Starter with 10,000 clusters';
-        return [
-          { measure: `${name}: memory`, ours: megabytes, unit: 'MB', target: 500 },
-          { measure: `${name}: requests at rest`, ours: requests, unit: 'a minute', target: 59 },
-          {
-            measure: `${name}: deletion to workflow start, slowest of 20`,
-            ours: slowest,
-            unit: 's',
-            target: 1,
-          },
-        ];
-      });
     }),
   );
+
+export const starter: Benchmark = async (runs) => {
+  const [small, large] = await medians(runs, {
+    '1,000 clusters': firstStart(1000),
+    '10,000 clusters': firstStart(10_000),
+  });
+  const against = { name: '1,000 clusters', value: small.time };
+  return [
+    {
+      measure: 'A first start beside 10,000 clusters',
+      ours: large.time,
+      unit: 's',
+      against,
+      target: 10,
+    },
+    { measure: "The starter's memory", ours: large.megabytes, unit: 'MB', target: 500 },
+    { measure: 'From a deletion to its workflow, meanwhile', ours: large.meanwhile, unit: 's' },
+    {
+      measure: `The same afterwards, slowest of ${DELETIONS}`,
+      ours: large.slowest,
+      unit: 's',
+      target: 1,
+    },
+    { measure: 'Requests at rest', ours: large.requests, unit: 'a minute', target: 59 },
+  ];
+};

@@ -1,5 +1,6 @@
 // Whether teardowns that wait in one cloud slow down a healthy one in another.
 import { availableParallelism } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { range } from 'es-toolkit/math';
 import pLimit from 'p-limit';
 import { eventually } from '../support/eventually.js';
@@ -11,6 +12,7 @@ import { fresh, withBed, withCloud } from './bed.js';
 import { medians, seconds, type Benchmark } from './measure.js';
 
 const WAITING = 200;
+const LATER_MS = 60_000;
 
 async function buildGuarded(product: Installation, project: Project) {
   const name = fresh('cluster');
@@ -54,7 +56,13 @@ async function aloneAndBeside(runs: number, product: Installation, healthy: Proj
   await healthyTeardown(product, healthy, 0);
   const alone = await measure('alone');
   const beside = await withCloud(
-    (project, cloud) => addWaitingTeardowns(product, project, cloud).then(() => measure('beside')),
+    async (project, cloud) => {
+      await addWaitingTeardowns(product, project, cloud);
+      const later = sleep(LATER_MS);
+      const atFirst = await measure('at first');
+      await later;
+      return { 'have just begun to wait': atFirst, 'have waited a minute': await measure('later') };
+    },
     { latency: { serverDelete: Infinity } },
   );
   return { alone, beside };
@@ -67,11 +75,13 @@ export const waiting: Benchmark = async (runs) => {
       aloneAndBeside(runs, product, project).finally(() => product.stop()),
     );
   });
-  return ['an idle', 'a busy'].map((processor, index) => ({
-    measure: `A healthy teardown beside 200 that wait, on ${processor} processor`,
-    ours: beside[index].time,
-    unit: 's',
-    against: { name: 'alone', value: alone[index].time },
-    target: 2,
-  }));
+  return Object.entries(beside).flatMap(([which, times]) =>
+    ['an idle', 'a busy'].map((processor, index) => ({
+      measure: `A healthy teardown beside 200 that ${which}, on ${processor} processor`,
+      ours: times[index].time,
+      unit: 's',
+      against: { name: 'alone', value: alone[index].time },
+      target: 2,
+    })),
+  );
 };

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { jest } from '@jest/globals';
 import stringWidth from 'string-width';
 import { parse } from 'yaml';
@@ -10,6 +11,7 @@ import type { Format } from '../../cli/flags.js';
 import { wrap } from '../../cli/output/layout.js';
 import { printMany, printOne } from '../../cli/output/print.js';
 import { blockerLines } from '../../cli/output/progress-lines.js';
+import { withProgress } from '../../cli/output/terminal.js';
 import { textReport } from '../../cli/output/text.js';
 import { createProgram } from '../../cli/program.js';
 import { toBlocker } from '../../model/teardown/blockers.js';
@@ -206,4 +208,29 @@ test.each([
 
   expect(result).toEqual({ code, stdout: '', stderr: expect.stringContaining(message) });
   expect(result.stderr).not.toContain('    at ');
+});
+
+test.each([true, false])('slow work shows its progress only on a terminal: %s', async (isTTY) => {
+  const { stderr } = process;
+  const before = stderr.isTTY;
+  let shown = '';
+  const spy = jest.spyOn(stderr, 'write').mockImplementation((it) => Boolean((shown += it)));
+  jest.useFakeTimers();
+  stderr.isTTY = isTTY;
+  try {
+    const work = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+    const both = Promise.all([
+      withProgress(() => 'Quick', work(1900)),
+      withProgress(() => 'Slow', work(2100)),
+    ]);
+    await jest.runAllTimersAsync();
+    await both;
+  } finally {
+    stderr.isTTY = before;
+    jest.useRealTimers();
+    spy.mockRestore();
+  }
+
+  expect(stripVTControlCharacters(shown)).toBe(isTTY ? 'Slow (2 s)\r' : '');
+  expect(shown.endsWith('\x1b[2K')).toBe(isTTY);
 });

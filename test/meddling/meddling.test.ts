@@ -12,7 +12,10 @@ async function meddle(seeds: number[], commit?: string) {
     const { offences, untried } = await meddle(${JSON.stringify(seeds)}, ${JSON.stringify(commit)});
     console.log(JSON.stringify({ offences: [...offences.keys()], untried: [...untried] }));`;
   const flags = ['--no-warnings', '--import=tsx', '--input-type=module', '--eval', script];
-  const { code, stdout, stderr } = await new Child(process.execPath, flags).finished();
+  const child = new Child(process.execPath, flags);
+  // On a busy machine it needs longer than `finished` waits.
+  await child.exited;
+  const { code, stdout, stderr } = await child.finished();
   if (code !== 0) throw new Error(stderr);
   return JSON.parse(stdout);
 }

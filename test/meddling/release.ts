@@ -4,6 +4,7 @@ import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
+import { register } from 'prom-client';
 import { scratchFolder } from '../support/processes.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -72,5 +73,7 @@ export async function loadRelease(commit?: string): Promise<any> {
     stdin: { contents: IN_BOTH + (commit ? RELEASED : TODAY), resolveDir: commit ? folder : ROOT },
     ...{ bundle: true, packages: 'external', format: 'esm', platform: 'node', outfile },
   });
+  // The bundle registers its own copy of each metric.
+  register.clear();
   return import(pathToFileURL(outfile).href);
 }

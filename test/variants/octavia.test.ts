@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { expectGone } from '../support/assertions.js';
 import { documentFrom } from '../support/operator.js';
 import { entryFor } from '../support/product.js';
-import { useScene } from '../support/scene.js';
+import { unique, useScene } from '../support/scene.js';
 import {
   addServiceLoadBalancer,
   Project,
@@ -104,6 +104,27 @@ for (const [provider, fields] of Object.entries(FORGOTTEN)) {
     },
   );
 }
+
+scenario.simulated(
+  "the members of other people's load balancers are not read",
+  {},
+  async (stage) => {
+    const { project, product, simulator } = stage;
+    const cluster = await stage.cluster('beside', { isolated: true });
+    const on = await project.network(unique('office'), { isolated: true });
+    const members = [await project.port('web-0', on)];
+    const balancer = await project.loadBalancer({ name: 'by-hand', description: '', on, members });
+    await stage.mustSurvive(balancer);
+
+    await cluster.delete();
+
+    await product.ended(cluster, 'clean');
+    await expectGone(cluster);
+    const paths = simulator.calls.map(({ path }) => path);
+    expect(paths).toContainEqual(expect.stringContaining('/loadbalancers'));
+    expect(paths).not.toContainEqual(expect.stringContaining('/members'));
+  },
+);
 
 scenario.simulated("an amphora's member port is left to Octavia", {}, async (stage) => {
   const { product, project } = stage;

@@ -1,9 +1,12 @@
+import { union } from 'es-toolkit/array';
 import { capo, loadBalancerMarker, sharerMarkers } from '../../../model/cloud/markers.js';
 import type { LoadBalancer, Member } from '../../../model/cloud/resources.js';
+import { mayBeMemberPort } from '../../../model/cloud/service-ports.js';
 import type { Query, Session } from '../session.js';
 import { at, base, type Adapter, type Raw, type Scope } from './adapter.js';
 import { PART_ADAPTERS, partsOf } from './listeners.js';
-import { findHolders } from './neutron.js';
+import { findHolders, listPorts } from './neutron.js';
+import { toPort } from './ports.js';
 
 interface RawLoadBalancer extends Raw {
   provisioning_status?: string;
@@ -29,14 +32,24 @@ const labelsOf = (raw: RawLoadBalancer): Pick<LoadBalancer, 'name' | 'descriptio
   tags: raw.tags ?? [],
 });
 
+const isByHand = (raw: RawLoadBalancer): boolean =>
+  !loadBalancerMarker(labelsOf(raw)) && !raw.name?.startsWith(capo.network(''));
+
+/** Only their members show which of these has an amphora on the cluster's network. */
+async function mayHaveAmphoraThere(
+  session: Session,
+  balancers: RawLoadBalancer[],
+  { tracesAmphorae, ownNetworkIds }: Scope,
+): Promise<RawLoadBalancer[]> {
+  const byHand = tracesAmphorae ? balancers.filter(isByHand) : [];
+  const ports = byHand.length > 0 ? await listPorts(session, 'network_id', ownNetworkIds) : [];
+  return ports.some((raw) => mayBeMemberPort(toPort(raw, session))) ? byHand : [];
+}
+
 /** Members cost a call for each pool, so they are read only where they can change a verdict or a blocker. */
 function membersMatter(raw: RawLoadBalancer, scope: Scope): boolean {
-  if (raw.provisioning_status === 'PENDING_DELETE') return false;
   const labels = labelsOf(raw);
   const marker = loadBalancerMarker(labels);
-  const isByHand = !marker && !labels.name.startsWith(capo.network(''));
-  if (isByHand && scope.tracesAmphorae) return true;
-
   const forServices =
     marker !== undefined || labels.tags.some((tag) => tag.startsWith('kube_service_'));
   const mayBeApi = labels.name === capo.loadBalancer(scope.inventory.qualifiedName);
@@ -110,7 +123,11 @@ const loadBalancer: Adapter<LoadBalancer> = {
   async list(session, scope) {
     const listed = await listBalancers(session, { project_id: session.projectId });
     const found = listed.filter((raw) => raw.provisioning_status !== 'DELETED');
-    const candidates = found.filter((raw) => membersMatter(raw, scope));
+    const staying = found.filter((raw) => raw.provisioning_status !== 'PENDING_DELETE');
+    const candidates = union(
+      staying.filter((raw) => membersMatter(raw, scope)),
+      await mayHaveAmphoraThere(session, staying, scope),
+    );
     const [members, details] = await Promise.all([
       membersOf(session, candidates),
       detailsOf(session, candidates),

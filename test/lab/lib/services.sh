@@ -12,6 +12,7 @@ start_wsgi() {
   start "$1" uwsgi --plugin python3 --http-socket "127.0.0.1:$(port "$project")" \
     --wsgi-file "$2" --pyargv "--config-file $ETC/$project.conf" \
     --env "OS_${project^^}_CONFIG_DIR=$ETC" --threads 1 --buffer-size 65535 \
+    --log-format '%(method) %(uri) %(status) %(msecs) ms, by %(uagent)' \
     --add-header 'Connection: close' --need-app --die-on-term "${@:3}"
 }
 
