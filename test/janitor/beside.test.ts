@@ -66,7 +66,7 @@ scenario('both run: all goes, also the volume that only the janitor deletes', as
   );
 
   await expectGone(cluster, service.all, volume);
-  console.log('VOLUME', JSON.stringify(entryFor(record, volume)));
+  expect(entryFor(record, volume)).toMatchObject({ verdict: 'kept', deleted: true });
 });
 
 scenario('credential-policy: it waits to be last, so we revoke in its place', async (stage) => {

@@ -53,6 +53,9 @@ export function deletedByStock(snapshot: Snapshot) {
       );
       take(volumes.filter((it) => where('snapshot', 'volume_id', it.id).length === 0));
 
+      // Nova deletes the ports that it made itself, and those have no name.
+      take(where('port', 'device_id', id).filter((port) => !port.name));
+
       const addresses = where('port', 'device_id', id).flatMap((port) => addressesOn(port.id));
       const isApi = object.metadata.name.includes('control-plane');
       if (object.metadata.name === `${name}-bastion`) take(addresses);
