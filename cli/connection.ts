@@ -48,7 +48,7 @@ export class Connection extends Management {
         throw error;
       },
     );
-    this.installedSettings = settingsToTake(this.installation, purpose, loadSettings(this.flags));
+    this.installedSettings = settingsToTake(this.installation, purpose);
     this.settings = loadSettings(this.flags, process.env, this.installedSettings);
     const whose = whoseSettings(this.installation, purpose, this.settings);
     if (whose) (whose.isWarning ? warn : say)(whose.text);

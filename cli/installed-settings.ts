@@ -10,9 +10,9 @@ export type Purpose = 'predict' | 'delete' | 'steer';
 /** `hidden` if the user may not read the starter's Lease. */
 export type Found = Installed | 'hidden' | undefined;
 
-export function settingsToTake(found: Found, purpose: Purpose, own: Settings): WrittenSettings {
+export function settingsToTake(found: Found, purpose: Purpose): WrittenSettings {
   if (found === 'hidden' || !found?.settings) return {};
-  return found.running || purpose === 'predict' ? found.settings : onlySparing(found.settings, own);
+  return found.running || purpose === 'predict' ? found.settings : onlySparing(found.settings);
 }
 
 /** The settings that the user has given another value than the running installation has. */

@@ -1,4 +1,5 @@
 // How a machine is removed: in stages. A machine that waits in one stage holds no other machine back.
+import { ofKind, type CloudResource } from '../../model/cloud/resources.js';
 import {
   CAPO,
   otherFinalizersOn,
@@ -131,15 +132,26 @@ export const machinesWithKeptVolumes = ({ draft }: StepContext): Set<string> =>
  * If CAPO finds a machine's server gone, it deletes the machine's volumes by name. So where one must
  * stay, CAPO deletes the server itself. It gets no nudge, which could make it look a second time.
  */
-function leaveServersToCapo(context: StepContext, machines: MachineState[]): StepWait[] {
+function leaveServersToCapo(
+  context: StepContext,
+  machines: MachineState[],
+  listed: CloudResource[],
+): StepWait[] {
   if (isPastGrace(context, CAPO)) return [];
   const atRisk = machinesWithKeptVolumes(context);
-  return machines.flatMap(({ name, server, openStackMachine }) => {
+  return machines.flatMap(({ name, serverIds, server, openStackMachine }): StepWait[] => {
     const object = server ?? openStackMachine;
     const hold = atRisk.has(name) && object && otherFinalizersOn(object).find(stockController);
     if (!hold) return [];
-    const dueFrom = { controller: CAPO, item: `${object.metadata.uid}/${hold.name}` };
-    return [{ ...stillThere(object), ends: 'surely', dueFrom, machine: name }];
+    const wait = { ...stillThere(object), machine: name };
+    const inCloud = ofKind(listed, 'server').find(({ id }) => serverIds.includes(id));
+    // A slow Nova must not count against CAPO, or the next machine would get no grace.
+    if (inCloud?.status === 'deleting') return [{ ...wait, ends: 'maybe' }];
+    const dueFrom = {
+      controller: CAPO,
+      item: inCloud?.id ?? `${object.metadata.uid}/${hold.name}`,
+    };
+    return [{ ...wait, ends: 'surely', dueFrom }];
   });
 }
 
@@ -155,8 +167,8 @@ const deleteServers: Stage['run'] = async (context, machines) => {
     mayHaveAddress && 'floating-ip',
     takesVolumes && 'volume',
   ]);
-  await listAndJudge(context, ['server', ...alsoList]);
-  const forCapo = leaveServersToCapo(context, machines);
+  const listed = await listAndJudge(context, ['server', ...alsoList]);
+  const forCapo = leaveServersToCapo(context, machines, listed);
   const left = new Set(forCapo.map(({ machine }) => machine));
   const others = machines.filter(({ name }) => !left.has(name));
   return [...forCapo, ...(await deleteResourcesOf(context, others, ['server'], alsoList))];

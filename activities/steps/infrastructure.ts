@@ -1,6 +1,8 @@
 import type { Service } from '../../clients/openstack/catalog.js';
 import { ofKind, type CloudResource } from '../../model/cloud/resources.js';
 import { balancerIdOf, isMonitorPort, mayBeMemberPort } from '../../model/cloud/service-ports.js';
+import { policyOf } from '../../model/settings/policy.js';
+import { annotationsOf } from '../../model/teardown/inventory.js';
 import { decided, isToDelete, lacksOnlyWord, type Finding } from '../../model/teardown/record.js';
 import { kindsRemovedBy, type Kind } from '../../model/teardown/steps.js';
 import { compact } from '../../model/util/collections.js';
@@ -19,10 +21,15 @@ async function needsDns(context: StepContext, listed: CloudResource[]): Promise<
   const findings = compact(
     ofKind(listed, 'floating-ip').map(({ id }) => context.draft.finding(id)),
   );
+  if (
+    !findings.some((it) => it.claim?.madeFor && (isToDelete(it) || lacksOnlyWord(it) || it.namedBy))
+  )
+    return false;
+  const { settings, draft } = context;
+  // Without Designate, only this listing shows that a name which a Service asks for is beyond our reach.
   return (
-    findings.some(
-      (it) => it.claim?.madeFor && (isToDelete(it) || lacksOnlyWord(it) || it.namedBy),
-    ) && (await sessionsOf(context)).some((session) => session.has('dns'))
+    policyOf(settings, annotationsOf(draft.inventory)).dnsRecords === 'delete' ||
+    (await sessionsOf(context)).some((session) => session.has('dns'))
   );
 }
 

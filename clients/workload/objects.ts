@@ -1,7 +1,11 @@
 // What we read of a workload cluster's objects. Each schema gives undefined for one that is of no interest.
 import { z } from 'zod';
 import { serverIdIn } from '../../model/kube/machines.js';
-import type { ServiceObject, StorageObject } from '../../model/kube/workload.js';
+import {
+  isInDefaultNodePortRange,
+  type ServiceObject,
+  type StorageObject,
+} from '../../model/kube/workload.js';
 import { compact } from '../../model/util/collections.js';
 
 const word = z.string().max(512);
@@ -74,7 +78,14 @@ export const volumeSnapshotContent = z
 
 const exposed = z.object({
   metadata,
-  spec: z.object({ type: word.optional(), loadBalancerIP: word.optional() }).default({}),
+  spec: z
+    .object({
+      type: word.optional(),
+      loadBalancerIP: word.optional(),
+      ports: z.array(z.object({ nodePort: z.number().optional() })).optional(),
+      healthCheckNodePort: z.number().optional(),
+    })
+    .default({}),
   status: z
     .object({
       loadBalancer: z
@@ -120,7 +131,12 @@ export const service = exposed.transform((object): ServiceObject | undefined => 
   const annotation = (key: string): string | undefined =>
     short(object.metadata.annotations[`loadbalancer.openstack.org/${key}`]);
   const described = describe(object);
+  const { ports = [], healthCheckNodePort } = object.spec;
+  const nodePorts = compact([healthCheckNodePort, ...ports.map(({ nodePort }) => nodePort)])
+    .filter((port) => !isInDefaultNodePortRange(port))
+    .slice(0, 100);
   return {
+    ...(nodePorts.length > 0 && { nodePorts }),
     kind: 'Service',
     ...described,
     addresses: compact([...described.addresses, annotation('load-balancer-address')]),

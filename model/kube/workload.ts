@@ -32,7 +32,11 @@ export interface ServiceObject {
   keepAddress: boolean;
   /** The names that it asks external-dns for, each with its final dot. */
   hostnames?: string[];
+  /** Only those outside Kubernetes' default range. */
+  nodePorts?: number[];
 }
+
+export const isInDefaultNodePortRange = (port: number): boolean => port >= 30000 && port <= 32767;
 
 export interface Workload {
   state: 'heard' | 'unheard';

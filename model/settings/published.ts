@@ -46,9 +46,8 @@ export function fromPublished(published: unknown): WrittenSettings | undefined {
 }
 
 /** Only those that spare something. An installation that is gone must not make a command delete more. */
-export function onlySparing(settings: WrittenSettings, own: Settings): WrittenSettings {
-  // Under `delete`, it is the workload cluster's answer that spares something.
-  const needsAnswer = [own.volumes, own.serviceFloatingIps].includes('delete');
-  const names = ['protectSelector', 'allowedEndpoints', ...(needsAnswer ? [] : ['workload'])];
-  return pickBy(settings, (value, name) => value === 'keep' || names.includes(name));
-}
+export const onlySparing = (settings: WrittenSettings): WrittenSettings =>
+  pickBy(
+    settings,
+    (value, name) => value === 'keep' || ['protectSelector', 'allowedEndpoints'].includes(name),
+  );

@@ -139,6 +139,10 @@ async function clusterWithWindow(stage: Stage) {
 
 const MISTAKES: Record<string, (cluster: TestCluster) => Promise<unknown>> = {
   'the Cluster': (cluster) => cluster.delete(),
+  'the OpenStackCluster, and then the Cluster': async (cluster) => {
+    await untilRefused(cluster.kube, cluster.openStackCluster, 'janitor');
+    await cluster.delete();
+  },
   'the namespace': ({ kube, namespace }) => kube.delete(ref('Namespace', undefined, namespace)),
   // Alone, the janitor would find no Secret, and delete nothing.
   'the manifests, Secret first': ({ kube, secret, cluster, openStackCluster }) => {
@@ -172,22 +176,21 @@ scenario('after the window, both go on', async (stage) => {
   await expectGone(cluster, janitors);
 });
 
-scenario(
-  'if the OpenStackCluster goes first, it acts at once, and `undo` says so',
-  async (stage) => {
-    const { kube } = stage;
-    const { janitor, product, cluster, janitors, undo } = await clusterWithWindow(stage);
-    const expectRestWhole = await remember(cluster.owned);
+scenario('without the hold it acts at once, and `undo` says so', async (stage) => {
+  const { kube } = stage;
+  const { janitor, product, cluster, janitors, undo } = await clusterWithWindow(stage);
+  const expectRestWhole = await remember(cluster.owned);
 
-    await kube.delete(cluster.openStackCluster);
-    await cluster.delete();
+  const labels = { 'guard.capo-teardown.io/hold': null };
+  await kube.patch(cluster.openStackCluster, { metadata: { labels } });
+  await kube.delete(cluster.openStackCluster);
+  await cluster.delete();
 
-    await untilWaiting(product, cluster);
-    await janitor.untilItLogs('removed janitor finalizer');
-    await expectGone(janitors);
-    expect(await undo()).toContain('janitor');
-    await expectRestWhole();
-    const { finalizers } = (await kube.get(cluster.openStackCluster))!.metadata;
-    expect(finalizers).toEqual(expect.arrayContaining([FINALIZER, GUARD]));
-  },
-);
+  await untilWaiting(product, cluster);
+  await janitor.untilItLogs('removed janitor finalizer');
+  await expectGone(janitors);
+  expect(await undo()).toContain('janitor');
+  await expectRestWhole();
+  const { finalizers } = (await kube.get(cluster.openStackCluster))!.metadata;
+  expect(finalizers).toEqual(expect.arrayContaining([FINALIZER, GUARD]));
+});

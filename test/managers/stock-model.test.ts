@@ -7,6 +7,7 @@ import { eventually } from '../support/eventually.js';
 import { unique } from '../support/scene.js';
 import { batches, hasLoadBalancer, type Row } from './stock-model/batches.js';
 import { meddlerFor } from './stock-model/meddler.js';
+import { untangle } from './stock-model/untangle.js';
 import { listProject, takeSnapshot } from './stock-model/snapshot.js';
 import { startManagement, type Management } from './support/managers.js';
 import { createCluster, inKubernetes, touch, type RealCluster } from './support/real-cluster.js';
@@ -15,7 +16,7 @@ import { label, removeAllBut, without, type Holding } from './whole/holdings.js'
 
 const TIMEOUT_MS = 60 * 60_000;
 /** The managers have stopped if this many touches in a row change nothing. */
-const IDLE_TOUCHES = 6;
+const IDLE_TOUCHES = 4;
 const TOUCH_EVERY_MS = 15_000;
 /** The lab has no service or no driver for these. */
 const LAB_REFUSES = /^$/;
@@ -56,8 +57,7 @@ async function untilIdle(cluster: RealCluster, touches = IDLE_TOUCHES) {
 async function clearTheWay(cluster: RealCluster, kept: Holding[]) {
   const { kube, project } = cluster;
   await kube.patch(cluster.cluster, { spec: { paused: true } });
-  for (const { id } of kept.filter(({ kind }) => kind === 'server'))
-    await project.api.request('compute', 'POST', `/servers/${id}/action`, { unlock: null });
+  await untangle(project.api);
   await removeAllBut(project.api, kept);
   const left = await listProject(cluster);
   await kube.patch(cluster.cluster, { spec: { paused: false } });
@@ -68,7 +68,7 @@ async function compare(rows: Row[], batch: number) {
   const { clouds } = await cloudUnderTest();
   const name = unique('shop');
   const { project, remove } = await freshProject(clouds.admin, clouds.demo, name);
-  projectRemovals.push(remove);
+  projectRemovals.push(() => untangle(project.api).then(remove));
   const cluster = await createCluster(management.kube, project, {
     ...{ namespace: name, name, workers: 1, bastion: true, volumesAndTrunks: true },
     apiLoadBalancer: hasLoadBalancer(batch),
@@ -99,11 +99,14 @@ async function compare(rows: Row[], batch: number) {
   }
 
   const among = (some: Holding[], others: Holding[]) => without(some, without(some, others));
-  return {
+  const result = {
     refused,
     unforeseen: among(spared, deleted).map(label),
     notDeleted: among(doomed, present).map(label),
   };
+  // Jest says nothing until all have ended.
+  process.stderr.write(`${batch}: ${JSON.stringify(result)}\n`);
+  return result;
 }
 
 batches().forEach((rows, batch) => {

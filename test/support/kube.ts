@@ -34,6 +34,7 @@ const BUILT_IN = [
   builtIn('Lease', 'coordination.k8s.io'),
   builtIn('Event', 'events.k8s.io'),
   builtIn('Namespace', '', false),
+  builtIn('ClusterRole', 'rbac.authorization.k8s.io', false),
   builtIn('CustomResourceDefinition', 'apiextensions.k8s.io', false),
 ];
 

@@ -125,20 +125,29 @@ scenario(
   },
 );
 
-scenario("with the janitor's finalizer, the OpenStackCluster is held too", async (stage) => {
+scenario('an OpenStackCluster is held for as long as the janitor is installed', async (stage) => {
   const { kube } = stage;
   const product = await startWithPolicies(stage);
   const finalizers = ['janitor.capi.stackhpc.com'];
   const [plain, held, swept] = await Promise.all(
     [{}, { finalizers }, { finalizers }].map((options) => oldCluster(stage, product, options)),
   );
-
-  // A prune that reaches it first is not refused, and the janitor does its work.
+  // Its finalizer outlives it. Here it does its work on one cluster, and holds nothing up on the other.
+  expect(await refusalToDelete(kube, held.openStackCluster)).toBeUndefined();
   await kube.delete(swept.openStackCluster);
   await kube.removeFinalizers(swept.openStackCluster, finalizers[0]);
+
+  const role = await kube.create({
+    kind: 'ClusterRole',
+    metadata: {
+      name: `janitor-${stage.namespace}`,
+      labels: { 'app.kubernetes.io/name': 'cluster-api-janitor-openstack' },
+    },
+  });
+  stage.atEnd(() => kube.delete(role));
   for (const cluster of [plain, held, swept]) await cluster.delete();
 
-  await untilRefused(kube, held.openStackCluster, 'from the janitor');
+  await untilRefused(kube, held.openStackCluster, 'The janitor would delete');
   await untilHeld(plain);
   expect(await refusalToDelete(kube, plain.openStackCluster)).toBeUndefined();
   const { stdout, stderr } = await product.run('undo', swept.path, '--yes');

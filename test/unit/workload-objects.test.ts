@@ -58,6 +58,13 @@ test("external-dns's names are spelled as Designate spells them", () => {
   expect(service.parse(object)?.hostnames).toEqual(['shop.example.com.', '*.example.com.']);
 });
 
+test('only the node ports outside the default range are noted', () => {
+  const ports = [{ nodePort: 30080 }, { nodePort: 20080 }, {}];
+  const spec = { type: 'LoadBalancer', ports, healthCheckNodePort: 20081 };
+  const object = { metadata: { name: 'web', uid: 'u' }, spec };
+  expect(service.parse(object)?.nodePorts).toEqual([20081, 20080]);
+});
+
 const KUBECONFIG = `current-context: b
 contexts:
   - { name: a, context: { cluster: a, user: a } }

@@ -8,7 +8,11 @@ import {
   type Marker,
 } from '../../cloud/markers.js';
 import type { Port, SecurityGroup, SecurityGroupRule } from '../../cloud/resources.js';
-import { describeService } from '../../kube/workload.js';
+import {
+  describeService,
+  isInDefaultNodePortRange,
+  type ServiceObject,
+} from '../../kube/workload.js';
 import type { Claim } from '../../teardown/record.js';
 import { cameWith } from '../age.js';
 import { claimByMarkerAndLink, hintedByMarker, isUniqueName } from '../cloud-name.js';
@@ -85,14 +89,15 @@ function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): 
 /** The cloud gives each new group some rules of its own choice. */
 const DEFAULT_RULES_WITHIN_MS = 60_000;
 
-/** Kubernetes' default range. */
-const isNodePort = (port = 0): boolean => port >= 30000 && port <= 32767;
-
 /** Both controllers open single node ports to a range of addresses, and describe no rule. */
-const opensNodePort = (rule: SecurityGroupRule): boolean =>
-  rule.isIngress && isNodePort(rule.port) && rule.description === '' && !rule.remoteGroupId;
+function opensNodePort(rule: SecurityGroupRule, services: ServiceObject[]): boolean {
+  const { isIngress, port = 0, description, remoteGroupId } = rule;
+  const isNodePort =
+    isInDefaultNodePortRange(port) || services.some(({ nodePorts }) => nodePorts?.includes(port));
+  return isIngress && isNodePort && description === '' && !remoteGroupId;
+}
 
-function changeToServiceGroup(group: SecurityGroup): Doubt {
+function changeToServiceGroup(group: SecurityGroup, services: ServiceObject[]): Doubt {
   const { id, description, rules } = group;
   if (!/^(Security Group for |Security group created for Ingress |$)/.test(description))
     return unknown('somebody has changed its description');
@@ -103,7 +108,7 @@ function changeToServiceGroup(group: SecurityGroup): Doubt {
       `Neutron would delete the rule ${referring.id} of the group ${referring.groupId} with it`,
     );
   const added = rules.find(
-    (rule) => !opensNodePort(rule) && !cameWith(rule, group, DEFAULT_RULES_WITHIN_MS),
+    (rule) => !opensNodePort(rule, services) && !cameWith(rule, group, DEFAULT_RULES_WITHIN_MS),
   );
   return added ? unknown(`somebody has added the rule ${added.id} to it`) : NO;
 }
@@ -157,10 +162,12 @@ const securityGroup: Rule<SecurityGroup> = {
 
   keptBy: (group, facts) => (securityGroupMarker(group) ? NO : keptByOpenStackCluster(facts)),
 
-  changed: (group, facts) =>
-    securityGroupMarker(group)
-      ? changeToServiceGroup(group)
-      : changeToName(hasCapoName(group, facts)),
+  changed(group, facts) {
+    const marker = securityGroupMarker(group);
+    return marker
+      ? changeToServiceGroup(group, facts.workload.servicesNamedBy(marker))
+      : changeToName(hasCapoName(group, facts));
+  },
 };
 
 export const SECURITY_GROUP_RULES = { 'security-group': securityGroup };

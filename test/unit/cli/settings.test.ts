@@ -3,7 +3,6 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { jest } from '@jest/globals';
 import { time, type Flags } from '../../../cli/flags.js';
-import { settingsToTake } from '../../../cli/installed-settings.js';
 import { createProgram } from '../../../cli/program.js';
 import { liveSettings, loadSettings } from '../../../cli/settings.js';
 import { UsageError } from '../../../model/util/errors.js';
@@ -151,15 +150,4 @@ test.each([
   [true, { file: 'skipAlreadyDeleting: false', args: ['--skip-already-deleting'] }],
 ])('skipAlreadyDeleting is %s with %j', (expected, given) => {
   expect(load(given).skipAlreadyDeleting).toBe(expected);
-});
-
-test.each([
-  [{}, { workload: 'off' }],
-  [{ volumes: 'reclaim' }, { workload: 'off' }],
-  [{ volumes: 'delete' }, {}],
-  [{ serviceFloatingIps: 'delete' }, {}],
-])('with %j, a command takes %j from an installation that is down', (flags, taken) => {
-  const found = { running: false, settings: { workload: 'off', volumes: 'delete' } };
-
-  expect(settingsToTake(found, 'delete', loadSettings(flags, {}))).toEqual(taken);
 });

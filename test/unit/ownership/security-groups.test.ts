@@ -60,6 +60,7 @@ const ingress = a('security-group', { name: 'kube_ingress_kubernetes_default_sho
 verdicts("the cloud controller's security group", [
   ['on our server, under any name', 'owned', group('anything'), { beside: [member(on('vm'))] }],
   ['with a later rule for a node port', 'owned', opening(30080), { beside: [member(on('vm'))] }],
+  ['with one for a node port of another range', 'owned', opening(20080), { beside: [member(on('vm'))], workload: { state: 'heard', storage: [], services: [{ kind: 'Service', namespace: 'default', name: 'shop', uid: 'uid', addresses: [], nodePorts: [20080] }] } }],
   ['with a later rule for SSH', 'unproven', opening(22), { beside: [member(on('vm'))] }],
   ["on our server, under a neighbour's name", 'unproven', group('shop'), { beside: [member(on('vm'))], neighbours: [neighbour('team/shop')] }],
   ["on our server and a stranger's", 'kept', group('web'), { beside: [member(on('vm')), member({ id: 'theirs', ...on('their-vm') })] }],

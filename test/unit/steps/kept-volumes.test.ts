@@ -38,6 +38,15 @@ test.each([
   expect(teardown.callsTo('nudge')).toEqual([]);
 });
 
+test('the time that Nova takes does not count against CAPO', async () => {
+  const teardown = await withDisk({ ...PRESERVED, status: 'deleting' }, ['web-a-vm'], '1ms');
+  teardown.cloud.forget('web-b-vm');
+  teardown.cloud.lingering = ['web-b-nic'];
+
+  expect(await teardown.settle('workers')).toMatchObject({ state: 'waiting' });
+  expect(teardown.record.grace).toEqual({});
+});
+
 test('a disk that is preserved after the inventory counts too', async () => {
   const teardown = await withDisk({ deleteOnTermination: { disk: true } }, ['web-a-vm']);
   Object.assign(teardown.cloud.resources[0], PRESERVED);

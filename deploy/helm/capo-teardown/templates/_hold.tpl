@@ -3,9 +3,6 @@ The hold. `params` is a Cluster, a control plane or an OpenStackCluster that has
 deleted, the objects that controllers made for its servers cannot be deleted, by anybody. The
 teardown lifts the hold by removing the label. Objects that people apply are not held, so that
 `kubectl delete -f` and `helm uninstall` are accepted.
-
-The exception is an OpenStackCluster with the janitor's finalizer and an undo window. The janitor deletes
-volumes as soon as that is deleted, with a Secret that only our guard may have kept for it.
 */}}
 {{- define "capo-teardown.policy.hold" }}
 matchConditions:
@@ -13,11 +10,6 @@ matchConditions:
     expression: "!oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue()"
   - name: not-yet-deleted
     expression: '!has(oldObject.metadata.deletionTimestamp)'
-  - name: infrastructure-only-with-janitor
-    expression: >-
-      request.kind.kind != 'OpenStackCluster'
-      || 'janitor.capi.stackhpc.com' in oldObject.metadata.?finalizers.orValue([])
-      && oldObject.metadata.?labels[?'guard.capo-teardown.io/hold'].hasValue()
 variables:
   # The controller of a deleted namespace deletes all kinds, and may come to the Cluster last.
   - name: terminating
@@ -49,11 +41,30 @@ validations:
   - expression: '!variables.deleted || !variables.belongs || variables.lifted'
     messageExpression: >-
       'The ' + params.kind + ' ' + params.metadata.name + ' was deleted, and capo-teardown keeps its'
-      + (request.kind.kind == 'OpenStackCluster' ? ' volumes and addresses from the janitor' : ' servers')
-      + ' until the teardown begins. To let them go now, run: kubectl label'
+      + ' servers until the teardown begins. To let them go now, run: kubectl label'
       + ' clusters.cluster.x-k8s.io,openstackclusters{{ range .controlPlanes }},{{ lower .kind }}s{{ end }} -n '
       + params.metadata.namespace + ' -l guard.capo-teardown.io/hold='
       + params.metadata.labels['guard.capo-teardown.io/hold'] + ' guard.capo-teardown.io/hold-'
+    reason: Forbidden
+{{- end }}
+
+{{/*
+The janitor deletes volumes as soon as an OpenStackCluster is deleted, with a Secret that only our guard
+may have kept for it. `params` is its ClusterRole, so nothing is refused once it is uninstalled.
+*/}}
+{{- define "capo-teardown.policy.hold-janitor" }}
+matchConditions:
+  {{- include "capo-teardown.notMoved" . | nindent 2 }}
+  - name: has-work-for-janitor
+    expression: >-
+      !has(oldObject.metadata.deletionTimestamp)
+      && 'janitor.capi.stackhpc.com' in oldObject.metadata.?finalizers.orValue([])
+validations:
+  - expression: 'false'
+    messageExpression: >-
+      'The janitor would delete the volumes of this cluster at once, although it has an undo window. Delete the'
+      + ' Cluster, and the OpenStackCluster follows. To let the janitor go on now, run: kubectl label openstackcluster '
+      + oldObject.metadata.name + ' -n ' + oldObject.metadata.namespace + ' guard.capo-teardown.io/hold-'
     reason: Forbidden
 {{- end }}
 
@@ -79,7 +90,7 @@ validations:
 {{- $servers := dict $capo (list "openstackservers") }}
 {{- $all := dict
   "cluster.x-k8s.io" (list "machines")
-  $capo (list "openstackclusters" "openstackmachines" "openstackservers")
+  $capo (list "openstackmachines" "openstackservers")
   "bootstrap.cluster.x-k8s.io" (list "kubeadmconfigs" "rke2configs")
   "ipam.cluster.x-k8s.io" (list "ipaddressclaims" "ipaddresses")
   "addons.cluster.x-k8s.io" (list "clusterresourcesetbindings")
@@ -87,6 +98,10 @@ validations:
 {{- $infrastructure := dict "kind" "OpenStackCluster" "apiVersion" (print $capo (ternary "/v1beta2" "/v1beta1" ($versions.Has (print $capo "/v1beta2/OpenStackCluster")))) }}
 {{- include "capo-teardown.policy" (merge (dict "purpose" "hold-cluster" "resources" $all "paramKind" (include "capo-teardown.clusterKind" .)) $policy) }}
 {{- include "capo-teardown.policy" (merge (dict "purpose" "hold-bastion" "resources" $servers "paramKind" (toJson $infrastructure)) $policy) }}
+{{- include "capo-teardown.policy" (dict
+  "root" . "purpose" "hold-janitor" "spec" (include "capo-teardown.policy.hold-janitor" .)
+  "resources" (dict $capo (list "openstackclusters")) "objectLabel" "guard.capo-teardown.io/hold"
+  "paramKind" "{ apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole }" "paramApp" "cluster-api-janitor-openstack") }}
 {{- range $controlPlanes }}
 {{- include "capo-teardown.policy" (merge (dict "purpose" (print "hold-" (lower .kind)) "resources" $machines "paramKind" (toJson .)) $policy) }}
 {{- end }}

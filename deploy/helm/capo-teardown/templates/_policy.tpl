@@ -84,7 +84,7 @@ model/teardown/protection.ts has the same rule for `protected`.
 A policy on deletions, or on another `operation`, and its binding.
 Takes root, purpose, resources (by API group) and spec (as YAML).
 With `paramKind`, it is evaluated against each object of that kind in the namespace, or each that has
-`paramLabel`. That is costly, so `objectLabel` can limit it to the objects that have this label.
+`paramLabel`, or each of the chart `paramApp`. That is costly, so `objectLabel` can limit it to the objects that have this label.
 With `everywhere`, it applies outside settings.namespaces too.
 */}}
 {{- define "capo-teardown.policy" }}
@@ -118,7 +118,11 @@ spec:
   validationActions: [Deny]
   {{- if .paramKind }}
   paramRef:
+    {{- if .paramApp }}
+    selector: { matchLabels: { app.kubernetes.io/name: {{ .paramApp }} } }
+    {{- else }}
     selector: { {{- with .paramLabel }} matchExpressions: [{ key: {{ . }}, operator: Exists }] {{ end -}} }
+    {{- end }}
     parameterNotFoundAction: Allow
   {{- end }}
   matchResources:

@@ -1,0 +1,16 @@
+import type { CloudApi } from '../../support/cloud-api.js';
+import { holdingsOf } from '../whole/holdings.js';
+
+/** Undoes the links between resources that would make a delete fail. It deletes nothing. */
+export async function untangle(api: CloudApi) {
+  for (const { kind, id, body } of await holdingsOf(api)) {
+    if (kind === 'server')
+      await api.request('compute', 'POST', `/servers/${id}/action`, { unlock: null });
+    if (kind === 'port' && body.security_groups.length > 0)
+      await api.request('network', 'PUT', `/ports/${id}`, { port: { security_groups: [] } });
+    if (kind === 'trunk' && body.sub_ports.length > 0 && !/^shop-/.test(body.name))
+      await api.put('network', `/trunks/${id}/remove_subports`, { sub_ports: body.sub_ports });
+    if (kind === 'router')
+      await api.request('network', 'PUT', `/routers/${id}`, { router: { routes: [] } });
+  }
+}
