@@ -7,6 +7,7 @@ import { receive } from '../support/simulator/dispatch.js';
 import { knobsFrom } from '../support/simulator/options.js';
 import { entryFor, seed } from '../support/simulator/seed.js';
 import { Project } from '../support/world/project.js';
+import { only } from './meddling.js';
 import { copy } from './shortcuts.js';
 
 /** Nothing listens there. A call goes straight to the simulator's routes. */
@@ -51,9 +52,15 @@ export class Site {
 
   /** A member of the project, for whom each write is finished when the call returns. */
   openProject() {
+    const refusals = new Map<string, number>();
     return Project.open(entryFor('demo', `${ROOT}/identity/v3`), async (method, url, ...rest) => {
       const reply = this.answer(method, new URL(url), ...rest);
       if (method !== 'GET') wait(200);
+      // A removal is tried until it works, and here nothing would change meanwhile.
+      if (method === 'DELETE' && reply.status >= 400) {
+        refusals.set(url, (refusals.get(url) ?? 0) + 1);
+        only(refusals.get(url)! < 3);
+      }
       return reply;
     });
   }

@@ -82,8 +82,10 @@ export async function meddle(seeds: number[], commit?: string) {
   globalThis.structuredClone = copy;
   mock.timers.enable({ apis: ['Date', 'setTimeout'], now: Date.now() });
   for (const seed of seeds) {
-    await runTrial(release, seed, tally).catch((cause) => {
-      throw new Error(`The trial with the seed ${seed} failed.`, { cause });
+    // One that cannot be played must not end a run of hours.
+    await runTrial(release, seed, tally).catch(({ message }) => {
+      const offences = [`the trial itself failed: ${message}`];
+      tally.add({ seed, made: planOf(seed).meddlings, record: { state: 'failed' }, offences });
     });
   }
   mock.timers.reset();
