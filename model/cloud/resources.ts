@@ -85,6 +85,8 @@ export type FloatingIp = Resource<'floating-ip'> & {
 export type SecurityGroup = Resource<'security-group'> & {
   /** Its own, and those that refer to it. Read only if a Service or an Ingress made it. */
   rules?: SecurityGroupRule[];
+  /** Whether an RBAC policy lets another project use it. Read with the rules. */
+  isShared?: boolean;
 };
 export interface SecurityGroupRule {
   id: string;
@@ -133,15 +135,26 @@ export type Share = Resource<'share'> & {
   copiedFrom?: string;
   metadata: Metadata;
   isPublic?: boolean;
+  isInRecycleBin?: boolean;
   groupId?: string;
   /** Read only if it may be the cluster's. */
-  accessRules?: { id: string; createdAt?: string }[];
+  accessRules?: AccessRule[];
 };
+export type ShareSnapshot = VolumeCopy<'share-snapshot'> & {
+  /** Read only if the workload cluster has it. */
+  accessRules?: AccessRule[];
+};
+export interface AccessRule {
+  id: string;
+  createdAt?: string;
+}
 export type BarbicanSecret = Resource<'barbican-secret'> & {
   /** Those with a listener or a pool that refers to it. */
   loadBalancerIds: string[];
   /** The containers and registered consumers that refer to it. */
   otherUsers: string[];
+  /** Who may read it: the members of its project or not, and how many users besides. */
+  acl: { projectAccess: boolean; users: number };
 };
 /** An A record set, or the TXT record set in which external-dns says that it manages one. */
 export type DnsRecord = Resource<'dns-record'> & {
@@ -173,7 +186,7 @@ type Detailed =
   | VolumeCopy<'snapshot'>
   | VolumeCopy<'backup'>
   | Share
-  | VolumeCopy<'share-snapshot'>
+  | ShareSnapshot
   | BarbicanSecret
   | DnsRecord
   | ServerGroup

@@ -121,6 +121,13 @@ test('Neutron', async () => {
     description,
   };
   await project.api.post('network', '/security-group-rules', { security_group_rule: rule });
+  const rbac_policy = {
+    object_type: 'security_group',
+    object_id: group.id,
+    action: 'access_as_shared',
+    target_tenant: 'f'.repeat(32),
+  };
+  await project.api.post('network', '/rbac-policies', { rbac_policy });
   const port = await project.port(unique('parent'), on, { description, groups: [group] });
   const subPort = await project.port(unique('child'), on);
   const sub_ports = [{ port_id: subPort.id, segmentation_type: 'vlan', segmentation_id: 7 }];
@@ -166,6 +173,7 @@ test('Neutron', async () => {
   await expectSeen('security-group', group, {
     ...usual(group),
     description: group.body.description,
+    isShared: true,
     rules: expect.arrayContaining([expect.objectContaining(seenRule)]),
   });
   await expectSeen(
@@ -281,9 +289,15 @@ addOnTest('Barbican', async () => {
   const version = { 'OpenStack-API-Version': 'key-manager 1.1' };
   await project.api.request('key-manager', 'POST', `${secret.path}/consumers`, consumer, version);
 
+  const read = { 'project-access': false, users: ['f'.repeat(32)] };
+  await project.api.put('key-manager', `${secret.path}/acl`, { read });
+
+  const acl = { projectAccess: false, users: 1 };
   const otherUsers = [`the container ${container.id}`, `the image ${consumer.resource_id}`];
   const findings = [{ kind: 'load-balancer', name: balancer }];
-  await expectSeen('barbican-secret', secret, { ...usual(secret), otherUsers }, BOTH, { findings });
+  await expectSeen('barbican-secret', secret, { ...usual(secret), otherUsers, acl }, BOTH, {
+    findings,
+  });
   expect(await secret.read()).not.toHaveProperty('consumers');
 });
 
@@ -342,7 +356,7 @@ addOnTest('Manila', async () => {
   await expectSeen(
     'share',
     share,
-    { ...described(share), metadata, sizeGiB: 1, isPublic: false },
+    { ...described(share), metadata, sizeGiB: 1, isPublic: false, isInRecycleBin: false },
     BOTH,
   );
   await expectSeen('share', share, { accessRules: [{ createdAt: TIME }] });
@@ -353,6 +367,8 @@ addOnTest('Manila', async () => {
     { ...described(snapshot), metadata, volumeId: share.id },
     BOTH,
   );
+  const workload = { storageWithId: () => [{}] };
+  await expectSeen('share-snapshot', snapshot, { accessRules: [] }, ['list'], { workload });
   // A share group takes a group type, which only an admin can make.
   expect(await session.get('share', share.path)).toHaveProperty('share.share_group_id', null);
   expect(await share.read()).not.toHaveProperty('share_group_id');

@@ -5,7 +5,7 @@
 import type { Resource } from '../support/world/resources.js';
 import type { Cluster } from './cluster.js';
 import { barbican, COST_CENTRE, heat, post, put, remove } from './common-writes.js';
-import { beside, harmless, only, takes, uses, type Write } from './meddling.js';
+import { beside, erases, harmless, only, takes, uses, type Write } from './meddling.js';
 import { NEUTRON_WRITES } from './neutron-writes.js';
 import { NOVA_WRITES } from './nova-writes.js';
 import { OCTAVIA_WRITES } from './octavia-writes.js';
@@ -55,7 +55,7 @@ export const CLOUD_WRITES: Record<string, Record<string, Write>> = {
     'add an address': uses((it, c) =>
       put(it, c, '', { records: [...it.body.records, '192.0.2.7'] }),
     ),
-    delete: remove,
+    delete: erases(remove.act),
     'point it elsewhere': takes((it, c) => put(it, c, '', { records: ['192.0.2.7'] })),
     'take it from external-dns': uses((it, { project }, teardown) => {
       const owner = project.made.find(({ name }) => name === `a-${it.name}`);

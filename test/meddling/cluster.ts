@@ -178,7 +178,8 @@ export const ADDITIONS: Partial<Record<Feature, (cluster: any) => Promise<void>>
       project.create('recordset', { zone, name: `${name}.${zone.name}`, type, records: [value] });
     const owner = 'external-dns/owner=default,external-dns/resource=service/default/www';
     roles['DNS record'] = await record('www', 'A', address);
-    await record('a-www', 'TXT', `"heritage=external-dns,${owner}"`);
+    const txt = await record('a-www', 'TXT', `"heritage=external-dns,${owner}"`);
+    cluster.needs.set(roles['DNS record'].id, [txt.id]);
   },
 
   async claims(cluster) {

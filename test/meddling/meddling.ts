@@ -16,6 +16,8 @@ export interface Write {
   harmless?: true;
   /** Nothing that can be read may be left to say whose `it` was, so it need not be reported. */
   disguises?: true;
+  /** It changes nothing that CAPO reads, so CAPO deletes what it would have deleted before. */
+  unseenByCapo?: true;
 }
 
 /** Part of a cluster's ordinary life. */
@@ -28,6 +30,8 @@ export const takes = (act: Act): Write => ({ ...uses(act), disguises: true });
 export const beside = (act: Act): Write => ({ act, byPerson: true });
 /** It is neither harmless, nor a wish of anybody's. */
 export const happens = (act: Act): Write => ({ act });
+/** The same, and it erases what ties `it`, or what it needs, to the cluster. */
+export const erases = (act: Act): Write => ({ act, disguises: true });
 
 /** Thrown by a write that makes no sense for this resource, or at this moment. */
 export class NotApplicable extends Error {}

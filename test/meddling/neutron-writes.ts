@@ -31,6 +31,12 @@ const shareAs = (object_type: string) =>
     }),
   );
 
+async function pointDnsAt(it: Resource, { project }: Cluster) {
+  const zone = await project.create('zone', { name: `${it.id}.example.`, email: 'a@b.example' });
+  const record = { zone, name: `www.${zone.name}`, type: 'A', records: [it.address] };
+  await project.create('recordset', record);
+}
+
 async function detach(it: Resource, { project }: Cluster) {
   const { device_id } = await it.read();
   await project.api.delete('compute', `/servers/${only(device_id)}/os-interface/${it.id}`);
@@ -200,14 +206,7 @@ export const NEUTRON_WRITES = {
       await it.update({ port_id: null });
       await forward(it, c, port);
     }),
-    'point a DNS record at it': uses(async (it, c) => {
-      const zone = await c.project.create('zone', {
-        name: `${it.id}.example.`,
-        email: 'a@b.example',
-      });
-      const record = { zone, name: `www.${zone.name}`, type: 'A', records: [it.address] };
-      await c.project.create('recordset', record);
-    }),
+    'point a DNS record at it': { ...uses(pointDnsAt), unseenByCapo: true },
     'move it to another load balancer': takes(async (it, c) =>
       it.update({ port_id: (await byHand(c)).body.vip_port_id }),
     ),

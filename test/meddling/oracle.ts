@@ -17,6 +17,8 @@ export class Oracle {
   private readonly lost = new Map<string, string>();
   private readonly others: Set<string>;
   private readonly disguised = new Set<string>();
+  /** The addresses that must stay because a DNS record does. */
+  private readonly named: Set<string>;
   private isOrdinary = true;
 
   /** With `keepsData`, the settings are the defaults. */
@@ -27,11 +29,9 @@ export class Oracle {
     this.existing = cluster.site.everything();
     this.doomed = deletedByStock(snapshotOf(cluster.site));
     this.others = new Set(cluster.wanted);
-    for (const it of keepsData ? cluster.project.made.filter(isData) : []) {
-      cluster.wanted.add(it.id);
-      const named = cluster.project.made.find(({ name }) => it.body.records?.includes(name));
-      if (named) cluster.wanted.add(named.id);
-    }
+    const data = keepsData ? cluster.project.made.filter(isData) : [];
+    for (const { id } of data) cluster.wanted.add(id);
+    this.named = new Set(keepsData ? this.addressesInDns() : []);
   }
 
   /** `make` returns whether the write took effect. It may have created something either way. */
@@ -51,15 +51,19 @@ export class Oracle {
     this.isOrdinary &&= write.harmless || (!tookEffect && created.length === 0);
 
     // The teardown erases the links that CAPO follows, so only what this write concerns is judged anew.
-    for (const id of wanted) if (!wantedBefore.has(id)) this.doomed.delete(id);
+    for (const id of write.unseenByCapo ? [] : wanted)
+      if (!wantedBefore.has(id)) this.doomed.delete(id);
     for (const id of deletedByStock(snapshotOf(site))) this.doomed.add(id);
+    const inDns = this.addressesInDns();
+    for (const id of this.named) if (now.has(id) && !inDns.includes(id)) this.named.delete(id);
     this.existing = now;
     return tookEffect;
   }
 
   offencesOf(record: any): string[] {
     this.noteLosses();
-    const { site, wanted, project, roles, needs } = this.cluster;
+    const { site, project, roles, needs } = this.cluster;
+    const wanted = new Set([...this.cluster.wanted, ...this.named]);
     const findings = new Map<string, any>(record.resources.map((it: any) => [it.id, it]));
     const label = (id: string, kind = this.existing.get(id)) =>
       Object.entries(roles).find(([, it]) => it?.id === id)?.[0] ??
@@ -88,6 +92,15 @@ export class Oracle {
     else if (this.isOrdinary)
       for (const id of left.filter((it) => !wanted.has(it))) offences.push(`timid: ${label(id)}`);
     return [...new Set(offences)];
+  }
+
+  private addressesInDns(): string[] {
+    const { floatingIp, recordset } = this.cluster.site.db;
+    const values = recordset.all().flatMap(({ records }) => records);
+    return floatingIp
+      .all()
+      .filter((it) => values.includes(it.floating_ip_address))
+      .map(({ id }) => id);
   }
 
   private noteLosses() {

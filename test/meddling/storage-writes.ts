@@ -13,7 +13,7 @@ import {
   RELABELLING,
   remove,
 } from './common-writes.js';
-import { beside, happens, harmless, only, takes, uses } from './meddling.js';
+import { beside, erases, happens, harmless, only, takes, uses } from './meddling.js';
 
 const KEEP = { 'janitor.capi.azimuth-cloud.com/keep': 'true' };
 const ANOTHER_HOST = { access_type: 'ip', access_to: '192.0.2.7' };
@@ -162,7 +162,8 @@ export const STORAGE_WRITES = {
       await actOn(it, c, { revert: { snapshot_id: c.roles['share snapshot']!.id } });
       await it.reaches('available');
     }),
-    'remove its metadata': unlabel,
+    // The driver writes no metadata unless it is told to.
+    'remove its metadata': erases(unlabel.act),
     lock: uses((it, c) =>
       manila(c, 'POST', '/resource-locks', {
         resource_lock: { resource_id: it.id, resource_type: 'share', resource_action: 'delete' },

@@ -25,6 +25,8 @@ export class Tally {
     for (const { row } of made) this.untried.delete(row);
     if (offences.length === 0) return;
     const kind = `${made.map(({ name }) => name).join(' + ')} => ${offences.join('; ')}`;
+    // A long run shows what it finds at once.
+    if (!this.offences.has(kind)) console.error(`${kind} (--seed ${trial.seed})`);
     this.offences.set(kind, [...(this.offences.get(kind) ?? []), trial]);
   }
 

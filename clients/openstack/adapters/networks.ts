@@ -7,6 +7,7 @@ import type {
   Subnet,
 } from '../../../model/cloud/resources.js';
 import { compact, indexBy } from '../../../model/util/collections.js';
+import { statusOf, undefinedIfNotFound } from '../errors.js';
 import type { Session } from '../session.js';
 import { at, base, utc, type Adapter, type Raw } from './adapter.js';
 import { listAll, listWhere, namedByCapo, type RawSubnet } from './neutron.js';
@@ -56,6 +57,19 @@ async function listRules(session: Session, groupIds: string[]): Promise<Security
   }));
 }
 
+/** A group's own field `shared` says only whether it is shared with us. */
+async function sharedAmong(session: Session, groupIds: string[]): Promise<Set<string | undefined>> {
+  const policies = await listWhere<Raw & { object_id?: string }>(
+    session,
+    'rbac-policies',
+    'object_id',
+    groupIds,
+  )
+    // Where we may not list them, our project cannot make one either.
+    .catch((error: unknown) => (statusOf(error) === 403 ? [] : undefinedIfNotFound(error)));
+  return new Set(policies?.map(({ object_id }) => object_id));
+}
+
 const securityGroup: Adapter<SecurityGroup> = {
   service: 'network',
   noun: 'security group',
@@ -71,11 +85,17 @@ const securityGroup: Adapter<SecurityGroup> = {
       ...base(raw, session),
     }));
     const ofServices = groups.filter(securityGroupMarker).map(({ id }) => id);
-    const rules = indexBy(await listRules(session, ofServices), ({ groupId, remoteGroupId }) =>
+    const [allRules, shared] = await Promise.all([
+      listRules(session, ofServices),
+      sharedAmong(session, ofServices),
+    ]);
+    const rules = indexBy(allRules, ({ groupId, remoteGroupId }) =>
       compact([groupId, remoteGroupId]),
     );
     return groups.map((group) =>
-      securityGroupMarker(group) ? { ...group, rules: rules.get(group.id) ?? [] } : group,
+      securityGroupMarker(group)
+        ? { ...group, rules: rules.get(group.id) ?? [], isShared: shared.has(group.id) }
+        : group,
     );
   },
   remove: (session, { id }) => session.request('network', 'DELETE', at('security-groups', id)),

@@ -3,7 +3,7 @@ import { uniq } from 'es-toolkit/array';
 import { DEFAULT_CLUSTER_NAME } from '../../../model/cloud/markers.js';
 import type { BarbicanSecret } from '../../../model/cloud/resources.js';
 import { compact, indexBy } from '../../../model/util/collections.js';
-import { undefinedIfNotFound } from '../errors.js';
+import { statusOf, undefinedIfNotFound } from '../errors.js';
 import { idInRef } from '../paging.js';
 import type { Session } from '../session.js';
 import { at, base, utc, type Adapter, type Raw, type Scope } from './adapter.js';
@@ -18,6 +18,21 @@ interface RawContainer extends Raw {
   secret_refs?: { secret_ref?: string }[] | null;
 }
 
+interface RawAcl {
+  read?: { 'project-access'?: boolean; users?: string[] };
+}
+
+async function aclOf(session: Session, id: string): Promise<BarbicanSecret['acl']> {
+  const acl = await session
+    .get<RawAcl>('key-manager', at('secrets', id, 'acl'))
+    // Only its maker may read the ACL of a private secret.
+    .catch((error: unknown): RawAcl | undefined =>
+      statusOf(error) === 403 ? { read: { 'project-access': false } } : undefinedIfNotFound(error),
+    );
+  const { 'project-access': projectAccess = true, users = [] } = acl?.read ?? {};
+  return { projectAccess, users: users.length };
+}
+
 async function toSecrets(session: Session, found: RawSecret[]): Promise<BarbicanSecret[]> {
   if (found.length === 0) return [];
   const { projectId } = session;
@@ -29,7 +44,7 @@ async function toSecrets(session: Session, found: RawSecret[]): Promise<Barbican
   const containersOf = indexBy(containers, ({ secret_refs }) =>
     compact((secret_refs ?? []).map(({ secret_ref }) => idInRef(secret_ref))),
   );
-  return found.map((raw) => ({
+  const toSecret = async (raw: RawSecret): Promise<BarbicanSecret> => ({
     kind: 'barbican-secret',
     ...base(raw, session),
     // Barbican lists only the token's project, and does not name it.
@@ -42,7 +57,9 @@ async function toSecrets(session: Session, found: RawSecret[]): Promise<Barbican
       ...(containersOf.get(raw.id) ?? []).map(({ id }) => `the container ${id}`),
       ...(raw.consumers ?? []).map((it) => `the ${it.resource_type ?? ''} ${it.resource_id ?? ''}`),
     ],
-  }));
+    acl: await aclOf(session, raw.id),
+  });
+  return Promise.all(found.map(toSecret));
 }
 
 async function listNamed(session: Session, prefix: string): Promise<RawSecret[]> {

@@ -1,6 +1,6 @@
 import { MANILA_CLUSTER_KEY } from '../../../model/cloud/markers.js';
-import type { Share, VolumeCopy } from '../../../model/cloud/resources.js';
-import { undefinedIfNotFound } from '../errors.js';
+import type { Share, ShareSnapshot } from '../../../model/cloud/resources.js';
+import { statusOf, undefinedIfNotFound } from '../errors.js';
 import type { Session } from '../session.js';
 import { at, getEach, utc, type Adapter, type Raw, type Scope } from './adapter.js';
 import { sourceOf, storageCondition, storageFields, type RawStorage } from './storage.js';
@@ -9,7 +9,11 @@ import { sourceOf, storageCondition, storageFields, type RawStorage } from './st
 const canSkip = (_status: number, { workload }: Scope): boolean =>
   workload.answered && !workload.hasShares;
 
-type RawShare = RawStorage & { is_public?: boolean; share_group_id?: string | null };
+type RawShare = RawStorage & {
+  is_public?: boolean;
+  is_soft_deleted?: boolean;
+  share_group_id?: string | null;
+};
 
 const toShares = (found: RawShare[], session: Session): Share[] =>
   found.map((raw) => ({
@@ -17,6 +21,7 @@ const toShares = (found: RawShare[], session: Session): Share[] =>
     ...storageFields(raw, session),
     copiedFrom: sourceOf(raw),
     isPublic: raw.is_public,
+    isInRecycleBin: raw.is_soft_deleted,
     groupId: raw.share_group_id ?? undefined,
   }));
 
@@ -55,7 +60,6 @@ const share: Adapter<Share> = {
 };
 
 type RawSnapshot = RawStorage & { share_id?: string };
-type ShareSnapshot = VolumeCopy<'share-snapshot'>;
 
 const toSnapshots = (found: RawSnapshot[], session: Session): ShareSnapshot[] =>
   found.map((raw) => ({
@@ -64,12 +68,34 @@ const toSnapshots = (found: RawSnapshot[], session: Session): ShareSnapshot[] =>
     volumeId: raw.share_id ?? '',
   }));
 
+async function withSnapshotAccess(
+  session: Session,
+  snapshot: ShareSnapshot,
+): Promise<ShareSnapshot> {
+  const reply = await session
+    .get<{ snapshot_access_list?: Raw[] }>('share', at('snapshots', snapshot.id, 'access-list'))
+    // 400 says that the snapshots of this share cannot be mounted.
+    .catch((error: unknown) =>
+      statusOf(error) === 400 ? { snapshot_access_list: [] } : undefinedIfNotFound(error),
+    );
+  return { ...snapshot, accessRules: reply?.snapshot_access_list?.map(({ id }) => ({ id })) };
+}
+
 const shareSnapshot: Adapter<ShareSnapshot> = {
   service: 'share',
   noun: 'share snapshot',
   deletesSlowly: true,
-  list: async (session) =>
-    toSnapshots(await session.list('share', '/snapshots/detail', 'snapshots'), session),
+  async list(session, { workload }) {
+    const found = toSnapshots(
+      await session.list('share', '/snapshots/detail', 'snapshots'),
+      session,
+    );
+    return Promise.all(
+      found.map(async (it) =>
+        workload.storageWithId(it.id).length > 0 ? withSnapshotAccess(session, it) : it,
+      ),
+    );
+  },
   fetch: async (session, ids) =>
     toSnapshots(await getEach(session, 'share', ['snapshots', 'snapshot'], ids), session),
   canSkip,

@@ -16,7 +16,7 @@ import {
   type Doubt,
   type Rule,
 } from '../rule.js';
-import { serviceOf } from './load-balancers.js';
+import { changeToDescriptions, serviceOf } from './load-balancers.js';
 import { backendOf, changeToMembers } from './pool-members.js';
 
 function membersOf({ loadBalancerId, poolId }: Listener | Pool, facts: Facts): Member[] {
@@ -52,7 +52,8 @@ const listenersOf = ({ listenerIds }: Pool, facts: Facts): Listener[] =>
 function changeTo(listeners: Listener[], pool: Pool | undefined, facts: Facts): Doubt {
   const [policy] = listeners.flatMap(({ policyIds }) => policyIds);
   if (policy) return unknown(`somebody has added the L7 policy ${policy}`);
-  if (!pool) return NO;
+  const described = changeToDescriptions(compact([...listeners, pool]));
+  if (described !== NO || !pool) return described;
   if (!isServicePart(pool)) return unknown(`somebody has added the ${describe(pool)}`);
   const other = pool.listenerIds.find((id) => !facts.findings.get(id)?.claim?.proven);
   if (other) return unknown(`the listener ${other} uses the ${describe(pool)} too`);

@@ -8,7 +8,7 @@ import {
   sharerMarkers,
   type Marker,
 } from '../../cloud/markers.js';
-import { describe, type LoadBalancer } from '../../cloud/resources.js';
+import { describe, type BalancerPart, type LoadBalancer } from '../../cloud/resources.js';
 import { describeService, type ServiceObject } from '../../kube/workload.js';
 import { recordedIdsOf } from '../../teardown/inventory.js';
 import type { Claim } from '../../teardown/record.js';
@@ -188,6 +188,12 @@ function objectionToApi(balancer: LoadBalancer, facts: Facts, claim: Claim): Obj
     : undefined;
 }
 
+/** Neither controller describes a listener or a pool. */
+export function changeToDescriptions(parts: BalancerPart<string>[]): Doubt {
+  const part = parts.find(({ kind, description }) => kind !== 'L7 policy' && description !== '');
+  return part ? unknown(`somebody has described the ${describe(part)}`) : NO;
+}
+
 function changeTo(balancer: LoadBalancer, facts: Facts): Doubt {
   if (isApi(balancer, facts))
     return changeToName(balancer.name === capo.loadBalancer(facts.inventory.qualifiedName));
@@ -196,9 +202,9 @@ function changeTo(balancer: LoadBalancer, facts: Facts): Doubt {
     return unknown('somebody has changed its description');
   if (!balancer.parts) return notListed('its listeners and pools');
   const part = balancer.parts.find((it) => !isControllersPart(it, balancer));
-  return part
-    ? unknown(`somebody has added the ${describe(part)} to it`)
-    : changeToMembers(balancer.members, facts);
+  if (part) return unknown(`somebody has added the ${describe(part)} to it`);
+  const described = changeToDescriptions(balancer.parts);
+  return described === NO ? changeToMembers(balancer.members, facts) : described;
 }
 
 function usersOfService(balancer: LoadBalancer, marker: Marker, facts: Facts): Answer<Use> {

@@ -73,8 +73,10 @@ const secret: Rule<BarbicanSecret> = {
 
   keptBy: never,
 
-  // Barbican lets nobody change a secret. What can be added is a user.
-  changed({ loadBalancerIds }, facts) {
+  // Barbican lets nobody change a secret, only who may read it. Octavia adds its own user, for good.
+  changed({ loadBalancerIds, acl }, facts) {
+    if (!acl.projectAccess) return unknown('somebody has made it private');
+    if (acl.users > 1) return unknown('somebody has let another user read it');
     const balancer = loadBalancerIds
       .map((id) => facts.findings.get(id))
       .find((it) => it?.verdict === 'unproven');

@@ -101,6 +101,7 @@ function changeToServiceGroup(group: SecurityGroup, services: ServiceObject[]): 
   const { id, description, rules } = group;
   if (!/^(Security Group for |Security group created for Ingress |$)/.test(description))
     return unknown('somebody has changed its description');
+  if (group.isShared) return unknown('somebody has shared it with another project');
   if (!rules) return notListed('its rules');
   const referring = rules.find(({ groupId }) => groupId !== id);
   if (referring)

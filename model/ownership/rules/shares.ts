@@ -1,7 +1,7 @@
 // Manila shares and their snapshots. The driver writes a cluster name only if it was given one,
 // and never on a snapshot.
 import { MANILA_CLUSTER_KEY } from '../../cloud/markers.js';
-import type { Share, VolumeCopy } from '../../cloud/resources.js';
+import type { Share, ShareSnapshot } from '../../cloud/resources.js';
 import type { Claim } from '../../teardown/record.js';
 import { cameWith } from '../age.js';
 import type { Facts } from '../facts.js';
@@ -31,8 +31,6 @@ import {
   workloadLink,
 } from './csi.js';
 
-type ShareSnapshot = VolumeCopy<'share-snapshot'>;
-
 function claimByWorkload(resource: Share | ShareSnapshot, facts: Facts): Claim | undefined {
   const object = provisionerOf(resource, facts);
   return object && proven(`the CSI driver made it for ${object.kind} ${object.name}`);
@@ -55,11 +53,20 @@ const GRANTS_WITHIN_MS = 15 * 60_000;
 
 function changeToShare(share: Share, facts: Facts): Doubt {
   if (share.isPublic) return unknown('somebody has made it public');
+  if (share.isInRecycleBin) return unknown('somebody has moved it to the recycle bin');
   if (!share.accessRules) return notListed('its access rules');
   const added = share.accessRules.find((rule) => !cameWith(rule, share, GRANTS_WITHIN_MS));
   return added
     ? unknown(`somebody has added the access rule ${added.id}`)
     : changeToName(share, facts);
+}
+
+function changeToSnapshot(snapshot: ShareSnapshot, facts: Facts): Doubt {
+  if (!snapshot.accessRules) return notListed('its access rules');
+  const [added] = snapshot.accessRules;
+  return added
+    ? unknown(`somebody has added the access rule ${added.id}`)
+    : changeToName(snapshot, facts);
 }
 
 const share: Rule<Share> = {
@@ -91,7 +98,7 @@ const shareSnapshot: Rule<ShareSnapshot> = {
   objection: (snapshot, facts) => objectionToMarker(snapshot, '', facts),
   usedBy: never,
   keptBy: keptAsShare,
-  changed: changeToName,
+  changed: changeToSnapshot,
 };
 
 export const SHARE_RULES = { share, 'share-snapshot': shareSnapshot };

@@ -9,6 +9,7 @@ const since = (request: Request, minor: number) => microversion(request, 73) >= 
 
 const shareView = (request: Request, share: Row) => ({
   is_public: false,
+  is_soft_deleted: false,
   ...omit(share, 'hidden', 'share_group_id'),
   ...(since(request, 31) && { share_group_id: share.share_group_id ?? null }),
 });

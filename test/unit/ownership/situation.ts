@@ -32,6 +32,8 @@ const BLANK = {
   pool: { tags: [], listenerIds: [], memberCount: 0 },
   'security-group': { rules: [] },
   share: { accessRules: [] },
+  'share-snapshot': { accessRules: [] },
+  'barbican-secret': { acl: { projectAccess: true, users: 1 } },
   'floating-ip': { address: '198.18.0.9', networkId: 'public', portId: '' },
   volume: { description: BY_CSI, serverIds: [], metadata: {} },
   snapshot: { description: BY_CSI, metadata: {} },
