@@ -15,6 +15,7 @@ import {
   type Cluster,
   type KubeObject,
 } from '../model/kube/objects.js';
+import { coversNamespace } from '../model/settings/policy.js';
 import { isInFollowUp } from '../model/teardown/follow-ups.js';
 import { isForOrphans } from '../model/teardown/scope.js';
 import { isFinal, type ClusterRef } from '../model/teardown/workflow.js';
@@ -112,7 +113,12 @@ async function secretsToRelease(
   held: KubeObject[],
 ): Promise<SecretRef[]> {
   const { items } = await listIdentityUsers(kube, namespace ?? settings.namespaces);
-  const identities = items.map(({ identity }) => identity);
+  // We may read other namespaces' clusters, but not their Secrets.
+  const identities = items
+    .filter(
+      ({ object }) => namespace !== undefined || coversNamespace(settings, namespaceOf(object)),
+    )
+    .map(({ identity }) => identity);
   const guarded = await secrets.findGuarded(
     namespace ? [namespace] : [undefined, ...settings.namespaces],
   );

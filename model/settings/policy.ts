@@ -94,7 +94,7 @@ export function isIgnored(annotations: Labels | undefined, byDefault = false): b
   return value === undefined ? byDefault : parseBoolean(value) !== false;
 }
 
-const coversNamespace = (settings: Settings, namespace: string): boolean =>
+export const coversNamespace = (settings: Settings, namespace: string): boolean =>
   settings.namespaces.length === 0 || settings.namespaces.includes(namespace);
 
 export const inScope = (cluster: Cluster, settings: Settings): boolean =>
