@@ -13,7 +13,7 @@ metadata: { name: capo-teardown, namespace: capo-teardown }
 spec:
   interval: 1h
   url: oci://IMAGE/charts/capo-teardown
-  ref: { tag: 0.6.0 }
+  ref: { tag: 0.7.0 }
   layerSelector:
     mediaType: application/vnd.cncf.helm.chart.content.v1.tar+gzip
     operation: copy

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { mergeWith } from 'es-toolkit/object';
 import { parse } from 'yaml';
 
-const RELEASES = ['0.1.0', '0.6.0'];
+const RELEASES = ['0.1.0', '0.6.0', '0.7.0'];
 
 const joinLists = (earlier: unknown, later: unknown) =>
   Array.isArray(earlier) && Array.isArray(later) ? [...earlier, ...later] : undefined;

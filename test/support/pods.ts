@@ -22,13 +22,24 @@ async function filesOf(kube: Kube, namespace: string, volume: any) {
   return {};
 }
 
+export interface PodOptions {
+  /** That of an earlier pod, whose volumes this one gets. */
+  root?: string;
+  /** Another build's, for another image. */
+  bin?: string;
+}
+
 /**
  * Two things differ from a real pod: its files lie under `root`, and it serves on a free loopback port.
  * Its arguments, variables, volumes and ServiceAccount are the template's.
  */
-export async function startPod(kube: Kube, namespace: string, { spec }: any) {
+export async function startPod(
+  kube: Kube,
+  namespace: string,
+  { spec }: any,
+  { root = scratchFolder('pod'), bin }: PodOptions = {},
+) {
   const [container] = spec.containers;
-  const root = scratchFolder('pod');
   for (const { name, mountPath } of container.volumeMounts) {
     mkdirSync(join(root, mountPath), { recursive: true });
     const volume = spec.volumes.find((it: any) => it.name === name);
@@ -49,7 +60,7 @@ export async function startPod(kube: Kube, namespace: string, { spec }: any) {
     else env[name] = value.startsWith('/') ? join(root, value) : value;
   }
 
-  const child = spawnBin(container.args, env);
+  const child = spawnBin(container.args, env, undefined, bin);
   const url = `http://${address}`;
   const passes = ({ httpGet }: any) =>
     fetch(url + httpGet.path).then(

@@ -1,7 +1,7 @@
 // A Helm release on the test bed's API server.
 import { parseAllDocuments } from 'yaml';
 import { CHART, helm, spawnHelm, untilInForce, type Values } from './chart.js';
-import { runJob, startPod } from './pods.js';
+import { runJob, startPod, type PodOptions } from './pods.js';
 import { programPath } from './programs.js';
 import type { Product } from './scene.js';
 
@@ -21,10 +21,10 @@ export class Release {
   }
 
   /** Installs or upgrades it. Returns what Helm says. */
-  async apply(values: Values) {
+  async apply(values: Values, chart = CHART) {
     const { taskQueue, grace, blockedAfter } = this.product.settings;
     const settings = { taskQueue, grace, blockedAfter, ...values.settings };
-    const command = ['upgrade', '--install', 'capo-teardown', CHART, '--create-namespace'];
+    const command = ['upgrade', '--install', 'capo-teardown', chart, '--create-namespace'];
     const said = await this.helm(command, { ...values, settings });
     const manifest = parseAllDocuments(await this.helm(['get', 'manifest', 'capo-teardown']));
     await untilInForce(this.product.kube, manifest.map((it) => it.toJS()).filter(Boolean));
@@ -38,10 +38,10 @@ export class Release {
   }
 
   /** Starts one pod of this Deployment, and waits for its probes. */
-  async start(name: string) {
+  async start(name: string, options?: PodOptions) {
     await programPath('temporal');
     const { spec } = (await this.list('deployments')).find((it) => it.metadata.name === name);
-    const pod = await startPod(this.product.kube, this.namespace, spec.template);
+    const pod = await startPod(this.product.kube, this.namespace, spec.template, options);
     this.product.daemons.push(pod);
     await pod.probed();
     return pod;

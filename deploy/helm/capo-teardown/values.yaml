@@ -12,7 +12,7 @@ admissionPolicies:
 image:
   # A released chart already names its image. If you install from a checkout, name your own build.
   repository: ''
-  # The default is the chart's appVersion. `0.6.0@sha256:...` pins a digest.
+  # The default is the chart's appVersion. `0.7.0@sha256:...` pins a digest.
   tag: ''
   pullPolicy: IfNotPresent
 imagePullSecrets: []

@@ -1,0 +1,7 @@
+defaults:
+  monitoring: { runbookUrl: '' }
+  proxy: { httpsProxy: '', httpProxy: '', noProxy: '' }
+
+alerts:
+  - CapoTeardownUndoWindow
+  - CapoTeardownTemporalDown
