@@ -96,7 +96,8 @@ export const STORAGE_WRITES = {
       await cinder(c, 'POST', `${it.path}/action`, { revert });
       await it.reaches('available');
     }),
-    'restore a backup into it': harmless(async (it, c) => {
+    // With a tool's key as well, it cannot be told from a copy that a backup tool has restored.
+    'restore a backup into it': happens(async (it, c) => {
       const backup = await c.project.create('backup', { volume_id: (await available(it)).id });
       await post(await backup.reaches('available'), c, '/restore', {
         restore: { volume_id: it.id },

@@ -228,7 +228,8 @@ scenario.withAllServices(
   async (stage) => {
     const { product } = stage;
     const cluster = await stage.cluster('failing', { isolated: true });
-    const { loadBalancer } = await addServiceLoadBalancer(cluster, { provider: 'ovn' });
+    // The OVN provider would retry for eleven minutes before it fails.
+    const { loadBalancer } = await addServiceLoadBalancer(cluster);
     const repair = await failDeletesOf(loadBalancer, stage);
 
     await cluster.delete();
@@ -274,6 +275,8 @@ scenario.withAllServices(
       name: `${unique('zone')}.example.com.`,
       email: 'dns@example.com',
     });
+    // Designate can lose track of a record that is added to a pending zone.
+    await zone.reaches('ACTIVE');
     const add = async (name: string, { address }: Resource) =>
       (
         await project.create('recordset', {
