@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { clamp } from 'es-toolkit/math';
 
 export interface Patience {
   timeoutMs?: number;
   everyMs?: number;
+  /** Asks less often as the wait goes on, since a lab spends its processor on each answer. */
+  backsOff?: boolean;
   /** What a reader of the time-out needs to see. */
   explain?: () => string | Promise<string>;
 }
@@ -14,16 +17,17 @@ export async function eventually<T>(
   {
     timeoutMs = Number(process.env.TEST_WAIT_SECONDS ?? 240) * 1000,
     everyMs = 200,
+    backsOff = false,
     explain,
   }: Patience = {},
 ) {
   const deadline = Date.now() + timeoutMs;
-  for (;;) {
+  for (let tries = 0; ; tries++) {
     const result = await check();
     if (result) return result as Exclude<NonNullable<T>, false>;
     if (Date.now() > deadline) {
       throw new Error(`Gave up waiting for ${what}.\n${(await explain?.()) ?? ''}`);
     }
-    await sleep(everyMs);
+    await sleep(everyMs * (backsOff ? clamp(tries - 3, 1, 15) : 1));
   }
 }

@@ -97,7 +97,10 @@ export class Resource {
       }
       return status === wanted;
     };
-    await eventually(`${this} to be ${wanted}`, arrived, { explain: () => `It is ${status}.` });
+    await eventually(`${this} to be ${wanted}`, arrived, {
+      backsOff: true,
+      explain: () => `It is ${status}.`,
+    });
     return this;
   }
 
@@ -115,7 +118,10 @@ export class Resource {
       if (status === 409 && answer.includes('is locked')) await this.act({ unlock: null });
       return false;
     };
-    await eventually(`${this} to go`, gone, { explain: () => `Its deletion answered ${answer}` });
+    await eventually(`${this} to go`, gone, {
+      backsOff: true,
+      explain: () => `Its deletion answered ${answer}`,
+    });
   }
 
   /** The IDs of a router's ports on its subnets. */
