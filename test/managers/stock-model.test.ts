@@ -74,7 +74,7 @@ async function compare(rows: Row[], batch: number) {
     apiLoadBalancer: hasLoadBalancer(batch),
   });
   const madeByCapo = await listProject(cluster);
-  const meddle = meddlerFor(cluster);
+  const meddle = await meddlerFor(cluster, rows);
   const refused: Record<string, string> = {};
   for (const row of rows) {
     const refusal = await meddle(row);

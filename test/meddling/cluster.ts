@@ -4,6 +4,7 @@ import { buildClusterCloud } from '../support/world/cluster-cloud.js';
 import { buildClusterObjects } from '../support/world/cluster-objects.js';
 import type { Project } from '../support/world/project.js';
 import type { Resource } from '../support/world/resources.js';
+import { manila } from './common-writes.js';
 import { byHand, join, write } from './octavia.js';
 import type { Site } from './site.js';
 import { contentFor, exposed, isReachable, LOAD_BALANCER_ID, volumeFor } from './workload.js';
@@ -195,7 +196,7 @@ export const ADDITIONS: Partial<Record<Feature, (cluster: any) => Promise<void>>
   async shares(cluster) {
     const driver = 'nfs.manila.csi.openstack.org';
     const share = await add.addCsiShare(cluster, cluster.cloudName);
-    await share.act({
+    await manila(cluster, 'POST', `${share.path}/action`, {
       allow_access: { access_type: 'ip', access_to: '0.0.0.0/0', access_level: 'rw' },
     });
     const snapshot = await add.addShareSnapshot(cluster, share);

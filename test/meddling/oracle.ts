@@ -4,6 +4,7 @@ import type { Resource } from '../support/world/resources.js';
 import type { Cluster } from './cluster.js';
 import type { Write } from './meddling.js';
 import { deletedByStock, snapshotOf } from './stock.js';
+import { valuesIn, Wishes } from './wishes.js';
 
 const DATA = ['snapshot', 'share', 'share-snapshot', 'recordset'];
 
@@ -19,6 +20,7 @@ export class Oracle {
   private readonly disguised = new Set<string>();
   /** The addresses that must stay because a DNS record does. */
   private readonly named: Set<string>;
+  private readonly wishes = new Wishes();
   private isOrdinary = true;
 
   /** With `keepsData`, the settings are the defaults. */
@@ -39,11 +41,20 @@ export class Oracle {
     const { site, wanted, needs } = this.cluster;
     this.noteLosses();
     const wantedBefore = new Set(wanted);
+    const before = valuesIn(site);
     const tookEffect = await make();
+    const after = valuesIn(site);
+    for (const id of this.wishes.erased(before, after)) wanted.delete(id);
 
     const now = site.everything();
     const created = [...now.keys()].filter((id) => !this.existing.has(id));
     const target = it && tookEffect ? [it.id, ...(needs.get(it.id) ?? [])] : [];
+    if (write.wantsIt)
+      this.wishes.add(
+        target.filter((id) => !wanted.has(id)),
+        before,
+        after,
+      );
     for (const id of write.byPerson ? created : []) this.others.add(id);
     for (const id of write.disguises ? target : []) this.disguised.add(id);
     for (const id of [...(write.byPerson ? created : []), ...(write.wantsIt ? target : [])])

@@ -51,6 +51,9 @@ const turnOf = ({ write }: Row) =>
     true,
   ].findIndex(Boolean);
 
+/** The cloud refuses these once a worker is stopped, or a port has a second address. */
+const NEEDS_NO_OTHER = /^(worker: attach|API address: describe)/;
+
 function rowsFor(roles: Role[]): Row[] {
   const kind = KINDS[roles[0]];
   const inKubernetes = Object.entries(KUBE_WRITES[kind] ?? {}).filter(
@@ -67,7 +70,6 @@ function rowsFor(roles: Role[]): Row[] {
 const BATCHES_OF: Partial<Record<Role, number[]>> = {
   'API load balancer': [0, 2, 4, 6],
   'load balancer that a Service joined': [1, 3],
-  "Ingress's key": [5, 7],
 };
 
 export function batches(): Row[][] {
@@ -78,5 +80,5 @@ export function batches(): Row[][] {
       all[those[(n + offset) % those.length]].push(row),
     );
   });
-  return all.map((rows) => sortBy(rows, [turnOf]));
+  return all.map((rows) => sortBy(rows, [({ name }) => !NEEDS_NO_OTHER.test(name), turnOf]));
 }

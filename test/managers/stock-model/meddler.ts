@@ -3,6 +3,7 @@ import { ADDITIONS, FEATURES, type Feature, type Role } from '../../meddling/clu
 import { NotApplicable } from '../../meddling/meddling.js';
 import { messageOf } from '../../../model/util/errors.js';
 import type { KubeObject } from '../../support/kube.js';
+import type { Resource } from '../../support/world/index.js';
 import type { RealCluster } from '../support/real-cluster.js';
 import type { Row } from './batches.js';
 
@@ -24,8 +25,13 @@ function deferredApi({ kube }: RealCluster, calls: (() => Promise<unknown>)[]) {
   };
 }
 
-/** Returns a function that makes one write, and says why if it could not. */
-export function meddlerFor(cluster: RealCluster) {
+/** Octavia takes one write at a time. */
+async function untilActive(it: Resource) {
+  if (it.service === 'load-balancer' && (await it.read())) await it.reaches('ACTIVE');
+}
+
+/** Returns a function that makes one of these writes, and says why if it could not. */
+export async function meddlerFor(cluster: RealCluster, rows: Row[]) {
   const { controlPlane, workers, groups, network, subnet, router } = cluster;
   const calls: (() => Promise<unknown>)[] = [];
   const target: any = {
@@ -42,15 +48,25 @@ export function meddlerFor(cluster: RealCluster) {
       "bastion's address": cluster.bastionFloatingIp,
       'API load balancer': cluster.apiLoadBalancer,
       'data volume': controlPlane.volumes.find(({ name }) => name.endsWith('-etcd')),
+      // The managers never call Barbican, so it needs no Ingress.
+      "Ingress's key": await cluster.project.create('secret', { name: 'kube_ingress_shop_tls' }),
     },
   };
+  async function add(role: Role) {
+    if (!target.roles[role]) await ADDITIONS[featureOf(role)]!(target);
+    return target.roles[role];
+  }
+  // These need a running worker and a whole router, which a write may take away.
+  for (const role of ['attached claim', 'DNS record'] as const)
+    if (rows.some(({ roles }) => roles.some((it) => featureOf(it) === featureOf(role))))
+      await add(role);
 
   async function makeTo(role: Role, { write }: Row) {
-    if (!target.roles[role]) await ADDITIONS[featureOf(role)]!(target);
-    const it = target.roles[role];
+    const it = await add(role);
+    await untilActive(it);
     await write.act(it, target, BEFORE_THE_DELETION);
     for (const call of calls.splice(0)) await call();
-    if (it.service === 'load-balancer' && (await it.read())) await it.reaches('ACTIVE');
+    await untilActive(it);
   }
 
   return async (row: Row): Promise<string | undefined> => {

@@ -1,4 +1,5 @@
 import type { CloudApi } from '../../support/cloud-api.js';
+import { Resource } from '../../support/world/index.js';
 import { holdingsOf } from '../whole/holdings.js';
 
 /** Undoes the links between resources that would make a delete fail. It deletes nothing. */
@@ -10,7 +11,6 @@ export async function untangle(api: CloudApi) {
       await api.request('network', 'PUT', `/ports/${id}`, { port: { security_groups: [] } });
     if (kind === 'trunk' && body.sub_ports.length > 0 && !/^shop-/.test(body.name))
       await api.put('network', `/trunks/${id}/remove_subports`, { sub_ports: body.sub_ports });
-    if (kind === 'router')
-      await api.request('network', 'PUT', `/routers/${id}`, { router: { routes: [] } });
+    if (kind === 'router') await new Resource(api, 'router', id, body.name).detachSubnets();
   }
 }

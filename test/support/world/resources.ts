@@ -132,7 +132,7 @@ export class Resource {
       .map((port) => port.id);
   }
 
-  private async detachSubnets() {
+  async detachSubnets() {
     await this.update({ routes: [] });
     for (const port_id of await this.interfaces()) {
       await this.api.request('network', 'PUT', `${this.path}/remove_router_interface`, { port_id });
