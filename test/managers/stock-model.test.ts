@@ -5,27 +5,29 @@ import { deletedByStock } from '../meddling/stock.js';
 import { cloudUnderTest } from '../support/cloud-under-test.js';
 import { eventually } from '../support/eventually.js';
 import { unique } from '../support/scene.js';
+import type { Project } from '../support/world/index.js';
 import { batches, hasLoadBalancer, type Row } from './stock-model/batches.js';
 import { meddlerFor } from './stock-model/meddler.js';
-import { untangle } from './stock-model/untangle.js';
+import { clear } from './stock-model/clear.js';
 import { listProject, takeSnapshot } from './stock-model/snapshot.js';
 import { startManagement, type Management } from './support/managers.js';
 import { createCluster, inKubernetes, touch, type RealCluster } from './support/real-cluster.js';
 import { freshProject } from './whole/fresh-project.js';
-import { label, removeAllBut, without, type Holding } from './whole/holdings.js';
+import { label, without, type Holding } from './whole/holdings.js';
 
 const TIMEOUT_MS = 60 * 60_000;
 /** The managers have stopped if this many touches in a row change nothing. */
 const IDLE_TOUCHES = 4;
 const TOUCH_EVERY_MS = 15_000;
-/** The lab has no service or no driver for these. */
-const LAB_REFUSES = /^$/;
+/** The lab has no service, driver or second host for these, or its listeners have another protocol. */
+const LAB_REFUSES =
+  /back it up|a backup|forward a port|resize$|revert it|in a group$|L7 policy|key: use it|replicate/;
 
 const available = process.env.LAB_RELEASE === '2025.1';
 if (!available) console.warn('NOT RUN, since it needs LAB_RELEASE=2025.1: the model of stock');
 
 const inTurn = pLimit(4);
-const projectRemovals: (() => Promise<void>)[] = [];
+const projects: Project[] = [];
 let management: Management;
 
 beforeAll(async () => {
@@ -34,7 +36,7 @@ beforeAll(async () => {
 
 afterAll(async () => {
   await management.stop();
-  await inTurn.map(projectRemovals, (remove) => remove());
+  await inTurn.map(projects, ({ api }) => clear(api, []));
 }, TIMEOUT_MS);
 
 /** Returns whether the Cluster is still there. The touches keep CAPO's back-off from passing for a hang. */
@@ -57,18 +59,21 @@ async function untilIdle(cluster: RealCluster, touches = IDLE_TOUCHES) {
 async function clearTheWay(cluster: RealCluster, kept: Holding[]) {
   const { kube, project } = cluster;
   await kube.patch(cluster.cluster, { spec: { paused: true } });
-  await untangle(project.api);
-  await removeAllBut(project.api, kept);
+  await clear(project.api, kept);
   const left = await listProject(cluster);
   await kube.patch(cluster.cluster, { spec: { paused: false } });
   return left;
 }
 
+/** CAPO deletes these by name, but only if it reconciles again after the server has gone. The model is stricter. */
+const isMachinesVolume = ({ kind, body }: Holding) =>
+  kind === 'volume' && /-(root|etcd)$/.test(body.name);
+
 async function compare(rows: Row[], batch: number) {
   const { clouds } = await cloudUnderTest();
   const name = unique('shop');
-  const { project, remove } = await freshProject(clouds.admin, clouds.demo, name);
-  projectRemovals.push(() => untangle(project.api).then(remove));
+  const { project } = await freshProject(clouds.admin, clouds.demo, name);
+  projects.push(project);
   const cluster = await createCluster(management.kube, project, {
     ...{ namespace: name, name, workers: 1, bastion: true, volumesAndTrunks: true },
     apiLoadBalancer: hasLoadBalancer(batch),
@@ -78,7 +83,7 @@ async function compare(rows: Row[], batch: number) {
   const refused: Record<string, string> = {};
   for (const row of rows) {
     const refusal = await meddle(row);
-    if (refusal && !LAB_REFUSES.test(row.name)) refused[row.name] = refusal.slice(0, 200);
+    if (refusal) refused[row.name] = refusal.slice(0, 200);
   }
   // CAPO repairs some of that while the cluster lives.
   await untilIdle(cluster, 2);
@@ -101,7 +106,9 @@ async function compare(rows: Row[], batch: number) {
   const among = (some: Holding[], others: Holding[]) => without(some, without(some, others));
   const result = {
     refused,
-    unforeseen: among(spared, deleted).map(label),
+    unforeseen: among(spared, deleted)
+      .filter((it) => !isMachinesVolume(it))
+      .map(label),
     notDeleted: among(doomed, present).map(label),
   };
   // Jest says nothing until all have ended.
@@ -109,7 +116,8 @@ async function compare(rows: Row[], batch: number) {
   return result;
 }
 
-batches().forEach((rows, batch) => {
+batches().forEach((all, batch) => {
+  const rows = all.filter(({ name }) => !LAB_REFUSES.test(name));
   (available ? test.concurrent : test.skip)(
     `${batch}: ${rows.map(({ name }) => name).join('; ')}`,
     async () =>

@@ -85,13 +85,17 @@ export const statesOf = (holdings: Holding[]) =>
   Object.fromEntries(holdings.map((it) => [label(it), steady(it.body)]));
 
 /** Deletes all that the project holds, but for `kept` and what goes only with the project. */
-export async function removeAllBut(api: CloudApi, kept: Holding[]) {
+export async function removeAllBut(
+  api: CloudApi,
+  kept: Holding[],
+  remove = (it: Resource) => it.remove(),
+) {
   const goesWithItsOwner = ({ kind, body }: Holding) =>
     (kind === 'port' && body.device_owner.startsWith('network:')) ||
     (kind === 'security-group' && body.name === 'default');
   const doomed = without(await holdingsOf(api), kept).filter((it) => !goesWithItsOwner(it));
   const ofKind = (kind: string) => doomed.filter((it) => it.kind === kind);
   for (const kind of Object.keys(KINDS) as ResourceKind[]) {
-    await Promise.all(ofKind(kind).map((it) => asResource(api, it).remove()));
+    await Promise.all(ofKind(kind).map((it) => remove(asResource(api, it))));
   }
 }

@@ -105,7 +105,7 @@ export class Resource {
   }
 
   /** Deletes it behind everybody's back, and waits until it is gone. */
-  async remove() {
+  async remove(timeoutMs?: number) {
     const path = this.path + (this.kind === 'load-balancer' ? '?cascade=true' : '');
     let answer = '';
     const gone = async () => {
@@ -119,6 +119,7 @@ export class Resource {
       return false;
     };
     await eventually(`${this} to go`, gone, {
+      timeoutMs,
       backsOff: true,
       explain: () => `Its deletion answered ${answer}`,
     });
