@@ -186,3 +186,42 @@ scenario.withAllServices(
     expectReported(record, ['unproven'], ...unclear);
   },
 );
+
+scenario.simulated(
+  'the names and the lent key of an unproven address and load balancer are reported',
+  { barbican: true, designate: true },
+  async (stage) => {
+    const { product, project } = stage;
+    const annotations = { 'capo-teardown.io/dns-records': 'delete' };
+    const cluster = await stage.cluster('unproven', { annotations });
+    const { loadBalancer } = await addIngressLoadBalancer(cluster);
+    const member = { address: '192.0.2.10', protocol_port: 80 };
+    const [pool] = (await loadBalancer.read()).pools;
+    await project.api.post('load-balancer', `/pools/${pool.id}/members`, { member });
+    const key = await addSecret(project, `${loadBalancer.name}_tls`);
+    const theirs = (await addServiceLoadBalancer(stage.neighbour, { service: 'tls' })).loadBalancer;
+    await addTlsListener(stage, theirs, key);
+    const address = (await addServiceLoadBalancer(cluster)).floatingIp!;
+    await address.update({ port_id: null });
+    const name = `${unique('zone')}.example.com.`;
+    const zone = await project.create('zone', { name, email: 'dns@example.com' });
+    const names = await addExternalDnsRecords(
+      project,
+      zone,
+      'web',
+      'service/default/web',
+      address.address,
+    );
+    await stage.mustSurvive(key, names);
+
+    await cluster.delete();
+
+    const record = await product.recordWhere(
+      cluster,
+      'to stop',
+      ({ state }) => state !== 'running',
+    );
+    expectReported(record, ['unproven'], loadBalancer, address);
+    expectReported(record, KEPT, key, ...names);
+  },
+);

@@ -91,18 +91,22 @@ export function namesThatStay(
   return [...staying.map(hostnameOf), ...difference(askedFor, records.map(hostnameOf))];
 }
 
-const keepsAddress = ({ addresses }: DnsRecord, facts: Facts): boolean =>
-  addresses.some((it) => facts.findingsNamed('floating-ip', it).some(({ namedBy }) => namedBy));
+/** Whoever releases a reported address must learn of its names. */
+function claimByAddressThatStays({ addresses }: DnsRecord, facts: Facts): Claim | undefined {
+  const findings = addresses.flatMap((it) => facts.findingsNamed('floating-ip', it));
+  const pointsAt = (what: string): Claim =>
+    hinted(`it points at ${what}`, { alwaysReported: true });
+  if (findings.some(({ namedBy }) => namedBy))
+    return pointsAt("the floating IP of one of the cluster's Services");
+  return findings.some(({ verdict }) => verdict === 'unproven')
+    ? pointsAt("a floating IP that may be the cluster's")
+    : undefined;
+}
 
 const dnsRecord: Rule<DnsRecord> = {
   claim(record, facts) {
     const [address] = compact(record.addresses.map((each) => releasedAs(each, facts)));
-    if (!address)
-      return keepsAddress(record, facts)
-        ? hinted("it points at the floating IP of one of the cluster's Services", {
-            alwaysReported: true,
-          })
-        : undefined;
+    if (!address) return claimByAddressThatStays(record, facts);
     const points = `it points at ${address.name}, which the teardown releases`;
     const proof = ownerRecordProof(record, address.claim?.madeFor, facts);
     return proof ? proven(`${points}, and ${proof}`) : hinted(points, { alwaysReported: true });

@@ -40,8 +40,9 @@ const secret: Rule<BarbicanSecret> = {
     const balancer = balancersNamedBy(secret, facts).find(({ verdict }) => verdict !== 'foreign');
     if (!balancer?.claim) return claimWithoutBalancer(secret, facts);
     const named = `it is named after the load balancer ${balancer.name}`;
-    const { cloudName, byNameAlone } = balancer.claim;
-    if (!balancer.claim.proven) return hinted(`${named}, which may not be the cluster's`);
+    const { cloudName, byNameAlone, alwaysReported } = balancer.claim;
+    if (!balancer.claim.proven)
+      return hinted(`${named}, which may not be the cluster's`, { alwaysReported });
     if (balancer.secretIds?.includes(secret.id))
       return proven(`${named}, whose listener uses it`, { cloudName, byNameAlone });
     // The Ingress was given another certificate, and the controller left the old one behind.
