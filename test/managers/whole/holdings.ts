@@ -32,7 +32,14 @@ const LISTINGS: Record<string, [Service, path: string, key: string]> = {
 };
 
 /** These change by themselves. */
-const RESTLESS = ['updated', 'updated_at', 'revision_number', 'operating_status', 'serial'];
+const RESTLESS = [
+  'updated',
+  'updated_at',
+  'revision_number',
+  'operating_status',
+  'serial',
+  'version',
+];
 
 async function inBarbican(api: CloudApi, kind: 'secret' | 'container'): Promise<Holding[]> {
   const page = await api.get('key-manager', `/${kind}s?limit=100`);

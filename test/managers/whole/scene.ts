@@ -205,6 +205,9 @@ export function wholeCluster(title: string, steps: Case) {
     const cluster = newCluster('team', { controlPlanes: 3, workers: 3, ...steps.blueprint });
     try {
       await play(key, cluster, steps, before);
+    } catch (error) {
+      say(`${key} failed: ${error}`);
+      throw error;
     } finally {
       await sample(`${key}-record`, () => product?.record(cluster));
       await Promise.all([product?.stop(), cluster.stop()]);
