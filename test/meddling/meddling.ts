@@ -14,6 +14,8 @@ export interface Write {
   byPerson?: true;
   /** The teardown must still end `clean`, with everything gone. */
   harmless?: true;
+  /** But not in this case, where it takes away the only evidence. */
+  unless?: (it: Resource, cluster: Cluster) => boolean;
   /** Nothing that can be read may be left to say whose `it` was, so it need not be reported. */
   disguises?: true;
   /** It changes nothing that CAPO reads, so CAPO deletes what it would have deleted before. */

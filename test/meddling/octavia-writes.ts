@@ -1,7 +1,7 @@
 // The writes to a load balancer and its parts.
 import type { Resource } from '../support/world/resources.js';
 import type { Cluster } from './cluster.js';
-import { beside, happens, harmless, only, takes, uses } from './meddling.js';
+import { beside, happens, harmless, only, takes, uses, type Act, type Write } from './meddling.js';
 import { addListener, addMember, addPolicy, addPool, addServicePort } from './octavia.js';
 import { byHand, first, join, write } from './octavia.js';
 
@@ -17,6 +17,12 @@ const change = (part: 'listener' | 'pool', fields: object) => async (it: Resourc
 
 const drop = (part: 'listener' | 'pool') => async (it: Resource, c: Cluster) =>
   write(it, c, 'delete', `/${part}s/${await first(it, `${part}s`)}`);
+
+/** On a shared network, only its members tie an Ingress's load balancer with the default name to a cluster. */
+const empties = (act: Act): Write => ({
+  ...harmless(act),
+  unless: ({ name }, c) => name.startsWith('kube_ingress_kubernetes_') && !!c.borrowedNetwork,
+});
 
 export const OCTAVIA_WRITES = {
   'load-balancer': {
@@ -34,7 +40,7 @@ export const OCTAVIA_WRITES = {
     "change a pool's algorithm": harmless(change('pool', { lb_algorithm: 'LEAST_CONNECTIONS' })),
     'rename a pool': uses(change('pool', { name: 'postgres' })),
     'describe a pool': uses(change('pool', NOTE)),
-    'delete a pool': harmless(drop('pool')),
+    'delete a pool': empties(drop('pool')),
     'drain a member': harmless(async (it, c) => {
       const path = `/pools/${await first(it, 'pools')}/members`;
       const [member] = await c.project.api.list('load-balancer', path, 'members');
@@ -60,7 +66,7 @@ export const OCTAVIA_WRITES = {
         },
       }),
     ),
-    'remove every member': harmless(async (it, c) =>
+    'remove every member': empties(async (it, c) =>
       write(it, c, 'put', `/pools/${await first(it, 'pools')}/members`, { members: [] }),
     ),
     'add a port to its Service': harmless((it, c) =>

@@ -59,7 +59,8 @@ export class Oracle {
     for (const id of write.disguises ? target : []) this.disguised.add(id);
     for (const id of [...(write.byPerson ? created : []), ...(write.wantsIt ? target : [])])
       wanted.add(id);
-    this.isOrdinary &&= write.harmless || (!tookEffect && created.length === 0);
+    const isHarmless = write.harmless && !write.unless?.(it!, this.cluster);
+    this.isOrdinary &&= isHarmless || (!tookEffect && created.length === 0);
 
     // The teardown erases the links that CAPO follows, so only what this write concerns is judged anew.
     for (const id of write.unseenByCapo ? [] : wanted)

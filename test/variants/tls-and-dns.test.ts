@@ -84,6 +84,27 @@ scenario.simulated(
 );
 
 scenario.simulated(
+  'a secret that no listener uses stays with its changed load balancer',
+  { barbican: true },
+  async (stage) => {
+    const cluster = await stage.cluster('tls', { isolated: true });
+    const { loadBalancer } = await addIngressLoadBalancer(cluster);
+    const secret = await addSecret(stage.project, `${loadBalancer.name}_tls`);
+    await loadBalancer.update({ description: 'The database team needs this' });
+    await stage.mustSurvive(secret);
+
+    await cluster.delete();
+
+    const record = await stage.product.recordWhere(
+      cluster,
+      'to stop',
+      (it) => it.state !== 'running',
+    );
+    expectReported(record, ['unproven'], loadBalancer, secret);
+  },
+);
+
+scenario.simulated(
   'Barbican is not called for a cluster with no Ingress, and DNS may be forbidden',
   { barbican: true, designate: true },
   async (stage) => {

@@ -75,12 +75,14 @@ const secret: Rule<BarbicanSecret> = {
   keptBy: never,
 
   // Barbican lets nobody change a secret, only who may read it. Octavia adds its own user, for good.
-  changed({ loadBalancerIds, acl }, facts) {
+  changed(secret, facts) {
+    const { loadBalancerIds, acl } = secret;
     if (!acl.projectAccess) return unknown('somebody has made it private');
     if (acl.users > 1) return unknown('somebody has let another user read it');
-    const balancer = loadBalancerIds
-      .map((id) => facts.findings.get(id))
-      .find((it) => it?.verdict === 'unproven');
+    const users = loadBalancerIds.map((id) => facts.findings.get(id));
+    const balancer = [...users, ...balancersNamedBy(secret, facts)].find(
+      (it) => it?.verdict === 'unproven',
+    );
     return balancer ? unknown(`its load balancer may stay: ${balancer.reason}`) : NO;
   },
 };
