@@ -1,4 +1,5 @@
 // What happens to a cluster in its ordinary life. None of it may make a teardown need a person.
+import { nova } from '../../meddling/common-writes.js';
 import type { CloudApi } from '../../support/cloud-api.js';
 import { eventually } from '../../support/eventually.js';
 import { ref } from '../../support/kube.js';
@@ -66,21 +67,19 @@ function tagInOctavia(api: CloudApi, collection: string, { id, body }: Holding) 
 }
 
 /** As a billing tool does. Designate has neither tags nor metadata. */
-async function tag(api: CloudApi, it: Holding) {
+async function tag(cluster: WholeCluster, it: Holding) {
+  const { api } = cluster.project;
   if (['load-balancer', 'listener', 'pool', 'health-monitor'].includes(it.kind))
     return tagInOctavia(api, it.kind.replace('-', ''), it);
   const { service, path } = asResource(api, it);
   const tagPath = `${path}/tags/${encodeURIComponent(TAG)}`;
-  if (service === 'network') await api.put(service, tagPath);
+  // An amphora's port is Octavia's.
+  if (service === 'network' && it.body.project_id === api.projectId)
+    await api.put(service, tagPath);
   if (service === 'key-manager') await api.put(service, `${path}/metadata`, { metadata: METADATA });
   if (service === 'volume' || service === 'compute')
     await api.post(service, `${path}/metadata`, { metadata: METADATA });
-  if (service === 'compute') {
-    const version = { 'OpenStack-API-Version': 'compute 2.26' };
-    expect(await api.request(service, 'PUT', tagPath, undefined, version)).toMatchObject({
-      status: 201,
-    });
-  }
+  if (service === 'compute') await nova(cluster, 'PUT', `${path}/tags`, { tags: [TAG] });
 }
 
 export async function makeEverydayChanges(
@@ -102,7 +101,7 @@ export async function makeEverydayChanges(
   const [first, second] = await cluster.servers('worker');
   await Promise.all([project.attach(orders, first), project.attach(sessions, second)]);
 
-  for (const it of await made()) await tag(project.api, it);
+  for (const it of await made()) await tag(cluster, it);
   await workload.wait('the load balancers to settle', async () => {
     const all = await project.api.list('load-balancer', '/loadbalancers', 'loadbalancers');
     return all.every((it) => it.provisioning_status === 'ACTIVE');
