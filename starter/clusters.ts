@@ -107,7 +107,7 @@ async function reconcileLiving(
       (await declareNeeds(context, ref)).refs.map((secret) => secretController.guard(secret)),
     );
   await guards.add(infrastructure);
-  const marks = await missingMarks(context, cluster);
+  const marks = await missingMarks(context.kube, cluster);
   if (await guards.add(cluster, marks)) log.info({ cluster: refOf(ref) }, 'guarded');
   else if (marks && guards.holds(cluster)) {
     const { resourceVersion } = cluster.metadata;

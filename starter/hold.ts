@@ -21,19 +21,19 @@ import {
   type KubeObject,
   type Secret,
 } from '../model/kube/objects.js';
+import type { Settings } from '../model/settings/settings.js';
 import { intentOf } from '../model/teardown/intent.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import { createdAt } from '../model/teardown/undo-window.js';
 import { isFinal } from '../model/teardown/workflow.js';
 import { compact } from '../model/util/collections.js';
-import type { StarterContext } from './context.js';
 import { holdLabelOf, type Marks } from './guards.js';
 
 /** Cluster API dates its certificates back by this much. */
 const BACKDATED_MS = 5 * 60_000;
 
 /** A cluster that comes from a management cluster without us brings no annotation, but it brings its CA. */
-async function issuedAt({ kube }: StarterContext, cluster: Cluster): Promise<number> {
+async function issuedAt(kube: Kube, cluster: Cluster): Promise<number> {
   const name = `${cluster.metadata.name}-ca`;
   const secret = await kube.get<Secret>(KINDS.secret, namespaceOf(cluster), name);
   const pem = Buffer.from(secret?.data?.['tls.crt'] ?? '', 'base64');
@@ -42,12 +42,9 @@ async function issuedAt({ kube }: StarterContext, cluster: Cluster): Promise<num
 }
 
 /** What a living Cluster gets with its guard; undefined if it has that. */
-export async function missingMarks(
-  context: StarterContext,
-  cluster: Cluster,
-): Promise<Marks | undefined> {
+export async function missingMarks(kube: Kube, cluster: Cluster): Promise<Marks | undefined> {
   if (isHeld(cluster)) return undefined;
-  const created = new Date(Math.min(createdAt(cluster), await issuedAt(context, cluster)));
+  const created = new Date(Math.min(createdAt(cluster), await issuedAt(kube, cluster)));
   return {
     labels: holdLabelOf(cluster),
     annotations: { [CREATED_ANNOTATION]: created.toISOString() },
@@ -71,7 +68,7 @@ export async function holdOwners(
  * else the control plane until the workload cluster has been asked.
  */
 export async function hookMachines(
-  { kube, settings }: StarterContext,
+  { kube, settings }: { kube: Kube; settings: Settings },
   record: TeardownRecord,
   objects: ClusterObjects,
 ): Promise<void> {
