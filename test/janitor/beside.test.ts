@@ -41,7 +41,7 @@ async function youngCluster(stage: Stage) {
 
 /** `grace` is short here. So a port keeps the teardown from its end until the janitor has had its turn. */
 async function deleteAndEndClean(
-  { product }: Stage,
+  { product }: Pick<Stage, 'product'>,
   cluster: TestCluster,
   turn: () => Promise<unknown>,
 ) {
@@ -50,7 +50,8 @@ async function deleteAndEndClean(
   await turn();
   await product.blocked(cluster, port.id);
   await port.remove();
-  await product.resolve(cluster, '--retry');
+  // It is refused if the teardown has retried by itself, and ended.
+  await product.resolve(cluster, '--retry').catch(() => {});
   return product.ended(cluster, 'clean');
 }
 
@@ -166,13 +167,15 @@ for (const [what, remove] of Object.entries(MISTAKES))
   });
 
 scenario('after the window, both go on', async (stage) => {
-  const { product, cluster, janitors } = await clusterWithWindow(stage);
-  await MISTAKES['the namespace'](cluster);
-  await untilWaiting(product, cluster);
+  const { janitor, product, cluster, janitors } = await clusterWithWindow(stage);
 
-  await product.resolve(cluster, '--approve');
+  await deleteAndEndClean({ product }, cluster, async () => {
+    await MISTAKES['the namespace'](cluster);
+    await untilWaiting(product, cluster);
+    await product.resolve(cluster, '--approve');
+    await janitor.untilItLogs('removed janitor finalizer');
+  });
 
-  await product.ended(cluster, 'clean');
   await expectGone(cluster, janitors);
 });
 
