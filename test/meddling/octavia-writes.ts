@@ -18,6 +18,13 @@ const change = (part: 'listener' | 'pool', fields: object) => async (it: Resourc
 const drop = (part: 'listener' | 'pool') => async (it: Resource, c: Cluster) =>
   write(it, c, 'delete', `/${part}s/${await first(it, `${part}s`)}`);
 
+/** What our Service put on a load balancer that it joined. */
+const ours = (it: Resource, c: Cluster, part: 'listener' | 'pool') =>
+  c.needs.get(it.id)![part === 'listener' ? 0 : 1];
+
+const describeOur = (part: 'listener' | 'pool') => (it: Resource, c: Cluster) =>
+  write(it, c, 'put', `/${part}s/${ours(it, c, part)}`, { [part]: NOTE });
+
 /** On a shared network, only its members tie an Ingress's load balancer with the default name to a cluster. */
 const empties = (act: Act): Write => ({
   ...harmless(act),
@@ -105,17 +112,15 @@ export const OCTAVIA_WRITES = {
   },
 
   joined: {
-    'describe our listener': uses(change('listener', NOTE)),
-    'describe our pool': uses(change('pool', NOTE)),
-    'delete our listener': harmless(drop('listener')),
-    'add an L7 policy to our listener': uses(async (it, c) =>
-      addPolicy(it, c, await first(it, 'listeners')),
+    'describe our listener': uses(describeOur('listener')),
+    'describe our pool': uses(describeOur('pool')),
+    'delete our listener': harmless((it, c) =>
+      write(it, c, 'delete', `/listeners/${ours(it, c, 'listener')}`),
     ),
-    'add a member to our pool': uses(async (it, c) =>
-      addMember(it, c, await first(it, 'pools'), OUTSIDE),
-    ),
-    'use our pool in a listener': uses(async (it, c) =>
-      addListener(it, c, { name: 'postgres', default_pool_id: await first(it, 'pools') }),
+    'add an L7 policy to our listener': uses((it, c) => addPolicy(it, c, ours(it, c, 'listener'))),
+    'add a member to our pool': uses((it, c) => addMember(it, c, ours(it, c, 'pool'), OUTSIDE)),
+    'use our pool in a listener': uses((it, c) =>
+      addListener(it, c, { name: 'postgres', default_pool_id: ours(it, c, 'pool') }),
     ),
     'add a listener': beside((it, c) => addListener(it, c, { name: 'postgres' })),
     'add a pool with a node in it': beside(async (it, c) => {
