@@ -95,6 +95,7 @@ export const NEUTRON_WRITES = {
     detach: happens(detach),
     'make it a subport of another trunk': uses(async (it, c) => {
       await detach(it, c);
+      if (c.roles.trunk?.body.port_id === it.id) await c.roles.trunk.remove();
       await addSubport(await c.project.trunk(await c.project.port('firewall', c)), c, it);
     }),
     "make it a load balancer's VIP": uses(async (it, c) => {

@@ -84,7 +84,11 @@ export const STORAGE_WRITES = {
       const { name, description, metadata } = await it.read();
       await c.project.volume(name, { description, metadata, source_volid: it.id });
     }),
-    delete: happens(async (it) => (await available(it)).remove()),
+    delete: happens(async (it, { roles: { snapshot } }) => {
+      await available(it);
+      if (snapshot?.body.volume_id === it.id) await snapshot.remove();
+      await it.remove();
+    }),
     'remove its metadata': unlabel,
     'set image metadata': harmless((it) =>
       it.act({ 'os-set_image_metadata': { metadata: { hw_disk_bus: 'scsi' } } }),
