@@ -85,7 +85,7 @@ export type FloatingIp = Resource<'floating-ip'> & {
 export type SecurityGroup = Resource<'security-group'> & {
   /** Its own, and those that refer to it. Read only if a Service or an Ingress made it. */
   rules?: SecurityGroupRule[];
-  /** Whether an RBAC policy lets another project use it. Read with the rules. */
+  /** Whether an RBAC policy lets another project use it. Read with the rules, unless Neutron refuses. */
   isShared?: boolean;
 };
 export interface SecurityGroupRule {

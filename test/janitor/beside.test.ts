@@ -51,7 +51,9 @@ async function deleteAndEndClean(
   await product.blocked(cluster, port.id);
   await port.remove();
   // It is refused if the teardown has retried by itself, and ended.
-  await product.resolve(cluster, '--retry').catch(() => {});
+  await product
+    .resolve(cluster, '--retry')
+    .catch((error) => expect(error.message).toMatch(/has ended/));
   return product.ended(cluster, 'clean');
 }
 

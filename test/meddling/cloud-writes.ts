@@ -11,6 +11,12 @@ import { NOVA_WRITES } from './nova-writes.js';
 import { OCTAVIA_WRITES } from './octavia-writes.js';
 import { STORAGE_WRITES } from './storage-writes.js';
 
+const ANOTHER_USER = 'f'.repeat(32);
+
+/** The ingress controller copies an Ingress's new certificate, and gives it to no listener. */
+const renew = ({ name }: Resource, c: Cluster) =>
+  c.project.create('secret', { name: `${only(c.isReachable()) && name}-renewed` });
+
 const addRecord = ({ body }: Resource, { project }: Cluster, fields: object) =>
   project.create('recordset', { zone: { id: body.zone_id }, ...fields });
 
@@ -44,8 +50,12 @@ export const CLOUD_WRITES: Record<string, Record<string, Write>> = {
     ),
     'let another user read it': uses(async (it, c) => {
       const { users = [] } = (await barbican(c, 'GET', `${it.path}/acl`)).read;
-      await put(it, c, '/acl', { read: { users: [...users, 'f'.repeat(32)] } });
+      await put(it, c, '/acl', { read: { users: [...users, ANOTHER_USER] } });
     }),
+    'give its Ingress another': harmless(renew),
+    'give its Ingress another, and let another user read that': beside(async (it, c) =>
+      put(await renew(it, c), c, '/acl', { read: { users: [ANOTHER_USER] } }),
+    ),
     'make it private': uses((it, c) => put(it, c, '/acl', { read: { 'project-access': false } })),
   },
 

@@ -189,6 +189,10 @@ export const NEUTRON_WRITES = {
       await project.api.delete('network', `/security-group-rules/${id}`);
     }),
     'share it with another project': shareAs('security_group'),
+    'share it, where we may not list RBAC policies': uses((it, c, teardown) => {
+      c.site.forbidden.push('rbac-policies');
+      return shareAs('security_group').act(it, c, teardown);
+    }),
   },
 
   'floating-ip': {

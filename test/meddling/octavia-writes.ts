@@ -12,18 +12,24 @@ const NOTE = { description: 'The database team needs this' };
 const ofService = (it: Resource, c: Cluster) =>
   only(it.name.startsWith('kube_service_') && c.isReachable()) && it;
 
-const change = (part: 'listener' | 'pool', fields: object) => async (it: Resource, c: Cluster) =>
-  write(it, c, 'put', `/${part}s/${await first(it, `${part}s`)}`, { [part]: fields });
+type Part = 'listener' | 'pool';
+type PartOf = (part: Part, it: Resource, c: Cluster) => string | Promise<string>;
 
-const drop = (part: 'listener' | 'pool') => async (it: Resource, c: Cluster) =>
-  write(it, c, 'delete', `/${part}s/${await first(it, `${part}s`)}`);
+const theFirst: PartOf = (part, it) => first(it, `${part}s`);
 
 /** What our Service put on a load balancer that it joined. */
-const ours = (it: Resource, c: Cluster, part: 'listener' | 'pool') =>
+const ours = (part: Part, it: Resource, c: Cluster) =>
   c.needs.get(it.id)![part === 'listener' ? 0 : 1];
 
-const describeOur = (part: 'listener' | 'pool') => (it: Resource, c: Cluster) =>
-  write(it, c, 'put', `/${part}s/${ours(it, c, part)}`, { [part]: NOTE });
+const change =
+  (part: Part, fields: object, which = theFirst): Act =>
+  async (it, c) =>
+    write(it, c, 'put', `/${part}s/${await which(part, it, c)}`, { [part]: fields });
+
+const drop =
+  (part: Part, which = theFirst): Act =>
+  async (it, c) =>
+    write(it, c, 'delete', `/${part}s/${await which(part, it, c)}`);
 
 /** On a shared network, only its members tie an Ingress's load balancer with the default name to a cluster. */
 const empties = (act: Act): Write => ({
@@ -112,15 +118,13 @@ export const OCTAVIA_WRITES = {
   },
 
   joined: {
-    'describe our listener': uses(describeOur('listener')),
-    'describe our pool': uses(describeOur('pool')),
-    'delete our listener': harmless((it, c) =>
-      write(it, c, 'delete', `/listeners/${ours(it, c, 'listener')}`),
-    ),
-    'add an L7 policy to our listener': uses((it, c) => addPolicy(it, c, ours(it, c, 'listener'))),
-    'add a member to our pool': uses((it, c) => addMember(it, c, ours(it, c, 'pool'), OUTSIDE)),
+    'describe our listener': uses(change('listener', NOTE, ours)),
+    'describe our pool': uses(change('pool', NOTE, ours)),
+    'delete our listener': harmless(drop('listener', ours)),
+    'add an L7 policy to our listener': uses((it, c) => addPolicy(it, c, ours('listener', it, c))),
+    'add a member to our pool': uses((it, c) => addMember(it, c, ours('pool', it, c), OUTSIDE)),
     'use our pool in a listener': uses((it, c) =>
-      addListener(it, c, { name: 'postgres', default_pool_id: ours(it, c, 'pool') }),
+      addListener(it, c, { name: 'postgres', default_pool_id: ours('pool', it, c) }),
     ),
     'add a listener': beside((it, c) => addListener(it, c, { name: 'postgres' })),
     'add a pool with a node in it': beside(async (it, c) => {

@@ -26,6 +26,8 @@ export class Site {
   readonly api = new MemoryApiServer(this.calls);
   /** By service, the status with which it answers the product. */
   readonly failing = new Map<string, number>();
+  /** The collections that the product may never list. */
+  readonly forbidden: string[] = [];
 
   constructor() {
     this.cloud.addRegion('RegionOne', ROOT);

@@ -46,7 +46,8 @@ export class Teardown {
 
     release.Http.prototype.send = async ({ service, method, url, body, headers, permit }: any) => {
       if (permit?.() === false) throw new release.PermitExpired();
-      const status = site.failing.get(service);
+      const isForbidden = site.forbidden.some((it) => url.pathname.endsWith(`/${it}`));
+      const status = isForbidden ? 403 : site.failing.get(service);
       const reply = status ? { status, headers: {} } : site.answer(method, url, body, headers);
       if (method !== 'GET' && service !== 'identity' && reply.status < 300) this.cloudWrites++;
       return reply;

@@ -57,17 +57,20 @@ async function listRules(session: Session, groupIds: string[]): Promise<Security
   }));
 }
 
-/** A group's own field `shared` says only whether it is shared with us. */
-async function sharedAmong(session: Session, groupIds: string[]): Promise<Set<string | undefined>> {
-  const policies = await listWhere<Raw & { object_id?: string }>(
-    session,
-    'rbac-policies',
-    'object_id',
-    groupIds,
-  )
-    // Where we may not list them, our project cannot make one either.
-    .catch((error: unknown) => (statusOf(error) === 403 ? [] : undefinedIfNotFound(error)));
-  return new Set(policies?.map(({ object_id }) => object_id));
+/** A group's own field `shared` says only whether it is shared with us. Undefined if we may not know. */
+async function sharedAmong(session: Session, ids: string[]): Promise<Set<string> | undefined> {
+  try {
+    const policies = await listWhere<Raw & { object_id: string }>(
+      session,
+      'rbac-policies',
+      'object_id',
+      ids,
+    ).catch(undefinedIfNotFound);
+    return new Set(policies?.map(({ object_id }) => object_id));
+  } catch (error) {
+    if (statusOf(error) === 403) return undefined;
+    throw error;
+  }
 }
 
 const securityGroup: Adapter<SecurityGroup> = {
@@ -94,7 +97,7 @@ const securityGroup: Adapter<SecurityGroup> = {
     );
     return groups.map((group) =>
       securityGroupMarker(group)
-        ? { ...group, rules: rules.get(group.id) ?? [], isShared: shared.has(group.id) }
+        ? { ...group, rules: rules.get(group.id) ?? [], isShared: shared?.has(group.id) }
         : group,
     );
   },

@@ -45,7 +45,7 @@ const secret: Rule<BarbicanSecret> = {
       return hinted(`${named}, which may not be the cluster's`, { alwaysReported });
     if (balancer.secretIds?.includes(secret.id))
       return proven(`${named}, whose listener uses it`, { cloudName, byNameAlone });
-    // The Ingress was given another certificate, and the controller left the old one behind.
+    // The Ingress was given another certificate. The controller copies it, and changes no listener.
     return facts.hasDuplicateName(balancer)
       ? hinted(`${named}, and another load balancer has that name too`)
       : proven(`${named}, and no other load balancer has that name`, { cloudName, byNameAlone });
@@ -74,15 +74,19 @@ const secret: Rule<BarbicanSecret> = {
 
   keptBy: never,
 
-  // Barbican lets nobody change a secret, only who may read it. Octavia adds its own user, for good.
+  // Barbican lets nobody change a secret, only who may read it.
   changed(secret, facts) {
-    const { loadBalancerIds, acl } = secret;
+    const { id, loadBalancerIds, acl } = secret;
     if (!acl.projectAccess) return unknown('somebody has made it private');
-    if (acl.users > 1) return unknown('somebody has let another user read it');
-    const users = loadBalancerIds.map((id) => facts.findings.get(id));
-    const balancer = [...users, ...balancersNamedBy(secret, facts)].find(
-      (it) => it?.verdict === 'unproven',
-    );
+    const balancers = [
+      ...loadBalancerIds.map((id) => facts.findings.get(id)),
+      ...balancersNamedBy(secret, facts),
+    ];
+    // Octavia adds its own user once a listener uses the secret, and never removes it.
+    const wasUsed =
+      loadBalancerIds.length > 0 || balancers.some((it) => it?.secretIds?.includes(id));
+    if (acl.users > (wasUsed ? 1 : 0)) return unknown('somebody has let another user read it');
+    const balancer = balancers.find((it) => it?.verdict === 'unproven');
     return balancer ? unknown(`its load balancer may stay: ${balancer.reason}`) : NO;
   },
 };

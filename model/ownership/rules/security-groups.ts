@@ -98,11 +98,13 @@ function opensNodePort(rule: SecurityGroupRule, services: ServiceObject[]): bool
 }
 
 function changeToServiceGroup(group: SecurityGroup, services: ServiceObject[]): Doubt {
-  const { id, description, rules } = group;
+  const { id, description, rules, isShared } = group;
   if (!/^(Security Group for |Security group created for Ingress |$)/.test(description))
     return unknown('somebody has changed its description');
-  if (group.isShared) return unknown('somebody has shared it with another project');
   if (!rules) return notListed('its rules');
+  if (isShared) return unknown('somebody has shared it with another project');
+  if (isShared === undefined)
+    return unknown('we may not list the RBAC policies, which would show if it is shared');
   const referring = rules.find(({ groupId }) => groupId !== id);
   if (referring)
     return unknown(
