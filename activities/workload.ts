@@ -8,9 +8,18 @@ import { isDeleting } from '../model/kube/objects.js';
 import { mergeWorkload, unheard, type Workload } from '../model/kube/workload.js';
 import { LIMITS } from '../model/settings/limits.js';
 import { recordedIdsOf } from '../model/teardown/inventory.js';
+import type { TeardownRecord } from '../model/teardown/record.js';
 import { isForCluster } from '../model/teardown/scope.js';
+import { compact } from '../model/util/collections.js';
 import { UserError } from '../model/util/errors.js';
+import { ageOf, timestamp } from '../model/util/time.js';
 import type { StepContext } from './context.js';
+
+const RENEW_ANSWER_AFTER_MS = 60_000;
+const MAX_ANSWER_AGE_MS = 5 * 60_000;
+
+const ageOfAnswer = ({ workload, startedAt }: TeardownRecord): number =>
+  ageOf(workload?.answeredAt ?? startedAt);
 
 /** We have its answer, and CAPO is removing its last API server. Waiting would only hold up the teardown. */
 function isDying({ draft, objects }: StepContext): boolean {
@@ -50,10 +59,27 @@ async function ask(context: StepContext): Promise<Workload> {
   }
 }
 
+/** The teardown itself, or CAPO, has begun to take the API away just after its last answer. */
+function wasJustShutDown(context: StepContext): boolean {
+  const { draft, objects } = context;
+  const losesAddress =
+    draft.record.parallel === true && compact([objects.infrastructure]).every(isDeleting);
+  return (losesAddress || isDying(context)) && ageOfAnswer(draft.record) < MAX_ANSWER_AGE_MS;
+}
+
 async function askAndRecord(context: StepContext, isLast = true): Promise<void> {
-  const answer = await context.replies.once('workload', () => ask(context));
+  const answer = await context.replies.once('workload', async (): Promise<Workload> => {
+    const given = await ask(context);
+    return given.state === 'heard' ? { ...given, answeredAt: timestamp() } : given;
+  });
+  const { workload } = context.draft.record;
+  const outdated =
+    workload?.state === 'heard' && answer.state === 'unheard' && !wasJustShutDown(context);
   context.draft.update((record) => {
-    record.workload = mergeWorkload(record.workload, answer, isLast);
+    record.workload = {
+      ...mergeWorkload(record.workload, answer, isLast),
+      ...(outdated && { outdated, reason: answer.reason }),
+    };
   });
 }
 
@@ -72,6 +98,14 @@ export async function askWorkloadAgain(
 ): Promise<void> {
   const { workload } = context.draft.record;
   if (workload?.state === 'heard' && !workload.final) await askAndRecord(context, isLast);
+}
+
+/** For when Cluster API is about to go on, since it may remove the control plane before we ask again. */
+export async function renewWorkloadAnswer(context: StepContext): Promise<[]> {
+  const { record } = context.draft;
+  if (!record.workload?.outdated && ageOfAnswer(record) > RENEW_ANSWER_AFTER_MS)
+    await askWorkloadAgain(context, { isLast: false });
+  return [];
 }
 
 /** Its API can no longer be reached, and asking would only wait for a timeout. */

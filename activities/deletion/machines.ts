@@ -17,7 +17,7 @@ import type { Kind } from '../../model/teardown/steps.js';
 import { compact } from '../../model/util/collections.js';
 import { listAndJudge } from '../cloud/listing.js';
 import { mustWait, type StepContext, type StepWait } from '../context.js';
-import { askWorkloadAgain } from '../workload.js';
+import { askWorkloadAgain, renewWorkloadAnswer } from '../workload.js';
 import { awaitOrRemove, deleteAndWait, isPastGrace } from './finalizers.js';
 import { deleteHeatStacks, recreationsOf } from './heat-stacks.js';
 import { deleteObjects, stillThere } from './objects.js';
@@ -66,7 +66,7 @@ export const awaitHooks = forEachMachine((context, { machine }) => {
 
 const askWorkloadBeforeItDies: Stage['run'] = async (context, machines) => {
   if (machines.some(({ role }) => role === 'control-plane')) await askWorkloadAgain(context);
-  return [];
+  return renewWorkloadAnswer(context);
 };
 
 function serversOf({ draft }: StepContext, machines: MachineState[]): Finding[] {

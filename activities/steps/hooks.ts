@@ -14,6 +14,7 @@ import { byCommand, byDecision } from '../../model/teardown/waits.js';
 import { nudging } from '../deletion/objects.js';
 import { skipped, waiting, type Step, type StepContext, type StepWait } from '../context.js';
 import { awaitSafeFromCapo, liftHold } from '../hold.js';
+import { renewWorkloadAnswer } from '../workload.js';
 
 const HOOK = 'BeforeClusterDelete';
 
@@ -74,7 +75,7 @@ function awaitHook({ draft, objects }: StepContext): StepWait[] {
 
 /** The last step in which the cluster is whole. It ends by letting Cluster API and CAPO go on. */
 export const awaitDeleteHooks: Step = async (context) => {
-  for (const stage of [awaitHook, awaitSafeFromCapo, liftHold]) {
+  for (const stage of [awaitHook, renewWorkloadAnswer, awaitSafeFromCapo, liftHold]) {
     const waits = await stage(context);
     if (waits.length > 0) return waiting(waits);
   }

@@ -44,6 +44,14 @@ function describeDeletion({ at, cascade }: Deletion): string {
   return cascade === 'background' ? timeOf(at) : `${timeOf(at)}, with --cascade=${cascade}`;
 }
 
+function describeWorkload(
+  { state, reason }: NonNullable<TeardownDocument['workload']>,
+  detailed: boolean,
+): string | false {
+  if (state === 'unheard') return `did not answer: ${reason ?? ''}`;
+  return reason === undefined ? detailed && 'answered' : `stopped answering: ${reason}`;
+}
+
 /** Without `detailed`, only those that a person may have to act on, or is often asked about. */
 export function factsOf(document: TeardownDocument, detailed: boolean): [string, string][] {
   const { uid, project, startedAt, finishedAt, deletion, deletingSince, workload } = document;
@@ -58,11 +66,7 @@ export function factsOf(document: TeardownDocument, detailed: boolean): [string,
     ['Finished', hasRun && timeOf(finishedAt)],
     ['Protected', document.protected && 'yes, so its teardown needs an approval'],
     ['Undo window', describeWindow(document)],
-    ['Workload cluster', workload?.state === 'heard' && detailed && 'answered'],
-    [
-      'Workload cluster',
-      workload?.state === 'unheard' && `did not answer: ${workload.reason ?? ''}`,
-    ],
+    ['Workload cluster', workload && describeWorkload(workload, detailed)],
   ];
   return compact(facts.map(([name, value]) => value && ([name, value] as [string, string])));
 }

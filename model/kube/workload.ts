@@ -40,8 +40,11 @@ export const isInDefaultNodePortRange = (port: number): boolean => port >= 30000
 
 export interface Workload {
   state: 'heard' | 'unheard';
-  /** Why it is unheard. What it had already returned can still keep a resource. */
+  /** Why it is unheard or outdated. What it had already returned can still keep a resource. */
   reason?: string;
+  answeredAt?: string;
+  /** It has stopped answering since, so we would have missed a late request to keep something. */
+  outdated?: true;
   /** When its API server first started. A move to another management cluster does not change that. */
   createdAt?: string;
   /** It has been asked for the last time. */
@@ -69,6 +72,12 @@ export function mergeWorkload(
   const services = [...earlier.services, ...later.services];
   return {
     ...earlier,
+    ...(earlier.state === 'heard' &&
+      later.state === 'heard' && {
+        answeredAt: later.answeredAt,
+        outdated: undefined,
+        reason: undefined,
+      }),
     final: isLast || undefined,
     storage: mergeBy(
       [...storage, ...storage.filter(({ retain }) => retain)],
@@ -85,6 +94,8 @@ export const describeService = ({ kind, namespace, name }: ServiceObject): strin
 export class WorkloadIndex {
   /** Its API answered, so we know all of its volumes and Services. */
   readonly answered: boolean;
+  /** And nobody can have set `Retain` or `keep-floatingip` since then without our knowledge. */
+  readonly isCurrent: boolean;
   readonly hasShares: boolean;
   readonly ingresses: ServiceObject[];
   private readonly storage: Map<string, StorageObject[]>;
@@ -92,6 +103,7 @@ export class WorkloadIndex {
 
   constructor(workload: Workload | undefined) {
     this.answered = workload?.state === 'heard';
+    this.isCurrent = this.answered && !workload?.outdated;
     this.hasShares = workload?.storage.some(({ manila }) => manila) ?? false;
     this.ingresses = workload?.services.filter(({ kind }) => kind === 'Ingress') ?? [];
     this.storage = indexBy(workload?.storage ?? [], ({ id }) => [id]);

@@ -23,8 +23,17 @@ const retain = uses((it, c) => {
   spec[kind === 'PersistentVolume' ? 'persistentVolumeReclaimPolicy' : 'deletionPolicy'] = 'Retain';
 });
 
+const keepAddress = annotate('keep-floatingip', () => 'true');
+
+const andDie = ({ act }: Write) =>
+  uses((it, c, teardown) => {
+    act(it, c, teardown);
+    c.isDead = true;
+  });
+
 const STORAGE = {
   'set Retain': retain,
+  'set Retain just before the workload cluster dies': andDie(retain),
   'set Retain, and delete its object': takes((it, c, teardown) =>
     c.workload.delete(only(!teardown.hasBegun && objectFor(it, c)) && it.id),
   ),
@@ -59,7 +68,8 @@ function addServerObject(c: Cluster, { port, server }: any, metadata: object = {
 
 export const KUBE_WRITES: Record<string, Record<string, Write>> = {
   'floating-ip': {
-    'set keep-floatingip': annotate('keep-floatingip', () => 'true'),
+    'set keep-floatingip': keepAddress,
+    'set keep-floatingip just before the workload cluster dies': andDie(keepAddress),
     'ask for it by its address': uses((it, c) => {
       const { kind, metadata, spec } = objectFor(it, c);
       if (kind === 'Service') spec.loadBalancerIP = it.address;

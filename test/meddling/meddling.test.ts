@@ -22,8 +22,8 @@ async function meddle(seeds: number[], commit?: string) {
 
 test('no single write or blind spot makes a teardown lose or hide anything', async () => {
   const beforehand = MEDDLINGS.map(({ name }) => seedOf(name, 'before'));
-  const atHook = MEDDLINGS.filter(({ name }) => /rename|pause/.test(name)).map(({ name }) =>
-    seedOf(name, 'at a hook'),
+  const atHook = MEDDLINGS.filter(({ name }) => /rename|pause|just before/.test(name)).map(
+    ({ name }) => seedOf(name, 'at a hook'),
   );
 
   expect(await meddle([...beforehand, ...atHook])).toEqual({ offences: [], untried: [] });

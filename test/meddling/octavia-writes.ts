@@ -49,7 +49,11 @@ export const OCTAVIA_WRITES = {
     "limit a listener's clients": harmless(change('listener', { allowed_cidrs: ['192.0.2.0/24'] })),
     'rename a listener': uses(change('listener', { name: 'postgres' })),
     'describe a listener': uses(change('listener', NOTE)),
-    'delete a listener': harmless(drop('listener')),
+    // Only its listener shows that the user in a key's ACL is Octavia.
+    'delete a listener': {
+      ...harmless(drop('listener')),
+      unless: ({ name }) => name.startsWith('kube_ingress_'),
+    },
     "change a pool's algorithm": harmless(change('pool', { lb_algorithm: 'LEAST_CONNECTIONS' })),
     'rename a pool': uses(change('pool', { name: 'postgres' })),
     'describe a pool': uses(change('pool', NOTE)),
@@ -91,6 +95,9 @@ export const OCTAVIA_WRITES = {
       await addListener(it, c, { name: `listener_0_${name}`, tags: [name] });
       await it.update({ tags: [...(await it.read()).tags, name] });
     }),
+    "let another cluster's Service share it, and lose its tag": uses((it, c) =>
+      addListener(it, c, { name: 'listener_0_kube_service_kubernetes_blog_web' }),
+    ),
     'add a listener': uses((it, c) => addListener(it, c, { name: 'postgres' })),
     'add a pool': uses((it, c) => addPool(it, c, { name: 'postgres' })),
     'add an L7 policy': uses(async (it, c) => addPolicy(it, c, await first(it, 'listeners'))),

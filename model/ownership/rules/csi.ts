@@ -120,11 +120,9 @@ function keptByVolumesPolicy(
 ): Answer<KeepRequest> {
   const { policy, workload } = facts;
   if (policy.volumes === 'keep') return byPolicy('the policy is volumes=keep');
-  if (!workload.answered) {
-    return policy.volumes === 'reclaim'
-      ? byPolicy('the policy is volumes=reclaim, and the workload cluster did not answer')
-      : NO;
-  }
+  if (policy.volumes === 'reclaim' && !workload.isCurrent)
+    return byPolicy('the policy is volumes=reclaim, and the workload cluster did not answer');
+  if (!workload.answered) return NO;
   const kind = 'volumeId' in resource ? 'VolumeSnapshotContent' : 'PersistentVolume';
   // This is how a volume looks whose PersistentVolume had `Retain`, and was deleted.
   if (workload.storageWithId(resource.id).length === 0)

@@ -108,7 +108,7 @@ function doubtAboutServiceAddress(address: FloatingIp, marker: Marker, facts: Fa
     return unknown(`its ${target.kind} may stay: ${target.reason}`);
   const { workload, policy } = facts;
   const services = [...workload.servicesNamedBy(marker), ...workload.servicesWith(address.address)];
-  const hasWord = workload.answered && services.length > 0;
+  const hasWord = workload.isCurrent && services.length > 0;
   return policy.serviceFloatingIps === 'reclaim' && !hasWord ? unknown(NO_WORD) : NO;
 }
 

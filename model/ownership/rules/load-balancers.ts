@@ -5,6 +5,7 @@ import {
   loadBalancerMarker,
   markerInDescription,
   markerKey,
+  partMarker,
   sharerMarkers,
   type Marker,
 } from '../../cloud/markers.js';
@@ -30,6 +31,7 @@ import {
   notListed,
   olderThanCluster,
   proven,
+  strongest,
   unknown,
   used,
   type Answer,
@@ -194,6 +196,21 @@ export function changeToDescriptions(parts: BalancerPart<string>[]): Doubt {
   return part ? unknown(`somebody has described the ${describe(part)}`) : NO;
 }
 
+/** A Service that shares a load balancer tags it. But anybody can overwrite the tags. */
+function changeToSharers(balancer: LoadBalancer, facts: Facts): Doubt {
+  const makers = compact([loadBalancerMarker(balancer), markerInDescription(balancer.description)]);
+  const known = [...makers, ...sharerMarkers(balancer)];
+  const isKnown = (it: Marker): boolean =>
+    makers.some(({ cluster }) => cluster === it.cluster) &&
+    (serviceOf(balancer, it, facts) !== undefined ||
+      known.some(({ namespace, service }) => namespace === it.namespace && service === it.service));
+  const listener = balancer.parts?.find((part) => {
+    const marker = part.kind === 'listener' && partMarker(part);
+    return marker && !isKnown(marker);
+  });
+  return listener ? unknown(`another Service has added the ${describe(listener)} to it`) : NO;
+}
+
 function changeTo(balancer: LoadBalancer, facts: Facts): Doubt {
   if (isApi(balancer, facts))
     return changeToName(balancer.name === capo.loadBalancer(facts.inventory.qualifiedName));
@@ -203,8 +220,11 @@ function changeTo(balancer: LoadBalancer, facts: Facts): Doubt {
   if (!balancer.parts) return notListed('its listeners and pools');
   const part = balancer.parts.find((it) => !isControllersPart(it, balancer));
   if (part) return unknown(`somebody has added the ${describe(part)} to it`);
-  const described = changeToDescriptions(balancer.parts);
-  return described === NO ? changeToMembers(balancer.members, facts) : described;
+  return strongest<never>(
+    changeToSharers(balancer, facts),
+    changeToDescriptions(balancer.parts),
+    changeToMembers(balancer.members, facts),
+  );
 }
 
 function usersOfService(balancer: LoadBalancer, marker: Marker, facts: Facts): Answer<Use> {

@@ -85,7 +85,7 @@ const secret: Rule<BarbicanSecret> = {
     // Octavia adds its own user once a listener uses the secret, and never removes it.
     const wasUsed =
       loadBalancerIds.length > 0 || balancers.some((it) => it?.secretIds?.includes(id));
-    if (acl.users > (wasUsed ? 1 : 0)) return unknown('somebody has let another user read it');
+    if (acl.users > (wasUsed ? 1 : 0)) return unknown('its ACL has a user who may not be Octavia');
     const balancer = balancers.find((it) => it?.verdict === 'unproven');
     return balancer ? unknown(`its load balancer may stay: ${balancer.reason}`) : NO;
   },
