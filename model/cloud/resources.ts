@@ -154,7 +154,7 @@ export type BarbicanSecret = Resource<'barbican-secret'> & {
   /** The containers and registered consumers that refer to it. */
   otherUsers: string[];
   /** Who may read it: the members of its project or not, and how many users besides. */
-  acl: { projectAccess: boolean; users: number };
+  acl: { projectAccess: boolean; users: number; updatedAt?: string };
 };
 /** An A record set, or the TXT record set in which external-dns says that it manages one. */
 export type DnsRecord = Resource<'dns-record'> & {

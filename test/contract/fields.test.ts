@@ -292,7 +292,7 @@ addOnTest('Barbican', async () => {
   const read = { 'project-access': false, users: ['f'.repeat(32)] };
   await project.api.put('key-manager', `${secret.path}/acl`, { read });
 
-  const acl = { projectAccess: false, users: 1 };
+  const acl = { projectAccess: false, users: 1, updatedAt: TIME };
   const otherUsers = [`the container ${container.id}`, `the image ${consumer.resource_id}`];
   const findings = [{ kind: 'load-balancer', name: balancer }];
   await expectSeen('barbican-secret', secret, { ...usual(secret), otherUsers, acl }, BOTH, {

@@ -56,6 +56,9 @@ export const CLOUD_WRITES: Record<string, Record<string, Write>> = {
     'give its Ingress another, and let another user read that': beside(async (it, c) =>
       put(await renew(it, c), c, '/acl', { read: { users: [ANOTHER_USER] } }),
     ),
+    "put another user in Octavia's place": uses((it, c) =>
+      put(it, c, '/acl', { read: { users: [ANOTHER_USER] } }),
+    ),
     'make it private': uses((it, c) => put(it, c, '/acl', { read: { 'project-access': false } })),
   },
 

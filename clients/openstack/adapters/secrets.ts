@@ -19,7 +19,7 @@ interface RawContainer extends Raw {
 }
 
 interface RawAcl {
-  read?: { 'project-access'?: boolean; users?: string[] };
+  read?: { 'project-access'?: boolean; users?: string[]; updated?: string };
 }
 
 async function aclOf(session: Session, id: string): Promise<BarbicanSecret['acl']> {
@@ -29,8 +29,8 @@ async function aclOf(session: Session, id: string): Promise<BarbicanSecret['acl'
     .catch((error: unknown): RawAcl | undefined =>
       statusOf(error) === 403 ? { read: { 'project-access': false } } : undefinedIfNotFound(error),
     );
-  const { 'project-access': projectAccess = true, users = [] } = acl?.read ?? {};
-  return { projectAccess, users: users.length };
+  const { 'project-access': projectAccess = true, users = [], updated } = acl?.read ?? {};
+  return { projectAccess, users: users.length, updatedAt: utc(updated) };
 }
 
 async function toSecrets(session: Session, found: RawSecret[]): Promise<BarbicanSecret[]> {

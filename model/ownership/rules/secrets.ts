@@ -2,7 +2,7 @@
 // load balancer: `kube_ingress_CLUSTER_NAMESPACE_INGRESS`, then `_SECRET`.
 import type { BarbicanSecret } from '../../cloud/resources.js';
 import type { Claim, Finding } from '../../teardown/record.js';
-import { olderThan } from '../age.js';
+import { cameWith, olderThan } from '../age.js';
 import type { Facts } from '../facts.js';
 import {
   hinted,
@@ -15,6 +15,9 @@ import {
   used,
   type Rule,
 } from '../rule.js';
+
+/** The ingress controller makes the listener straight after the secret. */
+const IN_USE_WITHIN_MS = 15 * 60_000;
 
 const balancerNameOf = ({ name }: BarbicanSecret): string => name.replace(/_[^_]+$/, '');
 
@@ -86,6 +89,8 @@ const secret: Rule<BarbicanSecret> = {
     const wasUsed =
       loadBalancerIds.length > 0 || balancers.some((it) => it?.secretIds?.includes(id));
     if (acl.users > (wasUsed ? 1 : 0)) return unknown('its ACL has a user who may not be Octavia');
+    if (acl.updatedAt && !cameWith({ createdAt: acl.updatedAt }, secret, IN_USE_WITHIN_MS))
+      return unknown('somebody has changed its ACL');
     const balancer = balancers.find((it) => it?.verdict === 'unproven');
     return balancer ? unknown(`its load balancer may stay: ${balancer.reason}`) : NO;
   },

@@ -67,7 +67,7 @@ function storedRoutes(kind: Stored) {
     [`GET /${kind}s/:id/acl`]: (request) =>
       ok({ read: { 'project-access': true, ...find(request).acl } }),
     [`PUT /${kind}s/:id/acl`]: (request) => {
-      find(request).acl = sent(request, 'read');
+      find(request).acl = { ...sent(request, 'read'), updated: timestamp('') };
       return ok({ acl_ref: request.url });
     },
     [`PUT /${kind}s/:id/metadata`]: (request) => {

@@ -1,3 +1,4 @@
+import { timestamp } from '../cloud.js';
 import { allFilters, fieldFilter, onlyFields, page, TAG_FILTERS, tagFilter } from '../listing.js';
 import type { Predicate } from '../listing.js';
 import { ACCEPTED, NO_CONTENT, ok, omit, owns, pecanNotFound, refuse } from '../service.js';
@@ -54,11 +55,9 @@ const CERTIFICATES = {
 function claimSecrets({ db }: Request, kind: OctaviaKind, row: Row): void {
   for (const ref of (CERTIFICATES[kind] ?? []).flatMap((field) => row[field] ?? [])) {
     const secret = db.secret.get(ref.split('/').at(-1));
-    if (secret)
-      secret.acl = {
-        ...secret.acl,
-        users: [...new Set([...(secret.acl?.users ?? []), 'octavia'])],
-      };
+    const users = secret?.acl?.users ?? [];
+    if (secret && !users.includes('octavia'))
+      secret.acl = { ...secret.acl, users: [...users, 'octavia'], updated: timestamp('') };
   }
 }
 
@@ -152,6 +151,7 @@ function standardRoutes(
 
 function createListener(request: Request, { loadbalancer_id, ...fields }: any): Row {
   const lb = find(request, 'loadBalancer', loadbalancer_id);
+  if (fields.default_pool_id) find(request, 'pool', fields.default_pool_id);
   return change(request, lb, () => addListener(request, lb, fields));
 }
 
