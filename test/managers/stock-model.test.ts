@@ -5,7 +5,6 @@ import { deletedByStock } from '../meddling/stock.js';
 import { cloudUnderTest } from '../support/cloud-under-test.js';
 import { eventually } from '../support/eventually.js';
 import { unique } from '../support/scene.js';
-import type { Project } from '../support/world/index.js';
 import { batches, hasLoadBalancer, type Row } from './stock-model/batches.js';
 import { meddlerFor } from './stock-model/meddler.js';
 import { clear } from './stock-model/clear.js';
@@ -13,21 +12,27 @@ import { listProject, takeSnapshot } from './stock-model/snapshot.js';
 import { startManagement, type Management } from './support/managers.js';
 import { createCluster, inKubernetes, touch, type RealCluster } from './support/real-cluster.js';
 import { freshProject } from './whole/fresh-project.js';
-import { label, without, type Holding } from './whole/holdings.js';
+import { holdingsOf, label, without, type Holding } from './whole/holdings.js';
 
 const TIMEOUT_MS = 60 * 60_000;
 /** The managers have stopped if this many touches in a row change nothing. */
 const IDLE_TOUCHES = 4;
 const TOUCH_EVERY_MS = 15_000;
-/** The lab has no service, driver or second host for these, or its listeners have another protocol. */
-const LAB_REFUSES =
-  /back it up|a backup|forward a port|resize$|revert it|in a group$|L7 policy|key: use it|replicate/;
+const LAB_REFUSES = [
+  // It has no service, driver or second host for these.
+  /back it up|a backup|forward a port|resize$|revert it|in a group$|replicate|write an image/,
+  /snapshot: let a host mount|load balancer's VIP/,
+  // Its listeners have another protocol.
+  /L7 policy|key: use it/,
+  // Its policy leaves that to admins.
+  /make it public/,
+];
 
 const available = process.env.LAB_RELEASE === '2025.1';
 if (!available) console.warn('NOT RUN, since it needs LAB_RELEASE=2025.1: the model of stock');
 
 const inTurn = pLimit(4);
-const projects: Project[] = [];
+const projects: Awaited<ReturnType<typeof freshProject>>[] = [];
 let management: Management;
 
 beforeAll(async () => {
@@ -36,7 +41,11 @@ beforeAll(async () => {
 
 afterAll(async () => {
   await management.stop();
-  await inTurn.map(projects, ({ api }) => clear(api, []));
+  await inTurn.map(projects, async ({ project, remove }) => {
+    await clear(project.api, []);
+    // Some writes leave a resource that only an admin can remove.
+    if ((await holdingsOf(project.api)).length <= 1) await remove();
+  });
 }, TIMEOUT_MS);
 
 /** Returns whether the Cluster is still there. The touches keep CAPO's back-off from passing for a hang. */
@@ -72,9 +81,9 @@ const isMachinesVolume = ({ kind, body }: Holding) =>
 async function compare(rows: Row[], batch: number) {
   const { clouds } = await cloudUnderTest();
   const name = unique('shop');
-  const { project } = await freshProject(clouds.admin, clouds.demo, name);
-  projects.push(project);
-  const cluster = await createCluster(management.kube, project, {
+  const fresh = await freshProject(clouds.admin, clouds.demo, name);
+  projects.push(fresh);
+  const cluster = await createCluster(management.kube, fresh.project, {
     ...{ namespace: name, name, workers: 1, bastion: true, volumesAndTrunks: true },
     apiLoadBalancer: hasLoadBalancer(batch),
   });
@@ -117,7 +126,7 @@ async function compare(rows: Row[], batch: number) {
 }
 
 batches().forEach((all, batch) => {
-  const rows = all.filter(({ name }) => !LAB_REFUSES.test(name));
+  const rows = all.filter(({ name }) => !LAB_REFUSES.some((it) => it.test(name)));
   (available ? test.concurrent : test.skip)(
     `${batch}: ${rows.map(({ name }) => name).join('; ')}`,
     async () =>

@@ -20,6 +20,9 @@ const renew = ({ name }: Resource, c: Cluster) =>
 const addRecord = ({ body }: Resource, { project }: Cluster, fields: object) =>
   project.create('recordset', { zone: { id: body.zone_id }, ...fields });
 
+const ownerRecordOf = (it: Resource, { project }: Cluster) =>
+  only(project.made.find(({ name }) => name === `a-${it.name}`));
+
 async function portOf(stack: Resource, { project }: Cluster) {
   const { resources } = await project.api.get('orchestration', `${stack.path}/resources`);
   return { id: only(resources[0]).physical_resource_id } as Resource;
@@ -64,16 +67,18 @@ export const CLOUD_WRITES: Record<string, Record<string, Write>> = {
 
   recordset: {
     describe: uses((it, c) => put(it, c, '', { description: 'The mail server needs this' })),
+    'describe its owner record': uses((it, c) =>
+      put(ownerRecordOf(it, c), c, '', { description: 'The mail server needs this' }),
+    ),
     'change its TTL': harmless((it, c) => put(it, c, '', { ttl: 60 })),
     'add an address': uses((it, c) =>
       put(it, c, '', { records: [...it.body.records, '192.0.2.7'] }),
     ),
     delete: erases(remove.act),
     'point it elsewhere': takes((it, c) => put(it, c, '', { records: ['192.0.2.7'] })),
-    'take it from external-dns': uses((it, { project }, teardown) => {
-      const owner = project.made.find(({ name }) => name === `a-${it.name}`);
-      return only(!teardown.hasBegun && owner).remove();
-    }),
+    'take it from external-dns': uses((it, c, teardown) =>
+      only(!teardown.hasBegun && ownerRecordOf(it, c)).remove(),
+    ),
     'add an alias of it': beside((it, c) =>
       addRecord(it, c, { name: `blog.${it.name}`, type: 'CNAME', records: [it.name] }),
     ),

@@ -131,7 +131,11 @@ export const OCTAVIA_WRITES = {
     'add an L7 policy to our listener': uses((it, c) => addPolicy(it, c, ours('listener', it, c))),
     'add a member to our pool': uses((it, c) => addMember(it, c, ours('pool', it, c), OUTSIDE)),
     'use our pool in a listener': uses((it, c) =>
-      addListener(it, c, { name: 'postgres', default_pool_id: ours('pool', it, c) }),
+      addListener(it, c, {
+        name: 'postgres',
+        protocol_port: 5433,
+        default_pool_id: ours('pool', it, c),
+      }),
     ),
     'add a listener': beside((it, c) => addListener(it, c, { name: 'postgres' })),
     'add a pool with a node in it': beside(async (it, c) => {

@@ -42,13 +42,14 @@ export class Oracle {
     this.noteLosses();
     const wantedBefore = new Set(wanted);
     const before = valuesIn(site);
+    const needed = needs.get(it?.id ?? '')?.filter((id) => site.has(id)) ?? [];
     const tookEffect = await make();
     const after = valuesIn(site);
     for (const id of this.wishes.erased(before, after)) wanted.delete(id);
 
     const now = site.everything();
     const created = [...now.keys()].filter((id) => !this.existing.has(id));
-    const target = it && tookEffect ? [it.id, ...(needs.get(it.id) ?? [])] : [];
+    const target = it && tookEffect ? [it.id, ...needed] : [];
     if (write.wantsIt)
       this.wishes.add(
         target.filter((id) => !wanted.has(id)),

@@ -67,6 +67,16 @@ export class Site {
     });
   }
 
+  /** Nobody can count on something that the cloud is already deleting. */
+  has(id: string) {
+    const row = Object.values(this.db)
+      .find((table) => table.get(id))
+      ?.get(id);
+    return (
+      row !== undefined && !/delet/i.test(`${row.status} ${row.provisioning_status} ${row.action}`)
+    );
+  }
+
   /** All that exists in the cloud, parts included: what each is, by its ID. */
   everything() {
     const all = new Map<string, string>();

@@ -41,8 +41,12 @@ export function deletedByStock(snapshot: Snapshot) {
   const [infrastructure] = objects('OpenStackCluster');
   const { spec = {}, status = {} } = infrastructure ?? {};
 
+  const isManaged = !infrastructure?.metadata.annotations?.['cluster.x-k8s.io/managed-by'];
+
   // An OpenStackServer goes with its owner: an OpenStackMachine, or the OpenStackCluster.
   for (const object of objects('OpenStackServer').filter((it) => it.metadata.ownerReferences)) {
+    const isBastion = object.metadata.name === `${name}-bastion`;
+    if (isBastion && !isManaged) continue;
     const { instanceID, resources } = object.status ?? {};
     const servers = instanceID
       ? where('server', 'id', instanceID)
@@ -58,7 +62,7 @@ export function deletedByStock(snapshot: Snapshot) {
 
       const addresses = where('port', 'device_id', id).flatMap((port) => addressesOn(port.id));
       const isApi = object.metadata.name.includes('control-plane');
-      if (object.metadata.name === `${name}-bastion`) take(addresses);
+      if (isBastion) take(addresses);
       if (isApi && !spec.apiServerLoadBalancer?.enabled && !spec.apiServerFloatingIP)
         take(addresses);
     }
@@ -72,7 +76,7 @@ export function deletedByStock(snapshot: Snapshot) {
     take(all('port').filter((it) => it.name.startsWith(`${name}-sylva-virtual-ip`)));
   }
 
-  if (infrastructure && !infrastructure.metadata.annotations?.['cluster.x-k8s.io/managed-by']) {
+  if (infrastructure && isManaged) {
     const prefix = `k8s-clusterapi-cluster-${namespace}-${name}`;
     for (const { id, vip_port_id } of take(where('loadBalancer', 'name', `${prefix}-kubeapi`))) {
       const addresses = addressesOn(vip_port_id);

@@ -185,7 +185,7 @@ export const STORAGE_WRITES = {
       await it.reaches('available');
     }),
     'move it to the recycle bin': takes(async (it, c) => {
-      await c.roles['share snapshot']!.remove();
+      for (const made of c.project.made) if (made.kind === 'share-snapshot') await made.remove();
       await actOn(it, c, { soft_delete: null });
     }),
   },

@@ -2,8 +2,7 @@
 import { mock } from 'node:test';
 import { useTestClock } from '../in-memory/calls.js';
 import { CloudError } from '../support/cloud-api.js';
-import type { Resource } from '../support/world/resources.js';
-import { buildCluster, type Cluster } from './cluster.js';
+import { buildCluster } from './cluster.js';
 import { NotApplicable } from './meddling.js';
 import { Oracle } from './oracle.js';
 import { MEDDLINGS, planOf, type Meddling } from './plans.js';
@@ -16,14 +15,6 @@ import { Teardown } from './teardown.js';
 const OPT_INS = { volumes: 'reclaim', includeShares: true, dnsRecords: 'delete' };
 const AN_HOUR = 3_600_000;
 
-/** Nobody can count on a write to something that the cloud is already deleting. */
-function isThere({ id }: Resource, { site: { db } }: Cluster) {
-  const row = Object.values(db)
-    .find((table) => table.get(id))
-    ?.get(id);
-  return row !== undefined && !/delet/i.test(`${row.status} ${row.provisioning_status}`);
-}
-
 async function runTrial(release: unknown, seed: number, tally: Tally) {
   const { meddlings, shape, optsIn, passes } = planOf(seed);
   const site = new Site();
@@ -35,7 +26,7 @@ async function runTrial(release: unknown, seed: number, tally: Tally) {
 
   async function make({ write, role }: Meddling) {
     const it = cluster.roles[role!]!;
-    if (role && !isThere(it, cluster)) return false;
+    if (role && !site.has(it.id)) return false;
     try {
       await write.act(it, cluster, teardown);
       return true;

@@ -44,6 +44,8 @@ function toRecord(raw: RawRecordSet, session: Session, { address, owner }: Pair)
     ...base(raw, session),
     name: `${raw.name ?? ''} ${raw.type ?? ''}`,
     status: raw.action === 'DELETE' && raw.status === 'PENDING' ? 'deleting' : (raw.status ?? ''),
+    // The two go or stay together.
+    description: compact([address?.description, owner?.description]).join('; '),
     zoneId: raw.zone_id ?? '',
     addresses: address?.records ?? [],
     externalDns: owner && externalDnsIn(owner),

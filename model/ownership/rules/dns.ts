@@ -45,7 +45,9 @@ function ownerRecordProof(
 }
 
 const changeTo = ({ description }: DnsRecord): Doubt =>
-  description === '' ? NO : unknown('it has a description, and external-dns writes none');
+  description === ''
+    ? NO
+    : unknown('the record or its owner record has a description, and external-dns writes none');
 
 /** Whether the record is sure to be deleted if its address is released. */
 function goesWithAddress(record: DnsRecord, { madeFor }: Claim, facts: Facts): boolean {
