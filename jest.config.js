@@ -57,6 +57,7 @@ export const limits = {
 export default {
   ...limits,
   projects: [variants, others],
+  testSequencer: '<rootDir>/test/support/jest-sequencer.js',
   globalSetup: '<rootDir>/test/support/jest-setup.js',
   globalTeardown: '<rootDir>/test/support/jest-teardown.js',
 };
