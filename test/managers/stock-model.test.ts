@@ -20,7 +20,7 @@ const IDLE_TOUCHES = 4;
 const TOUCH_EVERY_MS = 15_000;
 const LAB_REFUSES = [
   // It has no service, driver or second host for these.
-  /back it up|a backup|forward a port|resize$|revert it|in a group$|replicate|write an image/,
+  /back it up|a backup|forward a port|resize$|revert it|in a group$|replicate|retype|write an image/,
   /snapshot: let a host mount|load balancer's VIP/,
   // Its listeners have another protocol.
   /L7 policy|key: use it/,

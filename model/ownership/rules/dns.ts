@@ -100,7 +100,9 @@ function claimByAddressThatStays({ addresses }: DnsRecord, facts: Facts): Claim 
     hinted(`it points at ${what}`, { alwaysReported: true });
   if (findings.some(({ namedBy }) => namedBy))
     return pointsAt("the floating IP of one of the cluster's Services");
-  return findings.some(({ verdict }) => verdict === 'unproven')
+  return findings.some(
+    ({ verdict, claim }) => ['unproven', 'kept'].includes(verdict) && !claim?.borrowed,
+  )
     ? pointsAt("a floating IP that may be the cluster's")
     : undefined;
 }
