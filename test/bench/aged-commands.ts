@@ -34,7 +34,7 @@ export const COMMANDS: Command[] = [
   { label: '`cancel`', line: `cancel ${BLOCKED}` },
   { label: '`resume`', line: `resume ${BLOCKED} --yes` },
   { label: '`undo`, mistyped', line: `undo ${LIVING}s --yes`, status: 1 },
-  { label: '`unguard`', line: `unguard ${numbered('living', 2)}/living --yes` },
+  { label: '`unguard`', line: `unguard ${numbered('living', 2)}/living` },
   { label: '`doctor -n`', line: `doctor -n ${numbered('living', 1)}` },
   { label: '`list -n`', line: `list -n ${numbered('ended', 1)}` },
   { label: '`list --since 1m`', line: 'list --since 1m' },
