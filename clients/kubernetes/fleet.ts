@@ -48,7 +48,7 @@ interface Request {
 }
 
 /** With fewer objects a listing is cheap, and needs no write. */
-export const MIN_OBJECTS = 100;
+export const MIN_OBJECTS = 20;
 
 /** All objects of one kind, from the cache or from a listing. */
 class KindReader<T> {

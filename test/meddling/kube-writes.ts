@@ -135,6 +135,10 @@ export const KUBE_WRITES: Record<string, Record<string, Write>> = {
         c.site.api.remove(object);
         c.site.api.put(JSON.parse(renamed));
       }
+      // The cloud controller and the ingress controller follow the nodes.
+      await port.update({ security_groups: (await old.read()).security_groups });
+      for (const member of c.site.db.member.all())
+        if (member.address === old.address) Object.assign(member, { name, address: port.address });
       await it.act({ unlock: null });
       await it.remove();
       await old.remove();

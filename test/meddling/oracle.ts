@@ -41,6 +41,7 @@ export class Oracle {
     const { site, wanted, needs } = this.cluster;
     this.noteLosses();
     const wantedBefore = new Set(wanted);
+    const stillDoomed = deletedByStock(snapshotOf(site));
     const before = valuesIn(site);
     const needed = needs.get(it?.id ?? '')?.filter((id) => site.has(id)) ?? [];
     const tookEffect = await make();
@@ -64,8 +65,9 @@ export class Oracle {
     this.isOrdinary &&= isHarmless || (!tookEffect && created.length === 0);
 
     // The teardown erases the links that CAPO follows, so only what this write concerns is judged anew.
+    // If its link had gone already, CAPO would have deleted it by now.
     for (const id of write.unseenByCapo ? [] : wanted)
-      if (!wantedBefore.has(id)) this.doomed.delete(id);
+      if (!wantedBefore.has(id) && stillDoomed.has(id)) this.doomed.delete(id);
     for (const id of deletedByStock(snapshotOf(site))) this.doomed.add(id);
     const inDns = this.addressesInDns();
     for (const id of this.named) if (now.has(id) && !inDns.includes(id)) this.named.delete(id);

@@ -18,6 +18,9 @@ export function wait(milliseconds: number) {
   mock.timers.tick(milliseconds);
 }
 
+export const isBeingDeleted = ({ status, provisioning_status, action, hidden }: any) =>
+  /delet/i.test(`${status} ${provisioning_status} ${action} ${hidden?.task}`);
+
 export class Site {
   readonly cloud = new Cloud(
     knobsFrom({ manila: true, barbican: true, designate: true, tokenLifetime: 1e10 }),
@@ -72,9 +75,7 @@ export class Site {
     const row = Object.values(this.db)
       .find((table) => table.get(id))
       ?.get(id);
-    return (
-      row !== undefined && !/delet/i.test(`${row.status} ${row.provisioning_status} ${row.action}`)
-    );
+    return row !== undefined && !isBeingDeleted(row);
   }
 
   /** All that exists in the cloud, parts included: what each is, by its ID. */

@@ -71,18 +71,18 @@ function claimServiceGroup(group: SecurityGroup, marker: Marker, facts: Facts): 
       byNameAlone: true,
     });
   }
-  const isOfOurIngress =
-    forOurBalancer &&
+  const hasOurIngressName =
     group.name.startsWith('kube_ingress_') &&
     facts.workload.servicesNamedBy(marker).some(({ kind }) => kind === 'Ingress');
-  if (isOfOurIngress) {
+  if (hasOurIngressName && forOurBalancer) {
     const evidence = "it is named after the load balancer of one of the cluster's Ingresses";
     return facts.hasDuplicateName(group)
       ? hinted(`${evidence}, and so is another group`)
       : claimByMarkerAndLink(cluster, evidence, facts);
   }
   // Many clusters use the default name. We have read our Services, and none of them has this group.
-  if (facts.workload.answered && cluster === DEFAULT_CLUSTER_NAME) return undefined;
+  if (facts.workload.answered && cluster === DEFAULT_CLUSTER_NAME && !hasOurIngressName)
+    return undefined;
   return facts.usesName(cluster) ? hintedByMarker(cluster, facts) : undefined;
 }
 
