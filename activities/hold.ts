@@ -6,7 +6,7 @@ import { isHeld } from '../model/kube/guard.js';
 import { groupMachines } from '../model/kube/machines.js';
 import { HOLD_LABEL, HOLD_ONLY_ANNOTATION } from '../model/kube/names.js';
 import type { ClusterObjects } from '../model/kube/objects.js';
-import { whyCapoDeletes } from '../model/ownership/capo-deletions.js';
+import { capoDeletions } from '../model/ownership/capo-deletions.js';
 import { recordedIdsOf } from '../model/teardown/inventory.js';
 import { decided, isKept, isToDelete } from '../model/teardown/record.js';
 import type { Kind } from '../model/teardown/steps.js';
@@ -23,7 +23,7 @@ const LET_CAPO_GO_ON = byDecision('Or let CAPO delete it:', 'release', HOLD_LABE
 async function lostToCapo(
   context: StepContext,
   resource: CloudResource,
-  listed: CloudResource[],
+  whyCapoDeletes: ReturnType<typeof capoDeletions>,
 ): Promise<StepWait[]> {
   const { draft, objects } = context;
   const { kind, id, name } = resource;
@@ -34,12 +34,9 @@ async function lostToCapo(
   // Nothing speaks for keeping what is only unproven, and CAPO would delete it without us too.
   if (finding?.verdict === 'unproven' && !finding.left) return [];
 
-  const { machines } = draft.inventory;
   const hasServerObject =
     finding && isKept(finding) && objects.servers.some((it) => it.status?.instanceID === id);
-  const why = hasServerObject
-    ? 'its OpenStackServer still exists'
-    : whyCapoDeletes(resource, objects, { listed, machines });
+  const why = hasServerObject ? 'its OpenStackServer still exists' : whyCapoDeletes(resource);
   if (!why) return [];
   const reason = `the ${describe(resource)} must stay, and CAPO would delete it: ${why}`;
   const remedies = [
@@ -63,8 +60,9 @@ export async function awaitSafeFromCapo(context: StepContext): Promise<StepWait[
     hasBalancer && 'load-balancer',
   ]);
   const listed = await listAndJudge(context, kinds);
+  const whyCapoDeletes = capoDeletions(objects, listed, draft.inventory.machines);
   const waits = [
-    ...(await Promise.all(listed.map((it) => lostToCapo(context, it, listed)))).flat(),
+    ...(await Promise.all(listed.map((it) => lostToCapo(context, it, whyCapoDeletes)))).flat(),
     ...(await sharedNetworkWaits(context)),
   ];
   return waits.map((wait) => ({ ...wait, remedies: [...wait.remedies, LET_CAPO_GO_ON] }));

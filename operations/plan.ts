@@ -7,7 +7,7 @@ import { ofKind, type CloudResource } from '../model/cloud/resources.js';
 import { isReleasable, otherFinalizersOn, otherHooksOn } from '../model/kube/finalizers.js';
 import { isGuarded } from '../model/kube/guard.js';
 import { isDeleting, membersOf, type Secret } from '../model/kube/objects.js';
-import { whyCapoDeletes } from '../model/ownership/capo-deletions.js';
+import { capoDeletions } from '../model/ownership/capo-deletions.js';
 import { isAnsweredBy, toBlocker } from '../model/teardown/blockers.js';
 import { intentIfDeleted } from '../model/teardown/intent.js';
 import { approvalWait, needsApproval } from '../model/teardown/protection.js';
@@ -71,12 +71,12 @@ async function planResources(
 }
 
 function planCapoDeletions({ objects, draft }: StepContext, listed: CloudResource[]): void {
-  const { machines } = draft.inventory;
+  const whyCapoDeletes = capoDeletions(objects, listed, draft.inventory.machines);
   for (const resource of listed) {
     const { kind, id, name } = resource;
     const finding = draft.finding(id);
     if (finding && (finding.kind !== kind || isToDelete(finding))) continue;
-    const capoDeletes = whyCapoDeletes(resource, objects, { listed, machines });
+    const capoDeletes = whyCapoDeletes(resource);
     if (!capoDeletes) continue;
     const ours = finding ?? { kind, id, name, reason: "it is not the cluster's", deleted: false };
     // It must not be called kept, since it will not be there afterwards.

@@ -5,6 +5,7 @@ import {
   type CloudResource,
   type FloatingIp,
   type Port,
+  type Server,
   type Volume,
 } from '../cloud/resources.js';
 import type { MachineFacts } from '../kube/machines.js';
@@ -18,25 +19,39 @@ import {
   type Instance,
   type OpenStackCluster,
 } from '../kube/objects.js';
+import { compact, indexBy } from '../util/collections.js';
+
+/** What the reasons look up. A project may hold tens of thousands of resources, so it is built once. */
+interface Index {
+  byId: Map<string, CloudResource>;
+  serversByName: Map<string, Server[]>;
+  /** By the ID of a volume that has `delete_on_termination`. */
+  serversTaking: Map<string, Server[]>;
+  /** CAPO's machines, by server ID. */
+  machines: Map<string, MachineFacts[]>;
+  /** The OpenStackServers, by the ID of a port in their status. */
+  portOwners: Map<string, Instance[]>;
+  objectsByName: Map<string, Instance[]>;
+}
 
 function reasonForAddress(
   address: FloatingIp,
   infrastructure: OpenStackCluster,
-  listing: Listing,
+  { byId, machines }: Index,
 ): string | undefined {
   const { spec = {}, status } = infrastructure;
   const apiAddress = spec.apiServerFloatingIP ?? spec.apiServer?.floatingIP;
   const balancerId = apiLoadBalancerOf(infrastructure)?.id;
-  const onBalancer = ofKind(listing.listed, 'load-balancer').some(
-    ({ id, vipPortId }) => id === balancerId && vipPortId !== '' && vipPortId === address.portId,
-  );
+  const balancer = byId.get(balancerId ?? '');
+  const onBalancer =
+    balancer?.kind === 'load-balancer' &&
+    address.portId !== '' &&
+    address.portId === balancer.vipPortId;
   if (onBalancer && address.address !== apiAddress)
     return 'it is on the API load balancer, and the spec does not name it as apiServerFloatingIP';
 
-  const serverId = ofKind(listing.listed, 'port').find(({ id }) => id === address.portId)?.deviceId;
-  const role = listing.machines.find(
-    ({ serverIds, provider }) => provider !== 'other' && serverIds.includes(serverId ?? ''),
-  )?.role;
+  const port = byId.get(address.portId);
+  const role = port?.kind === 'port' ? machines.get(port.deviceId)?.[0]?.role : undefined;
   if (role === 'control-plane' && !balancerId && !apiAddress)
     return 'it is on a control plane server, and the spec names no apiServerFloatingIP';
   const bastionAddress = spec.bastion?.floatingIP ?? spec.bastion?.instance?.floatingIP;
@@ -57,63 +72,72 @@ function reasonForPort(port: Port, infrastructure: OpenStackCluster): string | u
   return prefix && `it is on the cluster's network, and its name begins with ${prefix}`;
 }
 
-function reasonForMachinesPort({ id }: Port, servers: Instance[]): string | undefined {
-  const server = servers.find(({ status }) => status?.resources?.ports?.some((it) => it.id === id));
+function reasonForMachinesPort({ id }: Port, { portOwners }: Index): string | undefined {
+  const server = portOwners.get(id)?.[0];
   return server && `the status of the OpenStackServer ${server.metadata.name} names it`;
 }
 
-function reasonForDetachedVolume(
-  volume: Volume,
-  servers: Instance[],
-  { listed }: Listing,
-): string | undefined {
-  const name = machineOfVolume(volume);
-  const object = servers.find(({ metadata }) => metadata.name === name);
+function reasonForDetachedVolume(volume: Volume, index: Index): string | undefined {
+  const object = index.objectsByName.get(machineOfVolume(volume) ?? '')?.[0];
   if (!object) return undefined;
+  const { name } = object.metadata;
   const id = object.status?.instanceID;
-  return ofKind(listed, 'server').some((it) => (id ? it.id === id : it.name === name))
+  const hasServer = id ? index.byId.has(id) : index.serversByName.has(name);
+  return hasServer
     ? undefined
-    : `it is named after the OpenStackServer ${object.metadata.name}, which has no server`;
+    : `it is named after the OpenStackServer ${name}, which has no server`;
 }
 
-function reasonForAttachedVolume(
-  { id }: Volume,
-  { listed, machines }: Listing,
-): string | undefined {
-  const server = ofKind(listed, 'server').find((it) => it.deleteOnTermination?.[id]);
-  const isCapos = machines.some(
-    ({ serverIds, provider }) => provider !== 'other' && serverIds.includes(server?.id ?? ''),
-  );
-  return server && isCapos
+function reasonForAttachedVolume({ id }: Volume, index: Index): string | undefined {
+  const server = index.serversTaking.get(id)?.[0];
+  return server && index.machines.has(server.id)
     ? `it has delete_on_termination on the server ${server.name}`
     : undefined;
 }
 
-interface Listing {
-  listed: CloudResource[];
-  machines: MachineFacts[];
-}
-
-/** Why CAPO deletes this resource; undefined if it does not. */
-export function whyCapoDeletes(
+function reasonFor(
   resource: CloudResource,
-  { infrastructure, servers }: Pick<ClusterObjects, 'infrastructure' | 'servers'>,
-  listing: Listing,
+  infrastructure: OpenStackCluster | undefined,
+  index: Index,
 ): string | undefined {
   if (resource.kind === 'volume')
     return resource.serverIds.length > 0
-      ? reasonForAttachedVolume(resource, listing)
-      : reasonForDetachedVolume(resource, servers, listing);
-  const ofMachine = resource.kind === 'port' && reasonForMachinesPort(resource, servers);
+      ? reasonForAttachedVolume(resource, index)
+      : reasonForDetachedVolume(resource, index);
+  const ofMachine = resource.kind === 'port' && reasonForMachinesPort(resource, index);
   if (ofMachine) return ofMachine;
   const isManaged =
     infrastructure &&
     finalizersOf(infrastructure).includes(INFRASTRUCTURE_FINALIZER) &&
     !isAnnotated(infrastructure, MANAGED_BY_ANNOTATION);
   if (!isManaged) return undefined;
-  if (resource.kind === 'floating-ip') return reasonForAddress(resource, infrastructure, listing);
+  if (resource.kind === 'floating-ip') return reasonForAddress(resource, infrastructure, index);
   if (resource.kind === 'port') return reasonForPort(resource, infrastructure);
   return resource.id === apiLoadBalancerOf(infrastructure)?.id
     ? 'it is the API load balancer'
     : undefined;
+}
+
+/** Returns a function that says why CAPO deletes one of the listed resources, if it does. */
+export function capoDeletions(
+  { infrastructure, servers: objects }: Pick<ClusterObjects, 'infrastructure' | 'servers'>,
+  listed: CloudResource[],
+  machines: MachineFacts[],
+): (resource: CloudResource) => string | undefined {
+  const servers = ofKind(listed, 'server');
+  const index: Index = {
+    byId: new Map(listed.map((it) => [it.id, it])),
+    serversByName: indexBy(servers, ({ name }) => [name]),
+    serversTaking: indexBy(servers, ({ deleteOnTermination = {} }) =>
+      Object.keys(deleteOnTermination).filter((id) => deleteOnTermination[id]),
+    ),
+    machines: indexBy(machines, ({ provider, serverIds }) =>
+      provider === 'other' ? [] : serverIds,
+    ),
+    portOwners: indexBy(objects, ({ status }) =>
+      compact(status?.resources?.ports?.map(({ id }) => id) ?? []),
+    ),
+    objectsByName: indexBy(objects, ({ metadata }) => [metadata.name]),
+  };
+  return (resource) => reasonFor(resource, infrastructure, index);
 }

@@ -6,7 +6,9 @@ import type { Site } from './aged-fleet.js';
 import { numbered } from './etcd.js';
 import { medians, seconds } from './measure.js';
 
-const PEAK_MEMORY = `process.on('exit', () => console.error('\\nKiB', process.resourceUsage().maxRSS));`;
+/** Not `resourceUsage`, which counts what the process had inherited before it became Node. */
+const PEAK_MEMORY = `process.on('exit', () => console.error(fs.readFileSync('/proc/self/status', 'utf8')));
+const fs = require('node:fs');`;
 
 const LIVING = `${numbered('living', 1)}/living`;
 const ENDED = `${numbered('ended', 1)}/shop`;
@@ -57,7 +59,7 @@ export async function costOf(product: Installation, line: string, status = 0) {
   const { code, stderr } = await child.finished();
   if (code !== status) throw new Error(`${line} ended with ${code}:\n${stderr}`);
   child.stdout = '';
-  return { seconds: time, megabytes: Number(/KiB (\d+)\n$/.exec(stderr)![1]) * 0.001024 };
+  return { seconds: time, megabytes: Number(/VmHWM:\s*(\d+)/.exec(stderr)![1]) * 0.001024 };
 }
 
 export const timeCommands = (runs: number, { product }: Site) =>

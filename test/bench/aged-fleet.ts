@@ -45,6 +45,8 @@ async function blockedTeardown({ bed: { kube }, product, quiet }: Site) {
     name: 'shop',
     controlPlane: { finalizers: [FINALIZER] },
   });
+  // A copy would see its own go, and would then retry as often as a teardown that has just blocked.
+  await cluster.apiFloatingIp!.remove();
   await product.guarded(cluster);
   await cluster.delete();
   await product.blocked(cluster, FINALIZER);

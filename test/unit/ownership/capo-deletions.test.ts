@@ -1,5 +1,5 @@
 // What CAPO deletes by an ID, an address or a name, wherever that is now.
-import { whyCapoDeletes } from '../../../model/ownership/capo-deletions.js';
+import { capoDeletions } from '../../../model/ownership/capo-deletions.js';
 import { INFRASTRUCTURE_FINALIZER } from '../../../model/kube/names.js';
 import { infrastructure, machines, serverAndPort } from '../steps/objects.js';
 import { a, on } from './situation.js';
@@ -25,5 +25,5 @@ test.each([
     }),
   };
 
-  expect(whyCapoDeletes(resource, objects, { listed, machines: [] }) !== undefined).toBe(expected);
+  expect(capoDeletions(objects, listed, [])(resource) !== undefined).toBe(expected);
 });
