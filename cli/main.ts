@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { basename } from 'node:path';
 import { CommanderError } from 'commander';
-import { limitHeapGrowth } from '../clients/heap.js';
+import { letYoungGenerationGrow, limitHeapGrowth } from '../clients/heap.js';
 import { messageOf, UsageError, UserError } from '../model/util/errors.js';
 import { EXIT, Interrupted } from './exit-codes.js';
 import { say } from './output/terminal.js';
@@ -23,6 +23,7 @@ const flushed = (stream: NodeJS.WriteStream): Promise<unknown> =>
   new Promise((resolve) => stream.write('', resolve));
 
 limitHeapGrowth();
+letYoungGenerationGrow(false);
 
 // Whoever reads our output, such as `head`, may have seen enough.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);

@@ -4,3 +4,8 @@ import { setFlagsFromString } from 'node:v8';
 export function limitHeapGrowth(): void {
   setFlagsFromString('--heap-growing-percent=30');
 }
+
+/** A growing young generation costs 30 MB or more. That pays only in a process that runs for long. */
+export function letYoungGenerationGrow(mayGrow: boolean): void {
+  setFlagsFromString(`--semi-space-growth-factor=${mayGrow ? 2 : 1}`);
+}

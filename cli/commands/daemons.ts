@@ -1,3 +1,4 @@
+import { letYoungGenerationGrow } from '../../clients/heap.js';
 import { Cache } from '../../clients/kubernetes/cache.js';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { FleetReader } from '../../clients/kubernetes/fleet.js';
@@ -22,6 +23,7 @@ type Role = 'run' | 'starter' | 'worker';
 type DaemonFlags = Flags & { exitWhenIdle?: number };
 
 async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promise<number> {
+  letYoungGenerationGrow(true);
   const management = new Connection({ ...flags, namespaces: flags.namespaces ?? flags.namespace });
   const { kube, settings } = management;
   const dependencies = dependenciesOf(management, { logLevel: 'info' });

@@ -5,8 +5,7 @@ import { count } from '../../model/util/text.js';
 import { EXIT } from '../exit-codes.js';
 import { Connection } from '../connection.js';
 import type { Flags } from '../flags.js';
-import { Documents } from '../output/documents.js';
-import { printByBlocker, printMany } from '../output/print.js';
+import { collectByBlocker, collectFor } from '../output/print.js';
 import { say, warn, withProgress } from '../output/terminal.js';
 import { eachSelected, isBlockedBy } from '../../operations/selection.js';
 
@@ -27,21 +26,22 @@ export async function list(flags: ListFlags): Promise<number> {
   const states = flags.state ?? ((cause ?? group) ? ['blocked', 'paused'] : undefined);
   // The clean ones can be too many for one answer.
   const cached = states !== undefined && !states.includes('clean');
-  const documents = new Documents();
+  const output = group ? collectByBlocker(flags.output) : collectFor(flags.output);
+  let found = 0;
   const waitingForStart: string[] = [];
   async function read(): Promise<void> {
     for await (const { record } of eachSelected(management, { states, since, until, cached })) {
       if (!isBlockedBy(record, cause)) continue;
-      documents.add(documentOf(record));
+      output.add(documentOf(record));
+      found++;
       if (waitsForStart(record)) waitingForStart.push(record.cluster);
     }
   }
-  await withProgress(() => `Found ${count(documents.length, 'teardown')} so far`, read());
+  await withProgress(() => `Found ${count(found, 'teardown')} so far`, read());
 
-  if (documents.length === 0)
+  if (found === 0)
     say(`No such teardown is on record in the namespace ${management.records.namespace}.`);
-  if (group) printByBlocker(flags.output, [...documents]);
-  else printMany(flags.output, documents);
+  output.print();
   for (const cluster of waitingForStart.sort()) warn(askForStart(cluster));
   return EXIT.success;
 }

@@ -6,10 +6,6 @@ import type { TeardownDocument } from '../../model/teardown/document.js';
 export class Documents implements Iterable<TeardownDocument> {
   private readonly packed: { startedAt: string; bytes: Uint8Array }[] = [];
 
-  get length(): number {
-    return this.packed.length;
-  }
-
   add(document: TeardownDocument): void {
     // A copy, since zlib's result is a view of a much larger buffer.
     const bytes = new Uint8Array(deflateRawSync(JSON.stringify(document), { level: 1 }));

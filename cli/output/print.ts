@@ -1,8 +1,9 @@
-import { uniq } from 'es-toolkit/array';
+import { sortBy, uniq } from 'es-toolkit/array';
 import { stringify, type ToStringOptions } from 'yaml';
 import type { TeardownDocument } from '../../model/teardown/document.js';
 import { escapeControls, plain } from '../../model/util/text.js';
 import type { Format } from '../flags.js';
+import { Documents } from './documents.js';
 import { columns } from './layout.js';
 import { markdownReport, markdownTable } from './markdown.js';
 import { groupByBlocker, overview, overviewByBlocker } from './overview.js';
@@ -95,7 +96,34 @@ export function printMany(format: Format | undefined, items: Iterable<TeardownDo
   else printTable(format, overview(items, format === 'wide' || format === 'markdown'), items);
 }
 
-export function printByBlocker(format: Format | undefined, items: TeardownDocument[]): void {
+/** Takes thousands of documents one by one, and then prints them with the oldest first. */
+interface Collector {
+  add: (document: TeardownDocument) => void;
+  print: () => void;
+}
+
+function collectWhole(print: (documents: Documents) => void): Collector {
+  const documents = new Documents();
+  return { add: (it) => documents.add(it), print: () => print(documents) };
+}
+
+/** For a table, it holds only the rows. */
+export function collectFor(format: Format = 'text'): Collector {
+  if (format !== 'text' && format !== 'wide') return collectWhole((all) => printMany(format, all));
+  let headings: string[] = [];
+  const rows: { startedAt: string; cells: string[] }[] = [];
+  return {
+    add(document) {
+      const [first = [], cells = []] = overview([document], format === 'wide');
+      headings = first;
+      rows.push({ startedAt: document.startedAt, cells });
+    },
+    print: () =>
+      printTable(format, [headings, ...sortBy(rows, ['startedAt']).map(({ cells }) => cells)], []),
+  };
+}
+
+function printByBlocker(format: Format | undefined, items: TeardownDocument[]): void {
   const groups = groupByBlocker(items).map(([blockedBy, its]) => ({
     blockedBy,
     clusters: its.map(({ cluster }) => cluster),
@@ -103,3 +131,6 @@ export function printByBlocker(format: Format | undefined, items: TeardownDocume
   if (isForPrograms(format)) process.stdout.write(serialize(format, { items, groups }));
   else printTable(format, overviewByBlocker(items), items);
 }
+
+export const collectByBlocker = (format: Format | undefined): Collector =>
+  collectWhole((all) => printByBlocker(format, [...all]));

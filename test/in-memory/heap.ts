@@ -1,2 +1,3 @@
 // Stands in for clients/heap.ts, since the heap is Jest's.
 export function limitHeapGrowth() {}
+export function letYoungGenerationGrow() {}

@@ -99,6 +99,7 @@ export async function buildCluster(site: Site, project: Project, { features, clo
     /** By ID, what a resource is of no use without. */
     needs: new Map<string, string[]>(),
     isDead: false,
+    hasAnswered: false,
     isReachable: (): boolean => isReachable(cluster),
   };
   site.api.put({

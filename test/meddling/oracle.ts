@@ -20,6 +20,8 @@ export class Oracle {
   private readonly disguised = new Set<string>();
   /** The addresses that must stay because a DNS record does. */
   private readonly named: Set<string>;
+  /** The cluster's data for which a person has found a use. */
+  private readonly lent = new Set<string>();
   private readonly wishes = new Wishes();
   private isOrdinary = true;
 
@@ -58,6 +60,7 @@ export class Oracle {
         after,
       );
     for (const id of write.byPerson ? created : []) this.others.add(id);
+    if (it && tookEffect && write.wantsIt && isData(it)) this.lent.add(it.id);
     for (const id of write.disguises ? target : []) this.disguised.add(id);
     for (const id of [...(write.byPerson ? created : []), ...(write.wantsIt ? target : [])])
       wanted.add(id);
@@ -98,8 +101,11 @@ export class Oracle {
     // A server's port is reported with the server.
     const isReported = (id: string) =>
       [id, site.db.port.get(id)?.device_id].some((it) => findings.get(it)?.deleted === false);
+    // With the default name and no answer, it looks like any neighbour's.
+    const isAnonymous = this.cluster.cloudName === 'kubernetes' && !this.cluster.hasAnswered;
+    const untied = new Set([...this.disguised, ...(isAnonymous ? this.lent : [])]);
     if (record.state === 'clean' || record.state === 'leftovers')
-      for (const id of left.filter((it) => !isReported(it) && !this.disguised.has(it)))
+      for (const id of left.filter((it) => !isReported(it) && !untied.has(it)))
         offences.push(`not reported: ${label(id)}`);
     if (record.state === 'running') offences.push('neither ended nor blocked');
 

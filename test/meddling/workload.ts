@@ -40,6 +40,7 @@ export function isReachable({ site: { db }, roles, isDead }: Cluster) {
 
 export function answerOf(cluster: Cluster) {
   if (!isReachable(cluster)) return unheard('it does not answer');
+  cluster.hasAnswered = true;
   const parsed = (kind: string, schema: any) =>
     [...cluster.workload.values()].flatMap((it) => (it.kind === kind ? schema.parse(it) : []));
   return {
