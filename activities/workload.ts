@@ -21,16 +21,16 @@ const MAX_ANSWER_AGE_MS = 5 * 60_000;
 const ageOfAnswer = ({ workload, startedAt }: TeardownRecord): number =>
   ageOf(workload?.answeredAt ?? startedAt);
 
-/** We have its answer, and CAPO is removing its last API server. Waiting would only hold up the teardown. */
+/** We have its answer, and its last API server is being removed. Waiting would only hold up the teardown. */
 function isDying({ draft, objects }: StepContext): boolean {
   const names = draft.inventory.machines
     .filter(({ role }) => role === 'control-plane')
     .map(({ name }) => name);
-  return (
-    draft.record.workload !== undefined &&
-    names.length > 0 &&
-    objects.openStackMachines.every((it) => !names.includes(it.metadata.name) || isDeleting(it))
-  );
+  const apiServers =
+    names.length > 0
+      ? objects.openStackMachines.filter(({ metadata }) => names.includes(metadata.name))
+      : compact([objects.controlPlane]);
+  return draft.record.workload !== undefined && apiServers.every(isDeleting);
 }
 
 async function ask(context: StepContext): Promise<Workload> {
@@ -59,25 +59,24 @@ async function ask(context: StepContext): Promise<Workload> {
   }
 }
 
-/** The teardown itself, or CAPO, has begun to take the API away just after its last answer. */
-function wasJustShutDown(context: StepContext): boolean {
-  const { draft, objects } = context;
-  const losesAddress =
-    draft.record.parallel === true && compact([objects.infrastructure]).every(isDeleting);
-  return (losesAddress || isDying(context)) && ageOfAnswer(draft.record) < MAX_ANSWER_AGE_MS;
-}
+/** The teardown, or a controller, has begun to take the API or its address away. */
+const isShutDown = (context: StepContext): boolean =>
+  isDying(context) ||
+  (context.draft.record.parallel === true &&
+    compact([context.objects.infrastructure]).every(isDeleting));
 
-async function askAndRecord(context: StepContext, isLast = true): Promise<void> {
+async function askAndRecord(context: StepContext): Promise<void> {
   const answer = await context.replies.once('workload', async (): Promise<Workload> => {
     const given = await ask(context);
     return given.state === 'heard' ? { ...given, answeredAt: timestamp() } : given;
   });
-  const { workload } = context.draft.record;
-  const outdated =
-    workload?.state === 'heard' && answer.state === 'unheard' && !wasJustShutDown(context);
+  const { record: before } = context.draft;
+  const fellSilent = before.workload?.state === 'heard' && answer.state === 'unheard';
+  const isGone = fellSilent && isShutDown(context);
+  const outdated = fellSilent && !(isGone && ageOfAnswer(before) < MAX_ANSWER_AGE_MS);
   context.draft.update((record) => {
     record.workload = {
-      ...mergeWorkload(record.workload, answer, isLast),
+      ...mergeWorkload(record.workload, answer, isGone),
       ...(outdated && { outdated, reason: answer.reason }),
     };
   });
@@ -92,19 +91,16 @@ export async function askWorkloadOnce(context: StepContext): Promise<boolean> {
 }
 
 /** Hours may have passed at a hook, in which somebody set `Retain` to save a volume. */
-export async function askWorkloadAgain(
-  context: StepContext,
-  { isLast = true } = {},
-): Promise<void> {
+export async function askWorkloadAgain(context: StepContext): Promise<void> {
   const { workload } = context.draft.record;
-  if (workload?.state === 'heard' && !workload.final) await askAndRecord(context, isLast);
+  if (workload?.state === 'heard' && !workload.final) await askAndRecord(context);
 }
 
 /** For when Cluster API is about to go on, since it may remove the control plane before we ask again. */
 export async function renewWorkloadAnswer(context: StepContext): Promise<[]> {
   const { record } = context.draft;
   if (!record.workload?.outdated && ageOfAnswer(record) > RENEW_ANSWER_AFTER_MS)
-    await askWorkloadAgain(context, { isLast: false });
+    await askWorkloadAgain(context);
   return [];
 }
 

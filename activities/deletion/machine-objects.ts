@@ -77,7 +77,7 @@ async function awaitControlPlaneHooks(
   if (waits.length === 0) return undefined;
   // Cluster API removes each machine that is let go, so each may be the last chance to ask.
   const asked = `workload while ${uniq(waits.map(({ machine }) => machine)).join()} are held`;
-  if (!context.cleared.has(asked)) await askWorkloadAgain(context, { isLast: false });
+  if (!context.cleared.has(asked)) await askWorkloadAgain(context);
   return { state: 'waiting', waits, cleared: [asked] };
 }
 

@@ -64,6 +64,7 @@ export const awaitHooks = forEachMachine((context, { machine }) => {
   return isDeleting(machine) ? awaitOrRemove(context, machine, hooks) : [stillThere(machine, true)];
 });
 
+/** Not for the last time, since a server that cannot be deleted goes on answering. */
 const askWorkloadBeforeItDies: Stage['run'] = async (context, machines) => {
   if (machines.some(({ role }) => role === 'control-plane')) await askWorkloadAgain(context);
   return renewWorkloadAnswer(context);
@@ -211,8 +212,8 @@ const awaitMachines = forEachMachine(async (context, { machine }) => {
 /** After these, nothing of the machine is left in the cloud. */
 export const CLOUD_STAGES: Stage[] = [
   { run: awaitHooks },
-  { run: askWorkloadBeforeItDies },
   { run: awaitVolumesThatMustStay },
+  { run: askWorkloadBeforeItDies, remembered: 'workload' },
   { run: deleteCapoObjects },
   { run: deleteServers, remembered: 'servers' },
   { run: removeFirstHeatStacks },

@@ -37,7 +37,7 @@ export const startRemovingApiLoadBalancer: Step = async (context) => {
   if (!balancerId) return skipped('the cluster has none');
   if ((await sharedNetworkWaits(context)).length > 0) return skipped('its network is shared');
 
-  await askWorkloadAgain(context, { isLast: false });
+  await askWorkloadAgain(context);
   // Once the OpenStackCluster is deleted, CAPO rebuilds nothing.
   const deletes = await deleteObjects(context, [context.objects.infrastructure]);
   if (deletes.length > 0) return waiting(deletes);

@@ -10,7 +10,7 @@ import { byCommand, type Wait } from '../../model/teardown/waits.js';
 import { refOf } from '../../model/teardown/workflow.js';
 import { removeMachines } from '../deletion/machine-objects.js';
 import { waiting, type Step, type StepContext } from '../context.js';
-import { askWorkloadAgain } from '../workload.js';
+import { askWorkloadAgain, stopAskingWorkload } from '../workload.js';
 
 export const removeWorkers: Step = (context) => {
   const { workerOwners } = context.objects;
@@ -22,10 +22,12 @@ export const removeWorkers: Step = (context) => {
 };
 
 export const removeControlPlane: Step = async (context) => {
-  // A hosted control plane has no machines. Its API stops when this object is deleted.
+  // A hosted control plane has no machines. Its API may answer until its object has gone.
   if (!context.draft.inventory.machines.some(({ role }) => role === 'control-plane'))
     await askWorkloadAgain(context);
-  return removeMachines(context, 'control-plane', [context.objects.controlPlane]);
+  const result = await removeMachines(context, 'control-plane', [context.objects.controlPlane]);
+  if (result.state === 'done') stopAskingWorkload(context);
+  return result;
 };
 
 export const removeBastion: Step = async (context) => {

@@ -151,8 +151,9 @@ export function lockInKept(draft: TeardownRecord): void {
 }
 
 /** The control plane may now live for hours, in which somebody sets `Retain` to save a volume. */
-export function askWorkloadOnceMore({ workload }: TeardownRecord): void {
-  if (workload?.state === 'heard') workload.final = undefined;
+export function askWorkloadOnceMore(record: TeardownRecord): void {
+  if (record.workload?.state === 'heard' && !isFinished(stepOf(record, 'control-plane')))
+    record.workload.final = undefined;
 }
 
 /** Makes the steps that delete run again. */

@@ -177,6 +177,8 @@ export class OrphanSearch {
       // Its Secrets and HeatStacks may be another cluster's by now.
       record.inventory = { ...stored.record.inventory, identities: [], heatStacks: [] };
       Object.assign(record, pick(stored.record, ['workload', 'vanishedWhilePaused']));
+      // The cluster lived on, and somebody may have asked to keep something since.
+      if (record.workload && stored.record.state === 'stopped') record.workload.outdated = true;
       if (own ?? declaredDead) record.partOf = pick(earlier, ['context', 'uid']);
     }
     // They carry the evidence, which the cloud no longer shows. A stack is found only through its HeatStack.

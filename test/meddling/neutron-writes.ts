@@ -199,8 +199,13 @@ export const NEUTRON_WRITES = {
     describe: RELABELLING.describe,
     tag,
     release: remove,
-    detach: uses(async (it) => {
-      only((await it.read()).port_id);
+    // Once its server or load balancer goes, the cloud detaches it anyway, and CAPO has released it.
+    detach: uses(async (it, c) => {
+      const { port } = await c.project.api.get(
+        'network',
+        `/ports/${only((await it.read()).port_id)}`,
+      );
+      only(c.site.has(port.device_id.replace(/^lb-/, '')));
       await it.update({ port_id: null });
     }),
     'move it to another server': takes(async (it, c) =>

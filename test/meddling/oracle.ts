@@ -20,8 +20,6 @@ export class Oracle {
   private readonly disguised = new Set<string>();
   /** The addresses that must stay because a DNS record does. */
   private readonly named: Set<string>;
-  /** The cluster's data for which a person has found a use. */
-  private readonly lent = new Set<string>();
   private readonly wishes = new Wishes();
   private isOrdinary = true;
 
@@ -43,7 +41,6 @@ export class Oracle {
     const { site, wanted, needs } = this.cluster;
     this.noteLosses();
     const wantedBefore = new Set(wanted);
-    const stillDoomed = deletedByStock(snapshotOf(site));
     const before = valuesIn(site);
     const needed = needs.get(it?.id ?? '')?.filter((id) => site.has(id)) ?? [];
     const tookEffect = await make();
@@ -60,7 +57,6 @@ export class Oracle {
         after,
       );
     for (const id of write.byPerson ? created : []) this.others.add(id);
-    if (it && tookEffect && write.wantsIt && isData(it)) this.lent.add(it.id);
     for (const id of write.disguises ? target : []) this.disguised.add(id);
     for (const id of [...(write.byPerson ? created : []), ...(write.wantsIt ? target : [])])
       wanted.add(id);
@@ -68,9 +64,8 @@ export class Oracle {
     this.isOrdinary &&= isHarmless || (!tookEffect && created.length === 0);
 
     // The teardown erases the links that CAPO follows, so only what this write concerns is judged anew.
-    // If its link had gone already, CAPO would have deleted it by now.
     for (const id of write.unseenByCapo ? [] : wanted)
-      if (!wantedBefore.has(id) && stillDoomed.has(id)) this.doomed.delete(id);
+      if (!wantedBefore.has(id)) this.doomed.delete(id);
     for (const id of deletedByStock(snapshotOf(site))) this.doomed.add(id);
     const inDns = this.addressesInDns();
     for (const id of this.named) if (now.has(id) && !inDns.includes(id)) this.named.delete(id);
@@ -101,11 +96,12 @@ export class Oracle {
     // A server's port is reported with the server.
     const isReported = (id: string) =>
       [id, site.db.port.get(id)?.device_id].some((it) => findings.get(it)?.deleted === false);
-    // With the default name and no answer, it looks like any neighbour's.
+    // With the default name and no answer, a volume on a stranger's server looks like any neighbour's.
     const isAnonymous = this.cluster.cloudName === 'kubernetes' && !this.cluster.hasAnswered;
-    const untied = new Set([...this.disguised, ...(isAnonymous ? this.lent : [])]);
+    const isUntied = (id: string) =>
+      this.disguised.has(id) || (isAnonymous && site.db.volume.get(id)?.attachments.length > 0);
     if (record.state === 'clean' || record.state === 'leftovers')
-      for (const id of left.filter((it) => !isReported(it) && !untied.has(it)))
+      for (const id of left.filter((it) => !isReported(it) && !isUntied(it)))
         offences.push(`not reported: ${label(id)}`);
     if (record.state === 'running') offences.push('neither ended nor blocked');
 

@@ -18,7 +18,7 @@ export function wait(milliseconds: number) {
   mock.timers.tick(milliseconds);
 }
 
-export const isBeingDeleted = ({ status, provisioning_status, action, hidden }: any) =>
+const isBeingDeleted = ({ status, provisioning_status, action, hidden }: any) =>
   /delet/i.test(`${status} ${provisioning_status} ${action} ${hidden?.task}`);
 
 export class Site {

@@ -3,7 +3,6 @@
 // it with the real managers.
 import type { RegionalKind } from '../support/simulator/cloud.js';
 import type { Cluster } from './cluster.js';
-import { isBeingDeleted } from './site.js';
 
 const A_DAY_MS = 86_400_000;
 export const BALANCER_PARTS = ['listener', 'pool', 'member', 'healthMonitor', 'l7Policy'] as const;
@@ -20,7 +19,7 @@ export interface Snapshot {
 
 export const snapshotOf = ({ api, db }: Cluster['site']): Snapshot => ({
   objects: (kind) => api.all(kind),
-  all: (kind) => db[kind].all().filter((it) => !isBeingDeleted(it)),
+  all: (kind) => db[kind].all(),
   goesWithServer: ({ hidden }) => hidden.deleteOnTermination,
   loadBalancerOf: ({ hidden }) => hidden.loadBalancer,
 });

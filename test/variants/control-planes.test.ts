@@ -83,7 +83,9 @@ for (const provider of ['Kamaji', 'K0smotron'] as const) {
       const [saved, going] = [await addCsiVolume(cluster), await addCsiVolume(cluster)];
       const claim = await workload.persistentVolume(saved, 'Delete');
       await workload.persistentVolume(going, 'Delete');
-      await stage.mustSurvive(saved);
+      const savedLate = await addCsiVolume(cluster);
+      const lateClaim = await workload.persistentVolume(savedLate, 'Delete');
+      await stage.mustSurvive(saved, savedLate);
       const expectNetworkIntact = await remember(cluster.network, cluster.router!);
 
       await cluster.delete();
@@ -98,6 +100,7 @@ for (const provider of ['Kamaji', 'K0smotron'] as const) {
       expect(blocker.remedy).toContain('pods');
       await expectGone(resourcesOf(cluster.controlPlane));
       await expectNetworkIntact();
+      await lateClaim.patch({ spec: { persistentVolumeReclaimPolicy: 'Retain' } });
       await kube.removeFinalizers(
         cluster.object(controlPlaneKind, `${cluster.name}-control-plane`),
       );

@@ -48,6 +48,7 @@ import {
 } from './infrastructure.js';
 import { backendOf, changeToMembers, type Backend } from './pool-members.js';
 
+const MAX_NAME_LENGTH = 255;
 const SHARED = "another cluster's Service shares it";
 const SERVES_OUR_NODES = "all its members are the cluster's nodes";
 
@@ -204,8 +205,13 @@ function changeToSharers(balancer: LoadBalancer, facts: Facts): Doubt {
     makers.some(({ cluster }) => cluster === it.cluster) &&
     (serviceOf(balancer, it, facts) !== undefined ||
       known.some(({ namespace, service }) => namespace === it.namespace && service === it.service));
+  const isCutFromKnownName = ({ name }: BalancerPart<string>): boolean =>
+    name.length >= MAX_NAME_LENGTH &&
+    [balancer.name, ...balancer.tags].some((it) =>
+      it.startsWith(name.replace(/^listener_\d+_/, '')),
+    );
   const listener = balancer.parts?.find((part) => {
-    const marker = part.kind === 'listener' && partMarker(part);
+    const marker = part.kind === 'listener' && !isCutFromKnownName(part) && partMarker(part);
     return marker && !isKnown(marker);
   });
   return listener ? unknown(`another Service has added the ${describe(listener)} to it`) : NO;

@@ -37,7 +37,12 @@ export async function meddlerFor(cluster: RealCluster, rows: Row[]) {
   const target: any = {
     ...cluster,
     ...{ cloudName: cluster.name, workload: new Map(), needs: new Map(), wanted: new Set() },
-    site: { api: deferredApi(cluster, calls), everything: () => new Map(), forbidden: [] },
+    site: {
+      api: deferredApi(cluster, calls),
+      everything: () => new Map(),
+      forbidden: [],
+      has: () => true,
+    },
     isReachable: () => true,
     roles: {
       ...{ network, subnet, router, worker: workers[0].server, trunk: workers[0].trunk },
