@@ -59,11 +59,11 @@ async function ask(context: StepContext): Promise<Workload> {
   }
 }
 
-/** The teardown, or a controller, has begun to take the API or its address away. */
-const isShutDown = (context: StepContext): boolean =>
-  isDying(context) ||
-  (context.draft.record.parallel === true &&
-    compact([context.objects.infrastructure]).every(isDeleting));
+/** The step `api-load-balancer` begins with the OpenStackCluster. */
+const isLosingBalancer = ({ draft, objects }: StepContext): boolean =>
+  draft.record.parallel === true &&
+  recordedIdsOf(draft.inventory, 'load-balancer').length > 0 &&
+  compact([objects.infrastructure]).every(isDeleting);
 
 async function askAndRecord(context: StepContext): Promise<void> {
   const answer = await context.replies.once('workload', async (): Promise<Workload> => {
@@ -72,7 +72,7 @@ async function askAndRecord(context: StepContext): Promise<void> {
   });
   const { record: before } = context.draft;
   const fellSilent = before.workload?.state === 'heard' && answer.state === 'unheard';
-  const isGone = fellSilent && isShutDown(context);
+  const isGone = fellSilent && (isDying(context) || isLosingBalancer(context));
   const outdated = fellSilent && !(isGone && ageOfAnswer(before) < MAX_ANSWER_AGE_MS);
   context.draft.update((record) => {
     record.workload = {

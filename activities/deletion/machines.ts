@@ -17,7 +17,7 @@ import type { Kind } from '../../model/teardown/steps.js';
 import { compact } from '../../model/util/collections.js';
 import { listAndJudge } from '../cloud/listing.js';
 import { mustWait, type StepContext, type StepWait } from '../context.js';
-import { askWorkloadAgain, renewWorkloadAnswer } from '../workload.js';
+import { askWorkloadAgain, renewWorkloadAnswer, stopAskingWorkload } from '../workload.js';
 import { awaitOrRemove, deleteAndWait, isPastGrace } from './finalizers.js';
 import { deleteHeatStacks, recreationsOf } from './heat-stacks.js';
 import { deleteObjects, stillThere } from './objects.js';
@@ -37,6 +37,8 @@ export function machinesOf({ objects, draft }: StepContext): MachineState[] {
   const groups = groupMachines(objects);
   return draft.inventory.machines.map((facts) => ({ ...facts, ...groups.get(facts.name) }));
 }
+
+const isControlPlane = ({ role }: MachineFacts): boolean => role === 'control-plane';
 
 function isOneOf(machines: MachineState[]): (name: string | undefined) => boolean {
   const names = new Set<string | undefined>(machines.map(({ name }) => name));
@@ -66,7 +68,7 @@ export const awaitHooks = forEachMachine((context, { machine }) => {
 
 /** Not for the last time, since a server that cannot be deleted goes on answering. */
 const askWorkloadBeforeItDies: Stage['run'] = async (context, machines) => {
-  if (machines.some(({ role }) => role === 'control-plane')) await askWorkloadAgain(context);
+  if (machines.some(isControlPlane)) await askWorkloadAgain(context);
   return renewWorkloadAnswer(context);
 };
 
@@ -156,6 +158,14 @@ function leaveServersToCapo(
   });
 }
 
+/** Whether any control plane server is left whose delete Nova has not accepted. */
+function hasApiServer({ draft }: StepContext, listed: CloudResource[], waits: StepWait[]): boolean {
+  const ids = draft.inventory.machines.filter(isControlPlane).flatMap(({ serverIds }) => serverIds);
+  return ofKind(listed, 'server')
+    .filter(({ id, status }) => ids.includes(id) && status !== 'deleting')
+    .some(({ id }) => !waits.some((wait) => wait.id === id && wait.changedIn));
+}
+
 const deleteServers: Stage['run'] = async (context, machines) => {
   // A server with no recorded ID is judged by its ports.
   const isProven = (id: string): boolean => context.draft.finding(id)?.verdict === 'owned';
@@ -172,7 +182,10 @@ const deleteServers: Stage['run'] = async (context, machines) => {
   const forCapo = leaveServersToCapo(context, machines, listed);
   const left = new Set(forCapo.map(({ machine }) => machine));
   const others = machines.filter(({ name }) => !left.has(name));
-  return [...forCapo, ...(await deleteResourcesOf(context, others, ['server'], alsoList))];
+  const waits = await deleteResourcesOf(context, others, ['server'], alsoList);
+  if (machines.some(isControlPlane) && !hasApiServer(context, listed, waits))
+    stopAskingWorkload(context);
+  return [...forCapo, ...waits];
 };
 
 /** An add-on may create a HeatStack again for as long as its machine exists. Only the first is waited for. */
