@@ -68,6 +68,12 @@ async function untilIdle(cluster: RealCluster, touches = IDLE_TOUCHES) {
 async function clearTheWay(cluster: RealCluster, kept: Holding[]) {
   const { kube, project } = cluster;
   await kube.patch(cluster.cluster, { spec: { paused: true } });
+  // CAPO would build their servers and ports again.
+  for (const object of await inKubernetes(cluster))
+    if (object.kind === 'OpenStackServer' && !object.metadata.ownerReferences) {
+      await kube.delete(object);
+      await kube.removeFinalizers(object);
+    }
   await clear(project.api, kept);
   const left = await listProject(cluster);
   await kube.patch(cluster.cluster, { spec: { paused: false } });

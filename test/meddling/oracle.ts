@@ -99,7 +99,10 @@ export class Oracle {
     // With the default name and no answer, a volume on a stranger's server looks like any neighbour's.
     const isAnonymous = this.cluster.cloudName === 'kubernetes' && !this.cluster.hasAnswered;
     const isUntied = (id: string) =>
-      this.disguised.has(id) || (isAnonymous && site.db.volume.get(id)?.attachments.length > 0);
+      this.disguised.has(id) ||
+      (isAnonymous && site.db.volume.get(id)?.attachments.length > 0) ||
+      // The driver writes no name on a share's snapshot, so without an answer only its share ties it.
+      (!this.cluster.hasAnswered && this.disguised.has(site.db.shareSnapshot.get(id)?.share_id));
     if (record.state === 'clean' || record.state === 'leftovers')
       for (const id of left.filter((it) => !isReported(it) && !isUntied(it)))
         offences.push(`not reported: ${label(id)}`);
