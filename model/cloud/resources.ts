@@ -75,7 +75,7 @@ export type Port = Resource<'port'> & {
   securityGroupIds: string[];
   subPortIds: string[];
 };
-export type Trunk = Resource<'trunk'> & { portId: string; subPortIds: string[] };
+export type Trunk = Resource<'trunk'> & { portId: string; subPortIds: string[]; isDisabled?: true };
 export type FloatingIp = Resource<'floating-ip'> & {
   address: string;
   networkId: string;

@@ -148,6 +148,9 @@ test.concurrent('a trunk holds its parent and subports, and leaves them behind',
   expect((await cloud.read(parent)).trunk_details).toMatchObject({ trunk_id: trunk.id, sub_ports });
   expect(await cloud.delete(parent)).toBe('409 PortInUseAsTrunkParent');
   expect(await cloud.delete(child)).toBe('409 PortInUseAsSubPort');
+  await cloud.call('PUT', trunk, '', { trunk: { admin_state_up: false } });
+  expect(await cloud.delete(trunk)).toBe('409 TrunkDisabled');
+  await cloud.call('PUT', trunk, '', { trunk: { admin_state_up: true } });
   expect(await cloud.delete(trunk)).toBe('204');
   expect(await cloud.delete(trunk)).toBe('404 TrunkNotFound');
   expect([await cloud.delete(parent), await cloud.delete(child)]).toEqual(['204', '204']);

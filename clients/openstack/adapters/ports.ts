@@ -47,6 +47,7 @@ const port: Adapter<Port> = {
 
 interface RawTrunk extends Raw {
   port_id?: string;
+  admin_state_up?: boolean;
   sub_ports?: { port_id: string }[];
 }
 
@@ -73,9 +74,15 @@ const trunk: Adapter<Trunk> = {
       ...base(raw, session),
       portId: raw.port_id ?? '',
       subPortIds: (raw.sub_ports ?? []).map((sub) => sub.port_id),
+      isDisabled: raw.admin_state_up === false || undefined,
     }));
   },
-  remove: (session, { id }) => session.request('network', 'DELETE', at('trunks', id)),
+  async remove(session, { id, isDisabled }) {
+    // Neutron refuses to delete a disabled trunk.
+    const body = { trunk: { admin_state_up: true } };
+    if (isDisabled) await session.request('network', 'PUT', at('trunks', id), { body });
+    return session.request('network', 'DELETE', at('trunks', id));
+  },
 };
 
 export const PORT_ADAPTERS = { port, trunk };

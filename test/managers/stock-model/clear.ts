@@ -9,6 +9,8 @@ async function untangle(api: CloudApi) {
       await api.request('compute', 'POST', `/servers/${id}/action`, { unlock: null });
     if (kind === 'port' && body.security_groups.length > 0)
       await api.request('network', 'PUT', `/ports/${id}`, { port: { security_groups: [] } });
+    if (kind === 'trunk' && !body.admin_state_up)
+      await api.put('network', `/trunks/${id}`, { trunk: { admin_state_up: true } });
     if (kind === 'trunk' && body.sub_ports.length > 0 && !/^shop-/.test(body.name))
       await api.put('network', `/trunks/${id}/remove_subports`, { sub_ports: body.sub_ports });
     if (kind === 'router') await new Resource(api, 'router', id, body.name).detachSubnets();

@@ -33,6 +33,8 @@ export const trunks: Resource = {
   },
 
   remove(scope, trunk) {
+    if (!trunk.admin_state_up)
+      refuse(409, `Trunk ${trunk.id} is currently disabled.`, 'TrunkDisabled');
     if (isBound(scope, trunk.port_id))
       refuse(409, `Trunk ${trunk.id} is currently in use.`, 'TrunkInUse');
     scope.db.trunk.remove(trunk);
