@@ -113,12 +113,15 @@ function doubtAboutServiceAddress(address: FloatingIp, marker: Marker, facts: Fa
 }
 
 const DETACHED = 'it is detached, although what CAPO allocated it for is still there';
+const WAS_MOVED = "it was last on a port that is not the cluster's";
 
 /** CAPO keeps its address on the bastion, the API load balancer or a control plane server. Only there does it find it again. */
 function changeToCaposAddress(address: FloatingIp, facts: Facts): Doubt {
   const earlier = facts.earlier(address);
-  if (address.portId !== '' || earlier?.attachedTo) return NO;
-  if (earlier?.answers?.doubt === DETACHED) return unknown(DETACHED);
+  if (address.portId !== '') return NO;
+  if (earlier?.attachedTo) return targetOf(earlier.attachedTo, facts) ? NO : unknown(WAS_MOVED);
+  const doubt = earlier?.answers?.doubt;
+  if (doubt === DETACHED || doubt === WAS_MOVED) return unknown(doubt);
 
   const { inventory } = facts;
   const role = address.address === inventory.bastionAddress ? 'bastion' : 'control-plane';
