@@ -16,12 +16,18 @@ function valuesOf(value: unknown, path: string): string[] {
 export const valuesIn = ({ db }: Site) =>
   new Set(Object.values(db).flatMap((table) => table.all().flatMap((it) => valuesOf(it, it.id))));
 
+const rowOf = (value: string) => value.split('.')[0];
+
 export class Wishes {
   private readonly all: { ids: string[]; signs: string[] }[] = [];
 
   /** The write that changed `before` into `after` was a wish for these resources. */
   add(ids: string[], before: Set<string>, after: Set<string>) {
-    this.all.push({ ids, signs: [...after].filter((it) => !before.has(it)) });
+    const added = [...after].filter((it) => !before.has(it));
+    const referring = [...after].filter((it) => ids.some((id) => it.endsWith(`=${id}`))).map(rowOf);
+    // A port that was made for a member shows no wish once that member has gone.
+    const linked = added.filter((it) => referring.includes(rowOf(it)));
+    this.all.push({ ids, signs: linked.length > 0 ? linked : added });
   }
 
   /** The resources whose wish has lost its last sign to this write. */
