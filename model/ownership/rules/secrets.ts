@@ -72,7 +72,10 @@ const secret: Rule<BarbicanSecret> = {
     const balancers = secret.loadBalancerIds.filter(staysUp).map((id) => `the load balancer ${id}`);
     const [user] = [...balancers, ...secret.otherUsers];
     const byLeftover = secret.loadBalancerIds.some((id) => facts.findings.get(id)?.left);
-    return user ? { ...used(`${user} uses it`), byLeftover } : NO;
+    if (user) return { ...used(`${user} uses it`), byLeftover };
+    const isKept = ({ verdict, claim, deleted }: Finding): boolean =>
+      verdict === 'kept' && claim?.proven === true && !deleted;
+    return balancersNamedBy(secret, facts).some(isKept) ? used('its load balancer stays') : NO;
   },
 
   keptBy: never,
