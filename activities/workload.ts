@@ -4,6 +4,7 @@ import { hasStatus, KubeError } from '../clients/kubernetes/errors.js';
 import { readSecret, secretPath } from '../clients/kubernetes/secrets.js';
 import { kubeconfigSecretOf } from '../clients/kubernetes/workload-hook.js';
 import { parseKubeconfig } from '../clients/workload/kubeconfig.js';
+import { isControlPlane } from '../model/kube/machines.js';
 import { isDeleting } from '../model/kube/objects.js';
 import { mergeWorkload, unheard, type Workload } from '../model/kube/workload.js';
 import { LIMITS } from '../model/settings/limits.js';
@@ -23,9 +24,7 @@ const ageOfAnswer = ({ workload, startedAt }: TeardownRecord): number =>
 
 /** We have its answer, and its last API server is being removed. Waiting would only hold up the teardown. */
 function isDying({ draft, objects }: StepContext): boolean {
-  const names = draft.inventory.machines
-    .filter(({ role }) => role === 'control-plane')
-    .map(({ name }) => name);
+  const names = draft.inventory.machines.filter(isControlPlane).map(({ name }) => name);
   const apiServers =
     names.length > 0
       ? objects.openStackMachines.filter(({ metadata }) => names.includes(metadata.name))

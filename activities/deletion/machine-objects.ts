@@ -3,7 +3,7 @@
 // `machine-objects`, which runs beside the removal of the network.
 import { uniq } from 'es-toolkit/array';
 import { hasOnlyStockFinalizers } from '../../model/kube/finalizers.js';
-import { objectsOf, type Role } from '../../model/kube/machines.js';
+import { isControlPlane, objectsOf, type Role } from '../../model/kube/machines.js';
 import { isDeleting, type KubeObject } from '../../model/kube/objects.js';
 import { compact } from '../../model/util/collections.js';
 import { count } from '../../model/util/text.js';
@@ -132,7 +132,7 @@ function removeObjectsOf(context: StepContext, machines: MachineState[]): Promis
     (): Promise<StepWait[]> =>
       deleteAndWait(context, compact(objects));
   // A control plane provider lets its Machines go only after the workers'.
-  const last = machines.filter(({ role }) => role === 'control-plane');
+  const last = machines.filter(isControlPlane);
   const removeOne = (each: MachineState): Promise<StepWait[]> =>
     inTurn(
       remove(each.server),

@@ -8,6 +8,7 @@ import {
 } from '../../model/kube/finalizers.js';
 import {
   groupMachines,
+  isControlPlane,
   type MachineFacts,
   type MachineObjects,
 } from '../../model/kube/machines.js';
@@ -37,8 +38,6 @@ export function machinesOf({ objects, draft }: StepContext): MachineState[] {
   const groups = groupMachines(objects);
   return draft.inventory.machines.map((facts) => ({ ...facts, ...groups.get(facts.name) }));
 }
-
-const isControlPlane = ({ role }: MachineFacts): boolean => role === 'control-plane';
 
 function isOneOf(machines: MachineState[]): (name: string | undefined) => boolean {
   const names = new Set<string | undefined>(machines.map(({ name }) => name));

@@ -1,4 +1,5 @@
 import { partition } from 'es-toolkit/array';
+import { isControlPlane } from '../../model/kube/machines.js';
 import {
   INFRASTRUCTURE_FINALIZER,
   KEPT_BY_FLUX,
@@ -23,8 +24,7 @@ export const removeWorkers: Step = (context) => {
 
 export const removeControlPlane: Step = async (context) => {
   // A hosted control plane has no machines. Its API may answer until its object has gone.
-  if (!context.draft.inventory.machines.some(({ role }) => role === 'control-plane'))
-    await askWorkloadAgain(context);
+  if (!context.draft.inventory.machines.some(isControlPlane)) await askWorkloadAgain(context);
   const result = await removeMachines(context, 'control-plane', [context.objects.controlPlane]);
   if (result.state === 'done') stopAskingWorkload(context);
   return result;

@@ -169,3 +169,6 @@ export const serverGroupIdOf = ({ status }: Instance): string | undefined =>
 
 export const keyPairIdOf = ({ spec }: Instance): string | undefined =>
   spec?.sshKeyName ? KEY_PAIR_PREFIX + spec.sshKeyName : undefined;
+
+export const isControlPlane = ({ role }: Pick<MachineFacts, 'role'>): boolean =>
+  role === 'control-plane';

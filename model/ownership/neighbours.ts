@@ -1,4 +1,4 @@
-import { describeMachine, keyPairIdOf, serverGroupIdOf } from '../kube/machines.js';
+import { describeMachine, isControlPlane, keyPairIdOf, serverGroupIdOf } from '../kube/machines.js';
 import { clusterNameOf, targetOf } from '../kube/membership.js';
 import { CLUSTER_NAME_LABEL, MOVE_ANNOTATION } from '../kube/names.js';
 import {
@@ -220,7 +220,7 @@ export class Neighbours {
   /** A living Cluster of the same name that has one of our control plane's servers is a copy of ours. */
   copyOf({ name, machines }: Inventory): Neighbour | undefined {
     const users = machines
-      .filter(({ role }) => role === 'control-plane')
+      .filter(isControlPlane)
       .flatMap(({ serverIds }) => serverIds.flatMap((id) => this.machinesWith(id)));
     return this.all.find(
       ({ living, inventory }) =>
