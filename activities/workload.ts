@@ -58,11 +58,16 @@ async function ask(context: StepContext): Promise<Workload> {
   }
 }
 
-/** The step `api-load-balancer` begins with the OpenStackCluster. */
-const isLosingBalancer = ({ draft, objects }: StepContext): boolean =>
-  draft.record.parallel === true &&
-  recordedIdsOf(draft.inventory, 'load-balancer').length > 0 &&
-  compact([objects.infrastructure]).every(isDeleting);
+/** We have sent the delete of the API load balancer, or of its address. */
+function isLosingBalancer({ draft }: StepContext): boolean {
+  const { resources, deletesSent = {} } = draft.record;
+  const balancerIds = recordedIdsOf(draft.inventory, 'load-balancer');
+  const links = balancerIds.flatMap((id) => draft.finding(id)?.claim?.links ?? []);
+  return resources.some(
+    ({ id, attachedTo = '' }) =>
+      deletesSent[id] !== undefined && (balancerIds.includes(id) || links.includes(attachedTo)),
+  );
+}
 
 async function askAndRecord(context: StepContext): Promise<void> {
   const answer = await context.replies.once('workload', async (): Promise<Workload> => {

@@ -129,4 +129,11 @@ export class WorkloadIndex {
   servicesNamedBy({ namespace, service }: Marker): ServiceObject[] {
     return this.services.get(`${namespace}/${service}`) ?? [];
   }
+
+  /** The Service that the marker names, if that Service has this load balancer. */
+  serviceOf(balancer: { id: string }, marker: Marker): ServiceObject | undefined {
+    return this.servicesNamedBy(marker).find(
+      ({ loadBalancerId }) => loadBalancerId === balancer.id,
+    );
+  }
 }

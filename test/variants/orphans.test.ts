@@ -7,6 +7,7 @@ import { atTerminal, documentFrom, exits, giveClouds } from '../support/operator
 import { entryFor, type Installation } from '../support/product.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
 import { startOtherKubernetes } from '../support/shared-servers.js';
+import { useWorkloadCluster } from '../support/workload-cluster.js';
 import { buildClusterCloud } from '../support/world/cluster-cloud.js';
 import {
   addCsiVolume,
@@ -19,6 +20,7 @@ import {
 } from '../support/world/index.js';
 
 const scenario = useScene({ daemon: false });
+const workloadOf = useWorkloadCluster();
 const SEARCH = ['orphans', '--os-cloud=prod', '--older-than=0'];
 
 function laptopOf(stage: Stage) {
@@ -307,5 +309,27 @@ scenario.simulated('a cancelled teardown is a sign of life, not of death', {}, a
   expect(item.evidence).toEqual({
     dead: [expect.stringContaining('no such Cluster')],
     alive: [`somebody cancelled the teardown of ${cluster.path}`],
+  });
+});
+
+scenario.simulated("a cancelled teardown's old answer releases no volume", {}, async (stage) => {
+  const product = stage.install({ settings: { volumes: 'reclaim' } });
+  giveClouds(product, { prod: stage.clouds.demo });
+  await product.start();
+  const cluster = await stage.cluster('lived-on', { isolated: true, guardedBy: product });
+  const volume = await addCsiVolume(cluster);
+  await (await workloadOf(stage, cluster)).persistentVolume(volume, 'Delete');
+  await holdControlPlane(cluster);
+  await cluster.delete();
+  await product.blocked(cluster, 'hook');
+  expect(entryFor((await product.record(cluster))!, volume).verdict).toBe('owned');
+  await exits(0, product, 'cancel', cluster.path);
+  await abandon(cluster);
+
+  const plan = await documentFrom(0, product, ...SEARCH, `--dead=${cluster.path}`);
+
+  expect(entryFor(itemOf(plan, volume), volume)).toMatchObject({
+    verdict: 'kept',
+    reason: expect.stringContaining('did not answer'),
   });
 });

@@ -16,7 +16,7 @@ import {
   type Doubt,
   type Rule,
 } from '../rule.js';
-import { changeToDescriptions, serviceOf } from './load-balancers.js';
+import { changeToDescriptions } from './load-balancer-changes.js';
 import { backendOf, changeToMembers } from './pool-members.js';
 
 function membersOf({ loadBalancerId, poolId }: Listener | Pool, facts: Facts): Member[] {
@@ -40,7 +40,7 @@ function claimJoinedPart(part: Listener | Pool, facts: Facts): Claim | undefined
   if (backends.includes('others')) return undefined;
   if (isUniqueName(cluster, facts)) return proven(added, { cloudName: cluster, byNameAlone: true });
   // Another cluster's Service of the same name may have joined it too.
-  return serviceOf(balancer, marker, facts)
+  return facts.workload.serviceOf(balancer, marker)
     ? hinted(`${added}, but it serves none of the cluster's nodes`)
     : undefined;
 }

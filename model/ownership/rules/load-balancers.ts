@@ -1,16 +1,14 @@
 import {
   capo,
   DEFAULT_CLUSTER_NAME,
-  isControllersPart,
   loadBalancerMarker,
   markerInDescription,
   markerKey,
-  partMarker,
   sharerMarkers,
   type Marker,
 } from '../../cloud/markers.js';
-import { describe, type BalancerPart, type LoadBalancer } from '../../cloud/resources.js';
-import { describeService, type ServiceObject } from '../../kube/workload.js';
+import type { LoadBalancer } from '../../cloud/resources.js';
+import { describeService } from '../../kube/workload.js';
 import { recordedIdsOf } from '../../teardown/inventory.js';
 import type { Claim } from '../../teardown/record.js';
 import { compact } from '../../util/collections.js';
@@ -28,14 +26,10 @@ import {
   hinted,
   madeByOthers,
   NO,
-  notListed,
   olderThanCluster,
   proven,
-  strongest,
-  unknown,
   used,
   type Answer,
-  type Doubt,
   type Objection,
   type Rule,
   type Use,
@@ -46,26 +40,20 @@ import {
   keptByOpenStackCluster,
   usedByNewCluster,
 } from './infrastructure.js';
-import { backendOf, changeToMembers, type Backend } from './pool-members.js';
+import { changeToServiceBalancer } from './load-balancer-changes.js';
+import { backendOf, type Backend } from './pool-members.js';
 
-const MAX_NAME_LENGTH = 255;
 const SHARED = "another cluster's Service shares it";
 const SERVES_OUR_NODES = "all its members are the cluster's nodes";
 
-const isApi = ({ id, name }: LoadBalancer, facts: Facts): boolean =>
-  facts.isRecorded(id) || name === capo.loadBalancer(facts.inventory.qualifiedName);
+const hasCaposName = ({ name }: LoadBalancer, facts: Facts): boolean =>
+  name === capo.loadBalancer(facts.inventory.qualifiedName);
+
+const isApi = (balancer: LoadBalancer, facts: Facts): boolean =>
+  facts.isRecorded(balancer.id) || hasCaposName(balancer, facts);
 
 const backendsOf = ({ members }: LoadBalancer, facts: Facts): Backend[] =>
   members.map((member) => backendOf(member, facts));
-
-/** The workload cluster's Service that the marker names, if that Service has this load balancer. */
-export function serviceOf(
-  { id }: LoadBalancer,
-  marker: Marker,
-  facts: Facts,
-): ServiceObject | undefined {
-  return facts.workload.servicesNamedBy(marker).find(({ loadBalancerId }) => loadBalancerId === id);
-}
 
 const servesOurNodes = ({ members }: LoadBalancer, facts: Facts): boolean =>
   members.length > 0 &&
@@ -75,7 +63,7 @@ const isOnUnknownNetwork = ({ vipNetworkId }: LoadBalancer, facts: Facts): boole
   facts.knowsAnyNetwork() && !facts.usesNetwork(vipNetworkId);
 
 function claimApi(balancer: LoadBalancer, facts: Facts): Claim | undefined {
-  const named = balancer.name === capo.loadBalancer(facts.inventory.qualifiedName);
+  const named = hasCaposName(balancer, facts);
   const secondProof = facts.usesAlone(balancer.vipNetworkId)
     ? "its VIP is on the cluster's own network"
     : servesOurNodes(balancer, facts) && SERVES_OUR_NODES;
@@ -144,7 +132,7 @@ function claimByOwnNetwork(balancer: LoadBalancer, name: string, facts: Facts): 
 
 function claimService(balancer: LoadBalancer, marker: Marker, facts: Facts): Claim | undefined {
   const { cluster } = marker;
-  const service = serviceOf(balancer, marker, facts);
+  const service = facts.workload.serviceOf(balancer, marker);
   if (service) {
     const evidence = `the cloud controller's description names the cluster, and ${describeService(service)} has its ID`;
     return claimByMarkerAndLink(cluster, evidence, facts);
@@ -191,48 +179,6 @@ function objectionToApi(balancer: LoadBalancer, facts: Facts, claim: Claim): Obj
     : undefined;
 }
 
-/** Neither controller describes a listener or a pool. */
-export function changeToDescriptions(parts: BalancerPart<string>[]): Doubt {
-  const part = parts.find(({ kind, description }) => kind !== 'L7 policy' && description !== '');
-  return part ? unknown(`somebody has described the ${describe(part)}`) : NO;
-}
-
-/** A Service that shares a load balancer tags it. But anybody can overwrite the tags. */
-function changeToSharers(balancer: LoadBalancer, facts: Facts): Doubt {
-  const makers = compact([loadBalancerMarker(balancer), markerInDescription(balancer.description)]);
-  const known = [...makers, ...sharerMarkers(balancer)];
-  const isKnown = (it: Marker): boolean =>
-    makers.some(({ cluster }) => cluster === it.cluster) &&
-    (serviceOf(balancer, it, facts) !== undefined ||
-      known.some(({ namespace, service }) => namespace === it.namespace && service === it.service));
-  const isCutFromKnownName = ({ name }: BalancerPart<string>): boolean =>
-    name.length >= MAX_NAME_LENGTH &&
-    [balancer.name, ...balancer.tags].some((it) =>
-      it.startsWith(name.replace(/^listener_\d+_/, '')),
-    );
-  const listener = balancer.parts?.find((part) => {
-    const marker = part.kind === 'listener' && !isCutFromKnownName(part) && partMarker(part);
-    return marker && !isKnown(marker);
-  });
-  return listener ? unknown(`another Service has added the ${describe(listener)} to it`) : NO;
-}
-
-function changeTo(balancer: LoadBalancer, facts: Facts): Doubt {
-  if (isApi(balancer, facts))
-    return changeToName(balancer.name === capo.loadBalancer(facts.inventory.qualifiedName));
-  if (balancer.status === 'PENDING_DELETE') return NO;
-  if (!/^(Kubernetes |$)/.test(balancer.description))
-    return unknown('somebody has changed its description');
-  if (!balancer.parts) return notListed('its listeners and pools');
-  const part = balancer.parts.find((it) => !isControllersPart(it, balancer));
-  if (part) return unknown(`somebody has added the ${describe(part)} to it`);
-  return strongest<never>(
-    changeToSharers(balancer, facts),
-    changeToDescriptions(balancer.parts),
-    changeToMembers(balancer.members, facts),
-  );
-}
-
 function usersOfService(balancer: LoadBalancer, marker: Marker, facts: Facts): Answer<Use> {
   const sharers = sharerMarkers(balancer);
   const other = sharers.find(({ cluster }) => cluster !== marker.cluster);
@@ -242,14 +188,14 @@ function usersOfService(balancer: LoadBalancer, marker: Marker, facts: Facts): A
   const backends = backendsOf(balancer, facts);
   if (backends.includes('us')) {
     const shared = facts.workload.answered
-      ? sharers.some((sharer) => !serviceOf(balancer, sharer, facts))
+      ? sharers.some((sharer) => !facts.workload.serviceOf(balancer, sharer))
       : sharers.length > 0 && backends.includes('others');
     return shared ? used(SHARED) : NO;
   }
   // If it has our own name, a member with somebody else's address is most likely stale.
   if (isOwnName(marker.cluster, facts) && !nameCollisionOf(facts)) return NO;
   if (backends.includes('others')) return used("its members are somebody else's");
-  return isOnNeighboursNetwork(balancer, facts) && !serviceOf(balancer, marker, facts)
+  return isOnNeighboursNetwork(balancer, facts) && !facts.workload.serviceOf(balancer, marker)
     ? used("its VIP is on somebody else's network")
     : NO;
 }
@@ -280,7 +226,7 @@ const loadBalancer: Rule<LoadBalancer> = {
     if (tooOld || !claim.proven) return tooOld;
 
     const backends = backendsOf(balancer, facts);
-    const hasService = serviceOf(balancer, marker, facts) !== undefined;
+    const hasService = facts.workload.serviceOf(balancer, marker) !== undefined;
     const suspect: Backend[] = hasService ? ['others'] : ['others', 'former'];
     const foreign = balancer.members.find((_, index) => suspect.includes(backends[index] ?? 'us'));
     if (foreign) return doubted(`its member ${foreign.address} is not one of the cluster's nodes`);
@@ -297,7 +243,10 @@ const loadBalancer: Rule<LoadBalancer> = {
 
   keptBy: (balancer, facts) => (isApi(balancer, facts) ? keptByOpenStackCluster(facts) : NO),
 
-  changed: changeTo,
+  changed: (balancer, facts) =>
+    isApi(balancer, facts)
+      ? changeToName(hasCaposName(balancer, facts))
+      : changeToServiceBalancer(balancer, facts),
 
   details: ({ secretIds }, earlier) => ({
     secretIds: secretIds?.length ? secretIds : earlier?.secretIds,

@@ -107,11 +107,15 @@ const withPart = (kind: string, name: string, more = {}, balancer = service('web
   parts: [{ kind, id: 'part', name, description: '', tags: [], ...more }],
 });
 const ingress = a('load-balancer', { name: 'kube_ingress_web_default_shop' });
+const LONG_NAME = `kube_service_web_${'n'.repeat(120)}_${'s'.repeat(120)}`.slice(0, 255);
+const withLongName = service('web', { name: LONG_NAME, tags: [LONG_NAME] });
 const withMember = (fields: object) =>
   service('web', { members: [OUR_NODE, { ...NOBODY, ...fields }] });
 // prettier-ignore
 verdicts('what was added to a load balancer', [
   ["the cloud controller's listener", 'owned', withPart('listener', `listener_0_${SHOP_NAME}`)],
+  ['the same, with its name cut at 255 bytes', 'owned', withPart('listener', `listener_0_${LONG_NAME}`.slice(0, 255), {}, withLongName)],
+  ["another Service's listener, whose tag is gone", 'unproven', withPart('listener', 'listener_0_kube_service_blog_default_site')],
   ['a listener that it adopted', 'owned', withPart('listener', '', { tags: [SHOP_NAME] })],
   ["an older cloud controller's pool", 'owned', withPart('pool', 'TCP_80_pool')],
   ["a billing tool's tag", 'owned', service('web', { tags: [SHOP_NAME, 'cost-centre=7'] })],
