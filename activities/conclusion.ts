@@ -57,6 +57,10 @@ const isWatched = ({ cause, kind }: Wait): boolean =>
   (['finalizer', 'protected', 'mass-deletion'].includes(cause) ||
     (cause === 'hook' && kind === 'Machine'));
 
+/** Each check would read up to the limit again, while the worker's other teardowns wait. */
+const isOversizedListing = ({ cause, kind }: Wait): boolean =>
+  cause === 'limit' && kind === 'service';
+
 /** The longer a blocker has lasted, the less often it is checked. */
 const backoff = (idleMs: number): number =>
   Math.round(Math.min(Math.max(idleMs / 4, MIN_BACKOFF_MS), MAX_BACKOFF_MS));
@@ -168,9 +172,9 @@ export async function conclude(
   }
   if (before.step?.state !== 'blocked') dependencies.log.warn({ blockers }, 'blocked');
   const restingMs = first || changed.includes('kubernetes') ? 0 : idleMs;
+  const backoffMs = blocking.some(isOversizedListing) ? MAX_BACKOFF_MS : backoff(restingMs);
   const willBeWoken = hasCluster && record.watchedAt !== undefined && blocking.every(isWatched);
-  const retryInMs =
-    willBeWoken && restingMs > MAX_BACKOFF_MS ? WATCHED_BACKOFF_MS : backoff(restingMs);
+  const retryInMs = willBeWoken && restingMs > MAX_BACKOFF_MS ? WATCHED_BACKOFF_MS : backoffMs;
   const problems = blockers.slice(0, 5);
   return { outcome: { state: paused ? 'paused' : 'blocked', problems, retryInMs } };
 }

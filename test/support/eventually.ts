@@ -15,7 +15,7 @@ export async function eventually<T>(
   what: string,
   check: () => T | Promise<T>,
   {
-    timeoutMs = Number(process.env.TEST_WAIT_SECONDS ?? 240) * 1000,
+    timeoutMs = Number(process.env.TEST_WAIT_SECONDS ?? 420) * 1000,
     everyMs = 200,
     backsOff = false,
     explain,
