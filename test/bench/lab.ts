@@ -59,14 +59,16 @@ async function secondsToDelete(cluster: WholeCluster) {
   // The Cluster goes last. Polling the cloud meanwhile would take CPU from what is measured.
   const clusterGone = async () => !(await cluster.kube.get(cluster.cluster));
   await eventually(`${cluster.path} to go`, clusterGone, PATIENCE);
+  const untilClusterGone = (performance.now() - started) / 1000;
 
+  // Nova still lists a server as DELETED until it has updated its host's usage, for one at a time.
   let looked = 0;
   const nothingLeft = async () => {
     looked = performance.now();
     return (await Promise.all([cluster.objects(), inCloud(cluster)])).flat().length === 0;
   };
   await eventually(`all of ${cluster.path} to go`, nothingLeft, PATIENCE);
-  return (looked - started) / 1000;
+  return { untilClusterGone, untilAllGone: (looked - started) / 1000 };
 }
 
 async function compare(runs: number, { controlPlanes, workers, target }: Size): Promise<Figure[]> {
@@ -104,7 +106,7 @@ async function compare(runs: number, { controlPlanes, workers, target }: Size): 
         'Something was rebuilt.',
       );
       names.pop();
-      return { seconds, ...neutronCalls(logged), ...stepEnds(record, deletedAt) };
+      return { ...seconds, ...neutronCalls(logged), ...stepEnds(record, deletedAt) };
     } finally {
       await Promise.all([product?.stop(), cluster.stop(), removePolicies?.()]);
     }
@@ -116,15 +118,16 @@ async function compare(runs: number, { controlPlanes, workers, target }: Size): 
       [machines]: () => measure(true),
       [`${machines}, the managers alone`]: () => measure(false),
     });
-    const against = { name: 'the managers alone', value: alone.seconds };
+    const until = (what: string, key: 'untilClusterGone' | 'untilAllGone'): Figure => ({
+      measure: `${machines} on the lab, until ${what}`,
+      ours: helped[key],
+      unit: 's',
+      against: { name: 'the managers alone', value: alone[key] },
+      target,
+    });
     return [
-      {
-        measure: `${machines} on the lab, with the real managers`,
-        ours: helped.seconds,
-        unit: 's',
-        against,
-        target,
-      },
+      until('the Cluster is gone', 'untilClusterGone'),
+      until('no listing shows any of it', 'untilAllGone'),
     ];
   } finally {
     await Promise.all([management.stop(), temporal.stop()]);
