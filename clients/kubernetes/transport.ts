@@ -3,9 +3,12 @@
 import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { pipeline } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createGunzip } from 'node:zlib';
 import { groupBy } from 'es-toolkit/array';
+import { noop } from 'es-toolkit/function';
 import { mapValues } from 'es-toolkit/object';
 import { messageOf } from '../../model/util/errors.js';
 import { parseJson } from '../json.js';
@@ -114,15 +117,19 @@ export class Transport {
         // Without it Node does not frame a DELETE's body, and the preconditions would be lost.
         'Content-Length': Buffer.byteLength(body),
         Accept: 'application/json',
+        // The API server compresses only large replies, such as a listing of the fleet.
+        'Accept-Encoding': 'gzip',
         ...request.headers,
       },
     });
     outgoing.on('timeout', () => outgoing.destroy(new Error('timed out')));
     // Later errors surface through the response stream.
-    outgoing.on('error', () => undefined);
+    outgoing.on('error', noop);
     outgoing.end(body);
     const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
-    return { status: response.statusCode ?? 0, body: await text(response) };
+    const isCompressed = response.headers['content-encoding'] === 'gzip';
+    const content = isCompressed ? pipeline(response, createGunzip(), noop) : response;
+    return { status: response.statusCode ?? 0, body: await text(content) };
   }
 
   private async sign(): Promise<Signed> {
