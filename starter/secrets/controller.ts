@@ -182,10 +182,11 @@ export class SecretController {
       needSecret: () => deleting().some(({ purpose }) => purpose !== 'kubeconfig'),
       needCapo: () => deleting().some(({ purpose }) => purpose === 'credentials'),
       warn: async (reason, note) => {
-        this.log.info({ secret: path }, note);
-        for (const [name, { purpose }] of all())
-          if (purpose === 'credentials' || reason !== 'SecretDeleted')
-            await this.clusters.warn(name, reason, note);
+        const concerned = all().filter(
+          ([, { purpose }]) => purpose === 'credentials' || reason !== 'SecretDeleted',
+        );
+        if (concerned.length > 0) this.log.info({ secret: path }, note);
+        for (const [name] of concerned) await this.clusters.warn(name, reason, note);
       },
     };
   }
