@@ -171,8 +171,8 @@ const absenceNotes = (sessions: Session[], kinds: Kind[]): string[] =>
     .map((service) => `The catalog has no ${service} service, so it was skipped.`);
 
 /** Two projects may both see a shared resource; its own project's view counts. */
-const distinct = (all: CloudResource[]): CloudResource[] =>
-  mergeBy([...all, ...all.filter(isInTokensProject)], ({ kind, id }) => `${kind}/${id}`);
+const distinct = (ofOneKind: CloudResource[]): CloudResource[] =>
+  mergeBy([...ofOneKind, ...ofOneKind.filter(isInTokensProject)], ({ id }) => id);
 
 /** Lists some kinds in every place. A failed listing is an error, never an empty one. */
 export async function listResources(
@@ -197,16 +197,17 @@ export async function listResources(
     }
   }
 
-  const resources: CloudResource[] = [];
+  let resources: CloudResource[] = [];
   const middle = without(kinds, ...LISTED_FIRST, ...LISTED_LAST);
   for (const stage of [LISTED_FIRST, middle, LISTED_LAST]) {
     const due = intersection(kinds, stage);
     if (due.length === 0) continue;
     const scope = scopeOf(known, kinds, resources.length > 0 ? judge(resources, known) : []);
-    const lists = sessions.flatMap((session) =>
-      due.map((kind) => listOrSkip(session, kind, scope)),
-    );
-    resources.push(...distinct((await Promise.all(lists)).flat()));
+    const lists = due.map(async (kind) => {
+      const views = await Promise.all(sessions.map((session) => listOrSkip(session, kind, scope)));
+      return distinct(views.flat());
+    });
+    resources = resources.concat(...(await Promise.all(lists)));
     if (due.includes('server'))
       for (const session of sessions)
         resources.push(...(await serversBehindPorts(session, resources, scope)));

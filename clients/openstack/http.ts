@@ -38,9 +38,17 @@ export interface Reply {
   headers: Record<string, string | undefined>;
   /** Undefined unless it is JSON. */
   body: unknown;
+  /** Of the body, as text. */
+  length: number;
 }
 
-const noReply = (fault: string): Reply => ({ status: 0, fault, headers: {}, body: undefined });
+const noReply = (fault: string): Reply => ({
+  status: 0,
+  fault,
+  headers: {},
+  body: undefined,
+  length: 0,
+});
 
 /** `Retry-After` is seconds or a date. */
 function pauseAskedFor({ headers }: Reply): number {
@@ -122,6 +130,7 @@ export class Http {
         status: reply.status,
         headers: reply.headers as Reply['headers'],
         body: parseJson(reply.data),
+        length: reply.data.length,
       };
     } catch (error) {
       signal.throwIfAborted();

@@ -3,6 +3,7 @@ import { LIMITS } from '../../model/settings/limits.js';
 import { byDecision, WaitError } from '../../model/teardown/waits.js';
 import type { Service } from './catalog.js';
 import { badReply } from './errors.js';
+import type { Reply } from './http.js';
 
 const PAGE_SIZE = 1000;
 
@@ -50,7 +51,7 @@ function tooLarge(service: Service, path: string): WaitError {
 /** Only the marker is taken from a next-page link: Octavia's links drop the filters, and a link may point anywhere. */
 export async function listPages<T extends { id: string }>(
   { service, path, key }: { service: Service; path: string; key: string },
-  getPage: (query: Record<string, string | undefined>) => Promise<Body>,
+  getPage: (query: Record<string, string | undefined>) => Promise<Reply>,
 ): Promise<T[]> {
   const {
     byOffset,
@@ -63,15 +64,16 @@ export async function listPages<T extends { id: string }>(
   let bytes = 0;
   let position: string | undefined;
   while (positions.size < LIMITS.pages) {
-    const body = await getPage({ limit, [byOffset ? 'offset' : 'marker']: position });
+    const reply = await getPage({ limit, [byOffset ? 'offset' : 'marker']: position });
+    const body = reply.body as Body;
     const page = body[key] as (Body | null)[];
     const ids = Array.isArray(page) ? page.map((item) => item && idOf(item)) : [undefined];
     if (!ids.every((id): id is string => typeof id === 'string' && id !== ''))
       throw badReply(service, path, `the reply is not a list of ${key}`);
     const known = items.size;
-    for (const [index, id] of ids.entries()) items.set(id, { ...page[index], id } as T);
+    for (const [index, id] of ids.entries()) items.set(id, Object.assign(page[index] as T, { id }));
     received += page.length;
-    bytes += JSON.stringify(page).length;
+    bytes += reply.length;
     if (bytes > LIMITS.listingBytes) throw tooLarge(service, path);
 
     const next = nextLink(body, key);

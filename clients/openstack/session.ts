@@ -138,22 +138,26 @@ export class Session {
     path: string,
     options: Options = {},
   ): Promise<T> {
+    return (await this.replyTo({ service, method, path, ...options })).body as T;
+  }
+
+  private async replyTo(request: Request): Promise<Reply> {
+    const { service, method, path } = request;
     if (method !== 'GET' && !this.permit) throw new Error(`${method} ${path} has no permit.`);
     const { roots, fallbackRoots } = this.token;
     const [root, fallback] = [roots[service], fallbackRoots[service]];
-    const request = { service, method, path, ...options };
     try {
-      return await this.requestAt<T>(root, request);
+      return await this.replyAt(root, request);
     } catch (error) {
       if (!fallback || method !== 'GET' || statusOf(error) !== 0) throw error;
-      const body = await this.requestAt<T>(fallback, request);
+      const reply = await this.replyAt(fallback, request);
       // For as long as this token lasts, the one that answered is tried first.
       [roots[service], fallbackRoots[service]] = [fallback, root];
-      return body;
+      return reply;
     }
   }
 
-  private async requestAt<T>(root: string | undefined, request: Request): Promise<T> {
+  private async replyAt(root: string | undefined, request: Request): Promise<Reply> {
     const { service, method, path, query = {} } = request;
     const fail = (status: number, detail: string, requestId?: string): CloudError => {
       const safe = detail
@@ -180,7 +184,7 @@ export class Session {
         // OpenStack's every 200 has JSON. A proxy's page must not pass for a delete that worked.
         if ((method === 'GET' || status === 200) && (typeof body !== 'object' || body === null))
           throw fail(0, 'the reply is not JSON');
-        return body as T;
+        return reply;
       }
       const redirected = [301, 302, 307, 308].includes(status) && headers.location;
       // A write goes to the URL that names the proven resource, or nowhere.
@@ -204,7 +208,7 @@ export class Session {
     query: Query = {},
   ): Promise<T[]> {
     return listPages<T>({ service, path, key }, (paging) =>
-      this.get(service, path, { ...query, ...paging }),
+      this.replyTo({ service, method: 'GET', path, query: { ...query, ...paging } }),
     );
   }
 

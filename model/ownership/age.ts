@@ -37,11 +37,10 @@ export function birthOf(
       .filter((machine) => machine.provider !== 'other' && machine.name.startsWith(`${name}-`))
       .flatMap(({ serverIds, portIds }) => [...serverIds, ...portIds]),
   );
-  const seen = [...earlier, ...listed];
-  const infrastructure = oldest(
-    seen.map((it) => (inStatus.has(it.id) && capoNames.includes(it.name) ? it.createdAt : '')),
-  );
-  const servers = oldest(seen.map(({ id, createdAt }) => (ofMachines.has(id) ? createdAt : '')));
+  const oldestThat = (counts: (it: { id: string; name: string }) => boolean): number =>
+    oldest([...earlier.filter(counts), ...listed.filter(counts)].map(({ createdAt }) => createdAt));
+  const infrastructure = oldestThat((it) => inStatus.has(it.id) && capoNames.includes(it.name));
+  const servers = oldestThat(({ id }) => ofMachines.has(id));
   const running = Math.min(servers, oldest([inventory.createdAt, workload?.createdAt]));
 
   // The cloud's own clock comes first: the others count only where CAPO made nothing that lasts.

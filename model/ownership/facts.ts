@@ -1,3 +1,4 @@
+import { memoize } from 'es-toolkit/function';
 import { capo } from '../cloud/markers.js';
 import {
   ofKind,
@@ -19,6 +20,8 @@ import { birthOf, type Birth } from './age.js';
 import type { Knowledge } from './knowledge.js';
 import type { Neighbour, Neighbours } from './neighbours.js';
 
+type Named = Pick<Finding, 'place' | 'kind' | 'name'>;
+
 /** The look-ups that the rules share, over one listing and the verdicts reached so far. */
 export class Facts {
   readonly inventory: Inventory;
@@ -39,7 +42,13 @@ export class Facts {
   private readonly machines: Map<string, MachineFacts[]>;
   private readonly ports: Map<string, Port[]>;
   private readonly snapshots: Map<string, CloudResource[]>;
-  private readonly names: Map<string, { id: string }[]>;
+  /** A crowded project has many resources of kinds whose names no rule asks for. */
+  private readonly byNameOfKind = memoize((kind: string) =>
+    indexBy<CloudResource | Finding>(
+      [...this.listed, ...this.known.earlier].filter((it) => it.kind === kind),
+      ({ name }) => [name],
+    ),
+  );
   private readonly findingIds = new Map<string, Set<string>>();
   private readonly linked = new Map<string, string>();
   private readonly serverIdsByVolume = new Map<string, string>();
@@ -79,9 +88,6 @@ export class Facts {
     );
     const snapshots = [...ofKind(listed, 'snapshot'), ...ofKind(listed, 'share-snapshot')];
     this.snapshots = indexBy(snapshots, ({ volumeId }) => [volumeId]);
-    this.names = indexBy<CloudResource | Finding>([...listed, ...known.earlier], (resource) => [
-      `${resource.place ?? ''}/${resource.kind}/${resource.name}`,
-    ]);
     for (const finding of known.earlier) this.add(finding);
   }
 
@@ -203,8 +209,13 @@ export class Facts {
   }
 
   /** Whether another of its kind has, or had, the same name in the same place. */
-  hasDuplicateName({ place = '', kind, name, id }: CloudResource | Finding): boolean {
-    return (this.names.get(`${place}/${kind}/${name}`) ?? []).some((other) => other.id !== id);
+  hasDuplicateName(resource: CloudResource | Finding): boolean {
+    return this.named(resource).some(({ id }) => id !== resource.id);
+  }
+
+  /** Listed or on record. */
+  private named({ place = '', kind, name }: Named): (CloudResource | Finding)[] {
+    return (this.byNameOfKind(kind).get(name) ?? []).filter((it) => (it.place ?? '') === place);
   }
 
   /** It is the only one with CAPO's name, and CAPO uses that name for no other Cluster. */
@@ -223,7 +234,7 @@ export class Facts {
   /** An unproven network with our name shows that there is a cluster that we cannot see. */
   private hasUnknownCollision(): boolean {
     const name = capo.network(this.inventory.qualifiedName);
-    const networks = this.names.get(`${this.known.home ?? ''}/network/${name}`) ?? [];
+    const networks = this.named({ place: this.known.home, kind: 'network', name });
     return networks.some(({ id }) => this.findings.get(id)?.verdict === 'unproven');
   }
 
