@@ -13,6 +13,7 @@ import { deletions } from '../clients/telemetry/metrics.js';
 import { finalizersOf, namespaceOf, pathOf, type Cluster } from '../model/kube/objects.js';
 import { PERMIT_MS } from '../model/teardown/cancellation.js';
 import { termsOf } from '../model/teardown/intent.js';
+import type { TeardownRecord } from '../model/teardown/record.js';
 import { clusterUidOf } from '../model/teardown/scope.js';
 import { compact } from '../model/util/collections.js';
 import { timestamp } from '../model/util/time.js';
@@ -27,11 +28,16 @@ const MAX_LISTING_AGE_MS = 1500;
 const MAX_CONTEXT_AGE_MS = 500;
 const CONFIRM_ATTEMPTS = 3;
 const OBJECTS_AT_ONCE = 16;
-/** Kubernetes answers so fast that one permit serves many more. Each asks it again when its turn comes. */
+/** Kubernetes answers so fast that one permit serves many more. */
 const OBJECTS_IN_BATCH = 128;
+/** Each batch writes the whole record. With ever more batches, the cost would grow as the square of its size. */
+const BATCHES_IN_LARGE_CLUSTER = 16;
 
 export const deletesIn = (result: StepResult): Delete[] =>
   compact(waitsOf(result).map(({ wants }) => wants));
+
+const batchSize = ({ resources }: TeardownRecord, atLeast: number): number =>
+  Math.max(atLeast, Math.floor(resources.length / BATCHES_IN_LARGE_CLUSTER));
 
 /** Under which name the record lists it. A finalizer or a hook gets a note instead. */
 function recordedAs(wanted: Delete): string | undefined {
@@ -86,16 +92,18 @@ export class Gate {
         await judgeAgain();
       // The step has listed something more, so what was read before that is not fresh.
       if (judged.afterReads !== replies.reads) return true;
-      const batch = deletesIn(result).filter((each) => each.session === session);
+      const batch = deletesIn(result)
+        .filter((each) => each.session === session)
+        .slice(0, batchSize(draft.record, session ? room : OBJECTS_IN_BATCH));
       const staleAt = replies.lastReadAt + allowedAgeMs;
-      return batch.length === 0 || this.send(context, batch.slice(0, room), staleAt);
+      return batch.length === 0 || this.send(context, batch, room, staleAt);
     };
 
     for (let deletes = deletesIn(result); deletes[0]; deletes = deletesIn(result)) {
       const [next] = deletes;
       const mayGoOn = await (next.session
         ? next.session.reserve(deletes.length, (room) => sendBatch(next, room))
-        : sendBatch(next, OBJECTS_IN_BATCH));
+        : sendBatch(next, OBJECTS_AT_ONCE));
       // If the next round allowed no more time than this one, nothing might ever go.
       if (!mayGoOn && replies.deletes === 0) this.delayMs = performance.now() - replies.lastReadAt;
       result = await step(context);
@@ -104,8 +112,13 @@ export class Gate {
     return result;
   }
 
-  /** Returns true if any of them was sent. */
-  private async send(context: StepContext, batch: Delete[], staleAt: number): Promise<boolean> {
+  /** Each asks the permit again when its turn comes. Returns true if any of them was sent. */
+  private async send(
+    context: StepContext,
+    batch: Delete[],
+    atOnce: number,
+    staleAt: number,
+  ): Promise<boolean> {
     const { draft, replies } = context;
     if (performance.now() > staleAt) return false;
     const before = { ...draft.record.deletesSent };
@@ -120,7 +133,6 @@ export class Gate {
 
     try {
       const permit = await this.confirm(context, staleAt);
-      const atOnce = batch[0]?.session ? batch.length : OBJECTS_AT_ONCE;
       await pLimit(atOnce).map(batch, (wanted) => this.sendOne(context, wanted, permit));
     } finally {
       const unsent = namesOf(batch.filter((wanted) => !replies.to(wanted)));

@@ -36,6 +36,23 @@ interface ReadOptions {
 
 const OWNER_KINDS = [KINDS.machineSet, KINDS.machine, KINDS.openStackMachine, KINDS.infrastructure];
 
+/** Past this many objects, one listing of their namespace is cheaper than asking for each. */
+const MAX_SINGLE_READS = 20;
+
+async function getNamed<T extends KubeObject>(
+  source: ObjectSource,
+  kind: GroupKind,
+  namespace: string,
+  names: string[],
+): Promise<T[]> {
+  if (names.length <= MAX_SINGLE_READS)
+    return compact(await Promise.all(names.map((name) => source.get<T>(kind, namespace, name))));
+  const wanted = new Set(names);
+  return (await source.list<T>(kind, namespace)).filter(({ metadata }) =>
+    wanted.has(metadata.name),
+  );
+}
+
 /** The owners of these objects that belong to another cluster. A label can be stale; an owner says more. */
 async function foreignOwners(
   source: ObjectSource,
@@ -71,10 +88,7 @@ export async function readCandidates(
   ): Promise<Instance[]> {
     const have = new Set(found.map(({ metadata }) => metadata.name));
     const missing = compact(names).filter((each) => !have.has(each));
-    const got = await Promise.all(
-      missing.map((each) => source.get<Instance>(kind, namespace, each)),
-    );
-    return [...found, ...compact(got)];
+    return [...found, ...(await getNamed<Instance>(source, kind, namespace, missing))];
   }
 
   const cluster = await source.get<Cluster>(KINDS.cluster, namespace, name);

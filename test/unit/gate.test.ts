@@ -85,6 +85,21 @@ describe('a change that arrives while the first batch is under way', () => {
   });
 });
 
+test("a large cluster's batch is larger, and still ends with its permit", async () => {
+  const teardown = withMachines(Array.from({ length: 320 }, (_, index) => `web-${index}`));
+  let batch;
+  teardown.worker.calls.once(nth(2 * AT_ONCE + 1, isCloud('DELETE', 'server')), async () => {
+    await teardown.worker.decide(TARGET, 'cancel');
+    batch = sentIds({ record: await teardown.worker.record(TARGET) });
+    pass(1250);
+  });
+
+  expect(await teardown.run()).toMatchObject({ state: 'stopped' });
+  expect(batch).toHaveLength(40);
+  expect(teardown.cloud.deleted.length).toBeLessThanOrEqual(2 * AT_ONCE);
+  expect(sentIds(teardown)).toEqual(teardown.cloud.deleted.toSorted());
+});
+
 test('a delete is on record before it is sent, in case the worker dies', async () => {
   const teardown = withVolume();
   let onRecord;
