@@ -21,7 +21,7 @@ import { DeletedSecrets, type Users } from './deleted.js';
 import type { SecretGuards } from './guards.js';
 
 const RETRY_MS = 1000;
-/** For a Secret that may never come. Each change of its cluster brings another look. */
+/** For a Secret that may never come. Each change of its living cluster brings another look. */
 const RARELY_MS = 300_000;
 
 /** Even the metadata may hold a Secret's content, in the annotation that `kubectl apply` leaves. */
@@ -126,7 +126,8 @@ export class SecretController {
     }
     for (const [path, user] of wanted) {
       const users = this.users.get(path) ?? new Map<string, User>();
-      if (!isEqual(users.get(cluster), user) || this.awaited.has(path)) this.queue.add(path);
+      const mayHaveCome = this.awaited.has(path) && !user.deleting;
+      if (!isEqual(users.get(cluster), user) || mayHaveCome) this.queue.add(path);
       this.users.set(path, users.set(cluster, user));
     }
     if (paths.length > 0) this.needs.set(cluster, paths);
