@@ -1,11 +1,12 @@
-// Saves this release's histories and records, for every later release to be tested against.
+// Saves this release's histories, its records and what they show, for every later release to be tested against.
 // After a build: npx tsx test/upgrades/record.ts
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { historyToJSON } from '@temporalio/common/lib/proto-utils';
 import { Kube } from '../../clients/kubernetes/kube.js';
-import { Records } from '../../records/store.js';
+import { documentOf } from '../../model/teardown/document.js';
+import { decodeRecord, Records } from '../../records/store.js';
 import { VERSION } from '../../clients/version.js';
 import { ref } from '../support/kube.js';
 import { Installation } from '../support/product.js';
@@ -71,6 +72,10 @@ async function saveRecord(name: string, uid: string, cast?: object) {
     binaryData,
   };
   files.set(`${name}.record.json`, JSON.stringify({ configMap, cast }, null, 1));
+  // That one repeats another's findings, 1,500 times.
+  if (name === 'packed') return;
+  const document = documentOf(decodeRecord(stored!).record);
+  files.set(`${name}.document.json`, JSON.stringify(document, null, 1));
 }
 
 async function finished() {
