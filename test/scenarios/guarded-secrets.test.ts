@@ -2,6 +2,7 @@
 import { copyName } from '../../clients/kubernetes/secrets.js';
 import { expectObjectsGone } from '../support/assertions.js';
 import { expectCopies, expectGuard } from '../support/guards.js';
+import { eventually } from '../support/eventually.js';
 import { ref, type KubeObject } from '../support/kube.js';
 import { entryFor, GUARD, type Installation } from '../support/product.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
@@ -110,10 +111,16 @@ async function applierOf({ kube }: Stage, secret: KubeObject, ...flags: string[]
   const { namespace, name } = secret.metadata;
   const { data } = (await kube.get(secret))!;
   const manifest = { apiVersion: 'v1', kind: 'Secret', metadata: { namespace, name }, data };
-  return async () =>
-    expect(await kube.kubectl(['apply', '-f=-', ...flags], JSON.stringify(manifest))).toMatchObject(
-      { code: 0 },
-    );
+  return () =>
+    eventually('the apply to succeed', async () => {
+      const { code, stderr } = await kube.kubectl(
+        ['apply', '-f=-', ...flags],
+        JSON.stringify(manifest),
+      );
+      // kubectl reads and then writes. It fails if the Secret goes or comes back between the two.
+      if (code !== 0) expect(stderr).toMatch(/NotFound|AlreadyExists|Conflict/);
+      return code === 0;
+    });
 }
 
 for (const flag of ['--server-side=false', '--server-side']) {
