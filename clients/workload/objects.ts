@@ -84,6 +84,7 @@ const exposed = z.object({
       loadBalancerIP: word.optional(),
       ports: z.array(z.object({ nodePort: z.number().optional() })).optional(),
       healthCheckNodePort: z.number().optional(),
+      tls: z.array(z.unknown()).optional(),
     })
     .default({}),
   status: z
@@ -157,8 +158,9 @@ export const ingress = exposed.transform((object): ServiceObject | undefined => 
     keepAddress: asksToKeep(annotation('keep-floatingip')),
   };
   // Other controllers' Ingresses may be thousands, and have no load balancer of their own.
-  const forOctavia = annotations['kubernetes.io/ingress.class'] === 'openstack';
-  return forOctavia || described.keepAddress || described.requestedAddress ? described : undefined;
+  if (annotations['kubernetes.io/ingress.class'] !== 'openstack')
+    return described.keepAddress || described.requestedAddress ? described : undefined;
+  return object.spec.tls?.length ? { ...described, hasTls: true } : described;
 });
 
 export const nodeServerId = z

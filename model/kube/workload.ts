@@ -34,6 +34,8 @@ export interface ServiceObject {
   hostnames?: string[];
   /** Only those outside Kubernetes' default range. */
   nodePorts?: number[];
+  /** The ingress controller has copied a key to Barbican for it. */
+  hasTls?: true;
 }
 
 export const isInDefaultNodePortRange = (port: number): boolean => port >= 30000 && port <= 32767;

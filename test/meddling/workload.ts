@@ -10,7 +10,7 @@ export const LOAD_BALANCER_ID = 'loadbalancer.openstack.org/load-balancer-id';
 export const exposed = (kind: string, name: string, annotations: object, ip?: string) => ({
   kind,
   metadata: { namespace: 'default', name, uid: randomUUID(), annotations },
-  spec: kind === 'Service' ? { type: 'LoadBalancer' } : {},
+  spec: kind === 'Service' ? { type: 'LoadBalancer' } : { tls: [{ secretName: 'tls' }] },
   status: { loadBalancer: { ingress: [{ ip }] } },
 });
 

@@ -128,13 +128,13 @@ export class Workload {
     });
   }
 
-  ingress(balanced: Balanced, { annotations }: Extras = {}) {
+  ingress(balanced: Balanced, { annotations, spec }: Extras = {}) {
     return this.create('Ingress', {
       metadata: {
         name: servedBy(balanced.loadBalancer),
         annotations: { 'kubernetes.io/ingress.class': 'openstack', ...annotations },
       },
-      spec: { defaultBackend: { service: { name: 'backend', port: { number: 80 } } } },
+      spec: { defaultBackend: { service: { name: 'backend', port: { number: 80 } } }, ...spec },
       status: statusOf(balanced),
     });
   }

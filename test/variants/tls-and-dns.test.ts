@@ -3,6 +3,7 @@ import { expectGone } from '../support/assertions.js';
 import { entryFor } from '../support/product.js';
 import { expectReported, KEPT } from '../support/reported.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
+import { useWorkloadCluster } from '../support/workload-cluster.js';
 import {
   addExternalDnsRecords,
   addIngressLoadBalancer,
@@ -12,6 +13,7 @@ import {
 } from '../support/world/index.js';
 
 const scenario = useScene({ settings: { serviceFloatingIps: 'delete' } });
+const workloadOf = useWorkloadCluster();
 
 const addSecret = (project: Project, name: string) =>
   project.create('secret', {
@@ -146,6 +148,29 @@ scenario.simulated(
     grant();
     await product.ended(tls, 'clean');
     await expectGone(plain, ingress.all, tls, secret);
+  },
+);
+
+scenario.simulated(
+  "without Barbican's role, a TLS Ingress blocks even if its listener is gone",
+  { barbican: true },
+  async (stage) => {
+    const { product, project, simulator } = stage;
+    const cluster = await stage.cluster('no-listener', { isolated: true });
+    const ingress = await addIngressLoadBalancer(cluster);
+    const secret = await addSecret(project, `${ingress.loadBalancer.name}_tls`);
+    const workload = await workloadOf(stage, cluster);
+    await workload.ingress(ingress, { spec: { tls: [{ secretName: 'tls' }] } });
+    const grant = simulator.intercept(simulator.faults.status(403), {
+      when: ({ service }) => service === 'key-manager',
+    });
+
+    await cluster.delete();
+
+    await product.blocked(cluster, 'forbidden', 'key-manager');
+    grant();
+    await product.ended(cluster, 'clean');
+    await expectGone(cluster, ingress.all, secret);
   },
 );
 

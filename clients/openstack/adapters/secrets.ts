@@ -103,7 +103,10 @@ const secret: Adapter<BarbicanSecret> = {
   fetch: async (session, ids) =>
     toSecrets(session, compact(await Promise.all(ids.map((id) => getSecret(session, id))))),
   // Barbican wants the role `creator`. A cluster whose Ingresses have no TLS does not need it.
-  canSkip: (status, { findings }) => status === 403 && !findings.some((it) => it.secretIds?.length),
+  canSkip: (status, { findings, workload }) =>
+    status === 403 &&
+    !findings.some((it) => it.secretIds?.length) &&
+    !workload.ingresses.some((it) => it.hasTls),
   remove: (session, { id }) => session.request('key-manager', 'DELETE', at('secrets', id)),
 };
 
