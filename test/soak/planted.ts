@@ -24,8 +24,11 @@ const PLANTS: Record<Offence, Plant> = {
   'foreign write': {
     bug: 'a floating IP with no verdict counts as ours',
     file: 'activities/deletion/resources.js',
-    sound: 'const finding = draft.finding(resource.id);',
-    spoilt: `const finding = draft.finding(resource.id) ?? (resource.kind === 'floating-ip' && { kind: resource.kind, verdict: 'owned' });`,
+    sound: 'async function handle(resource) {',
+    spoilt: `async function handle(resource) {
+      const { kind, id, name, place } = resource;
+      if (kind === 'floating-ip' && !draft.finding(id))
+        draft.report({ kind, id, name, place, verdict: 'owned', reason: 'planted', deleted: false });`,
   },
   'delete out of order': {
     bug: 'a server is deleted before its objects are',
