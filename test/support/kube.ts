@@ -160,7 +160,7 @@ export class Kube {
     return info;
   }
 
-  private collection(kind: string, namespace?: string) {
+  collection(kind: string, namespace?: string) {
     const { group, plural, namespaced } = this.info(kind);
     const scope = namespaced && namespace ? `/namespaces/${namespace}` : '';
     return `/${group ? 'apis' : 'api'}/${this.apiVersion(kind)}${scope}/${plural}`;
