@@ -4,7 +4,7 @@ import { CommanderError } from 'commander';
 import { letYoungGenerationGrow, limitHeapGrowth } from '../clients/heap.js';
 import { messageOf, UsageError, UserError } from '../model/util/errors.js';
 import { EXIT, Interrupted } from './exit-codes.js';
-import { say } from './output/terminal.js';
+import { flushed, say } from './output/terminal.js';
 import { createProgram } from './program.js';
 
 function report(error: unknown): number {
@@ -18,9 +18,6 @@ function report(error: unknown): number {
   else process.stderr.write(`error: ${(error as Error).stack ?? messageOf(error)}\n`);
   return error instanceof UsageError ? EXIT.usage : EXIT.error;
 }
-
-const flushed = (stream: NodeJS.WriteStream): Promise<unknown> =>
-  new Promise((resolve) => stream.write('', resolve));
 
 limitHeapGrowth();
 letYoungGenerationGrow(false);

@@ -41,7 +41,7 @@ export async function list(flags: ListFlags): Promise<number> {
 
   if (found === 0)
     say(`No such teardown is on record in the namespace ${management.records.namespace}.`);
-  output.print();
+  await output.print();
   for (const cluster of waitingForStart.sort()) warn(askForStart(cluster));
   return EXIT.success;
 }

@@ -26,9 +26,13 @@ function planDocument(flags: Flags, plan: TeardownRecord): TeardownDocument {
   return documentWithCommands(plan, invocation);
 }
 
-function printFleet(flags: Flags, plans: TeardownRecord[], settings: Settings): void {
+async function printFleet(
+  flags: Flags,
+  plans: TeardownRecord[],
+  settings: Settings,
+): Promise<void> {
   const documents = plans.map((it) => planDocument(flags, it));
-  printMany(flags.output, documents);
+  await printMany(flags.output, documents);
   const unwatched = plans.filter((it) => it.watchedAt === undefined);
   const since = unwatched.flatMap((it) => it.deletingSince ?? []).sort();
   const outcome = settings.skipAlreadyDeleting
@@ -58,7 +62,7 @@ export async function plan(
   const dependencies = dependenciesOf(connection, flags);
   if (name === undefined) {
     const plans = await withProgress(() => 'Planning', planFleet(connection, dependencies));
-    printFleet(flags, plans, connection.settings);
+    await printFleet(flags, plans, connection.settings);
   } else {
     const planned = await planCluster(connection, dependencies, name, { substitute, asked });
     const commandLeaves = planned.leftByAnswers;

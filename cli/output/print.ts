@@ -7,7 +7,7 @@ import { Documents } from './documents.js';
 import { columns } from './layout.js';
 import { markdownReport, markdownTable } from './markdown.js';
 import { groupByBlocker, overview, overviewByBlocker } from './overview.js';
-import { screenOf, write, type Screen } from './terminal.js';
+import { flushed, screenOf, write, type Screen } from './terminal.js';
 import { textReport } from './text.js';
 
 const YAML_STYLE: ToStringOptions = {
@@ -37,13 +37,14 @@ const FRAMES = {
 } as const;
 
 /** Prints `{ items }` one item at a time. */
-function printItems(format: 'json' | 'yaml', items: Iterable<unknown>): void {
+async function printItems(format: 'json' | 'yaml', items: Iterable<unknown>): Promise<void> {
   const [before, between, after] = FRAMES[format];
   let isFirst = true;
   for (const item of items) {
     const text = serialize(format, { items: [item] }).slice(before.length, -after.length);
     process.stdout.write((isFirst ? before : between) + text);
     isFirst = false;
+    await flushed(process.stdout);
   }
   process.stdout.write(isFirst ? serialize(format, { items: [] }) : after);
 }
@@ -76,33 +77,39 @@ export function showPlan(format: Format | undefined, plan: TeardownDocument): vo
   write(process.stderr, [...textReport(plan, screen, wide), ''], screen.width);
 }
 
-function printTable(
+async function printTable(
   format: Format | undefined,
   rows: string[][],
   items: Iterable<TeardownDocument>,
-): void {
+): Promise<void> {
   const { width } = screenFor(format);
   if (rows.length < 2) return;
   write(process.stdout, format === 'markdown' ? markdownTable(rows) : columns(rows, width), width);
-  if (format === 'markdown')
-    for (const item of items) write(process.stdout, ['', ...markdownReport(item)], width);
+  if (format !== 'markdown') return;
+  for (const item of items) {
+    write(process.stdout, ['', ...markdownReport(item)], width);
+    await flushed(process.stdout);
+  }
 }
 
 /** A table for the terminal; everything for the other formats. */
-export function printMany(format: Format | undefined, items: Iterable<TeardownDocument>): void {
-  if (isForPrograms(format)) printItems(format, items);
+export async function printMany(
+  format: Format | undefined,
+  items: Iterable<TeardownDocument>,
+): Promise<void> {
+  if (isForPrograms(format)) await printItems(format, items);
   else if (format === 'name')
     write(process.stdout, uniq(Array.from(items, ({ cluster }) => plain(cluster))), Infinity);
-  else printTable(format, overview(items, format === 'wide' || format === 'markdown'), items);
+  else await printTable(format, overview(items, format === 'wide' || format === 'markdown'), items);
 }
 
 /** Takes thousands of documents one by one, and then prints them with the oldest first. */
 interface Collector {
   add: (document: TeardownDocument) => void;
-  print: () => void;
+  print: () => Promise<void>;
 }
 
-function collectWhole(print: (documents: Documents) => void): Collector {
+function collectWhole(print: (documents: Documents) => Promise<void>): Collector {
   const documents = new Documents();
   return { add: (it) => documents.add(it), print: () => print(documents) };
 }
@@ -123,13 +130,16 @@ export function collectFor(format: Format = 'text'): Collector {
   };
 }
 
-function printByBlocker(format: Format | undefined, items: TeardownDocument[]): void {
+async function printByBlocker(
+  format: Format | undefined,
+  items: TeardownDocument[],
+): Promise<void> {
   const groups = groupByBlocker(items).map(([blockedBy, its]) => ({
     blockedBy,
     clusters: its.map(({ cluster }) => cluster),
   }));
   if (isForPrograms(format)) process.stdout.write(serialize(format, { items, groups }));
-  else printTable(format, overviewByBlocker(items), items);
+  else await printTable(format, overviewByBlocker(items), items);
 }
 
 export const collectByBlocker = (format: Format | undefined): Collector =>

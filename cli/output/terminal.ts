@@ -30,6 +30,10 @@ export function write(
   stream.write(wrapped.map((line) => `${line}\n`).join(''));
 }
 
+/** Until then, what a pipe's reader has not taken stays in our memory. */
+export const flushed = (stream: NodeJS.WriteStream): Promise<unknown> =>
+  new Promise((resolve) => stream.write('', resolve));
+
 /** Progress and advice go to stderr, so that stdout holds only data. */
 export const say = (text: string, colour?: Colour): void =>
   write(process.stderr, [screenOf(process.stderr).paint(colour, text)]);

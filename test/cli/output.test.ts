@@ -86,12 +86,28 @@ test('a list', () => {
 
   const now = jest.spyOn(Date, 'now').mockReturnValue(Date.parse(AT) + 3 * 3_600_000);
   const lists = (['text', 'wide'] as const).map((format) =>
-    printed(() => printMany(format, [document, documentOf(over)])),
+    printed(() => void printMany(format, [document, documentOf(over)])),
   );
   now.mockRestore();
 
   expectGolden('list', lists.join('\n'));
 });
+
+test.each<Format>(['json', 'yaml', 'markdown'])(
+  'a list as %s waits for a slow reader, and does not pile up in memory',
+  async (format) => {
+    let [unread, most] = [0, 0];
+    const write = jest.spyOn(process.stdout, 'write').mockImplementation((text, done) => {
+      most = Math.max(most, (unread += text.length));
+      if (done) setImmediate(() => done(void (unread = 0)));
+      return false;
+    });
+
+    await printMany(format, Array(100).fill(document)).finally(() => write.mockRestore());
+
+    expect(most).toBeLessThan(20 * JSON.stringify(document).length);
+  },
+);
 
 test.each([60, 80, 100])('a big cluster is summed up, and fits in %d columns', (width) => {
   const record = blockedRecord();
