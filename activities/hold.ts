@@ -7,7 +7,7 @@ import { groupMachines } from '../model/kube/machines.js';
 import { HOLD_LABEL, HOLD_ONLY_ANNOTATION } from '../model/kube/names.js';
 import type { ClusterObjects } from '../model/kube/objects.js';
 import { capoDeletions } from '../model/ownership/capo-deletions.js';
-import { recordedIdsOf } from '../model/teardown/inventory.js';
+import { hasApiLoadBalancer } from '../model/teardown/inventory.js';
 import { decided, isKept, isToDelete } from '../model/teardown/record.js';
 import type { Kind } from '../model/teardown/steps.js';
 import { byDecision } from '../model/teardown/waits.js';
@@ -51,7 +51,7 @@ export async function awaitSafeFromCapo(context: StepContext): Promise<StepWait[
   if (!isHeld(objects.cluster) || decided(draft.record, 'release').has(HOLD_LABEL)) return [];
   if (!(await replies.once('hold', () => hasHoldPolicy(kube, settings.recordNamespace)))) return [];
 
-  const hasBalancer = recordedIdsOf(draft.inventory, 'load-balancer').length > 0;
+  const hasBalancer = hasApiLoadBalancer(draft.inventory);
   const kinds = compact<Kind>([
     'server',
     'port',

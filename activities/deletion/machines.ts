@@ -13,7 +13,7 @@ import {
   type MachineObjects,
 } from '../../model/kube/machines.js';
 import { isDeleting } from '../../model/kube/objects.js';
-import { recordedIdsOf } from '../../model/teardown/inventory.js';
+import { hasApiLoadBalancer } from '../../model/teardown/inventory.js';
 import { isLeftover, isToDelete, type Finding } from '../../model/teardown/record.js';
 import type { Kind } from '../../model/teardown/steps.js';
 import { compact } from '../../model/util/collections.js';
@@ -171,7 +171,7 @@ const deleteServers: Stage['run'] = async (context, machines) => {
   const isProven = (id: string): boolean => context.draft.finding(id)?.verdict === 'owned';
   const proven = machines.every(({ serverIds: ids }) => ids.length > 0 && ids.every(isProven));
   // Once the server is gone, we could not tell whether a person had detached its address.
-  const hasBalancer = recordedIdsOf(context.draft.inventory, 'load-balancer').length > 0;
+  const hasBalancer = hasApiLoadBalancer(context.draft.inventory);
   const mayHaveAddress = machines.some(
     (it) => it.role === 'bastion' || (isControlPlane(it) && !hasBalancer),
   );

@@ -229,3 +229,6 @@ export const annotationsOf = (inventory: Inventory): Labels => ({
   ...inventory.infrastructure?.annotations,
   ...inventory.annotations,
 });
+
+export const hasApiLoadBalancer = (inventory: Inventory): boolean =>
+  recordedIdsOf(inventory, 'load-balancer').length > 0;

@@ -9,7 +9,7 @@ import {
 } from '../../cloud/markers.js';
 import type { LoadBalancer } from '../../cloud/resources.js';
 import { describeService } from '../../kube/workload.js';
-import { recordedIdsOf } from '../../teardown/inventory.js';
+import { hasApiLoadBalancer } from '../../teardown/inventory.js';
 import type { Claim } from '../../teardown/record.js';
 import { compact } from '../../util/collections.js';
 import {
@@ -159,9 +159,7 @@ function usersOfApi(balancer: LoadBalancer, facts: Facts): Answer<Use> {
     return used(SHARED);
   if (facts.isRecorded(balancer.id)) return usedByNewCluster(facts);
   if (foreign) return used("one of its members is somebody else's");
-  const isAnothers =
-    isOnNeighboursNetwork(balancer, facts) ||
-    recordedIdsOf(facts.inventory, 'load-balancer').length > 0;
+  const isAnothers = isOnNeighboursNetwork(balancer, facts) || hasApiLoadBalancer(facts.inventory);
   return isAnothers && isOnUnknownNetwork(balancer, facts) && !servesOurNodes(balancer, facts)
     ? used("its VIP is on somebody else's network")
     : usedByNewCluster(facts);
