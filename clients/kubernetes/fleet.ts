@@ -15,13 +15,13 @@ import {
 } from '../../model/ownership/neighbours.js';
 import type { Settings } from '../../model/settings/settings.js';
 import type { Target } from '../../model/teardown/workflow.js';
-import { batched, batchedBy, type Batch } from '../../model/util/batch.js';
+import { batched, type Batch } from '../../model/util/batch.js';
 import type { Cache } from './cache.js';
 import { KINDS, type GroupKind } from './discovery.js';
 import type { Kube } from './kube.js';
 import { listWidely, mapWidely, type Listing } from './listings.js';
 import { slim } from './slim.js';
-import { catchUp } from './watch-check.js';
+import { WatchChecks } from './watch-check.js';
 
 export async function readFleet(
   kube: Kube,
@@ -60,11 +60,7 @@ class KindReader<T> {
     this.keep(await mapWidely(this.kube, this.kind, namespaces.flat(), this.reduce)),
   );
 
-  /** By object, so that a write which hangs holds up no other teardown. */
-  private readonly catchUp = batchedBy(
-    ({ metadata }: KubeObject) => metadata.uid,
-    async ([own]) => this.cache !== undefined && catchUp(this.kube, this.cache, own),
-  );
+  private readonly checks?: WatchChecks;
 
   constructor(
     private readonly kube: Kube,
@@ -72,12 +68,14 @@ class KindReader<T> {
     private readonly reuseMs: number,
     private readonly kind: GroupKind,
     private readonly reduce: (object: KubeObject) => T,
-  ) {}
+  ) {
+    this.checks = cache && new WatchChecks(kube, cache);
+  }
 
   async read({ namespaces, fresh, own }: Request): Promise<Listing<T>> {
     if (!fresh) return this.recent(namespaces) ?? this.list(namespaces);
     const isWorthAWrite = this.isWatching() && this.cached().length >= MIN_OBJECTS;
-    const isCurrent = own && isWorthAWrite && (await this.catchUp(own));
+    const isCurrent = own && isWorthAWrite && (await this.checks?.catchUp(own));
     return isCurrent ? this.snapshot({ complete: true }) : this.list(namespaces);
   }
 
