@@ -3,7 +3,7 @@ import { retry } from 'es-toolkit/function';
 import { KINDS, type GroupKind } from '../clients/kubernetes/discovery.js';
 import { hasStatus, KubeError } from '../clients/kubernetes/errors.js';
 import { liftControlPlaneHold } from '../clients/kubernetes/hold.js';
-import { listWidely } from '../clients/kubernetes/listings.js';
+import { listIn } from '../clients/kubernetes/listings.js';
 import type { StoredRecord } from '../records/store.js';
 import { listIdentityUsers, secretPath, type SecretRef } from '../clients/kubernetes/secrets.js';
 import { installationOf, isGuarded } from '../model/kube/guard.js';
@@ -46,9 +46,7 @@ async function heldObjects(
   { namespace, name }: Filter,
 ): Promise<KubeObject[]> {
   const list = async <T extends KubeObject>(kind: GroupKind): Promise<T[]> =>
-    namespace
-      ? kube.list<T>(kind, namespace)
-      : (await listWidely<T>(kube, kind, settings.namespaces)).items;
+    (await listIn<T>(kube, kind, namespace ?? settings.namespaces)).items;
   const [clusters, infrastructures] = await Promise.all([
     list<Cluster>(KINDS.cluster),
     list(KINDS.infrastructure),

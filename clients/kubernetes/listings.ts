@@ -42,3 +42,13 @@ export const listWidely = <T extends KubeObject>(
   kind: GroupKind,
   namespaces: string[],
 ): Promise<Listing<T>> => mapWidely(kube, kind, namespaces, (object) => object as T);
+
+/** In one namespace, or as widely as we may. */
+export const listIn = async <T extends KubeObject>(
+  kube: Kube,
+  kind: GroupKind,
+  where: string | string[],
+): Promise<Listing<T>> =>
+  typeof where === 'string'
+    ? { items: await kube.list<T>(kind, where), complete: true }
+    : listWidely<T>(kube, kind, where);

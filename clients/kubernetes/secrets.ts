@@ -14,7 +14,7 @@ import { UserError } from '../../model/util/errors.js';
 import { parseJson } from '../json.js';
 import { KINDS } from './discovery.js';
 import type { Kube } from './kube.js';
-import { listWidely, type Listing } from './listings.js';
+import { listIn, type Listing } from './listings.js';
 
 export type SecretRef = ClusterRef;
 export const secretPath = refOf;
@@ -101,13 +101,7 @@ export async function listIdentityUsers(
   kube: Kube,
   where: string | string[],
 ): Promise<Listing<IdentityUser>> {
-  const listings = await Promise.all(
-    CREDENTIALED.map(async (kind) =>
-      typeof where === 'string'
-        ? { items: await kube.list(kind, where), complete: true }
-        : listWidely(kube, kind, where),
-    ),
-  );
+  const listings = await Promise.all(CREDENTIALED.map((kind) => listIn(kube, kind, where)));
   const users = listings
     .flatMap(({ items }) => items)
     .map((object) => {

@@ -1,9 +1,9 @@
 // What can be done to one Secret. The caller decides when.
 import { uniqBy } from 'es-toolkit/array';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
-import { hasStatus } from '../../clients/kubernetes/errors.js';
+import { hasStatus, ignoreStatus } from '../../clients/kubernetes/errors.js';
 import type { Kube } from '../../clients/kubernetes/kube.js';
-import { listWidely } from '../../clients/kubernetes/listings.js';
+import { listIn } from '../../clients/kubernetes/listings.js';
 import { Records } from '../../records/store.js';
 import {
   listIdentityUsers,
@@ -130,6 +130,19 @@ export class SecretGuards {
     await this.copies.remove(ref);
   }
 
+  /** Only through a ClusterIdentity can an object use a Secret of another namespace. */
+  private async mayServeOtherNamespaces(refs: SecretRef[]): Promise<boolean> {
+    const identities = await this.kube
+      .list<ClusterIdentity>(KINDS.clusterIdentity)
+      .catch(ignoreStatus(403));
+    const paths = refs.map(secretPath);
+    return (
+      identities?.some(
+        ({ spec }) => spec?.secretRef && paths.includes(secretPath(spec.secretRef)),
+      ) ?? true
+    );
+  }
+
   /**
    * For a command, which has no cache: of these identities' Secrets, and of those that Cluster API made
    * beside them, the guarded ones that no cluster and no teardown needs, once the given objects and
@@ -155,10 +168,13 @@ export class SecretGuards {
       ),
     );
     const ofClusters = lists.flat().filter((secret) => this.guards.holds(secret));
-    if (held.length + ofClusters.length === 0) return [];
+    const guarded = uniqBy([...held, ...ofClusters.map(pathOf).map(parseRef)], secretPath);
+    if (guarded.length === 0) return [];
 
+    const isLocal = namespaces.length === 1 && !(await this.mayServeOtherNamespaces(guarded));
+    const namespace = isLocal ? namespaces[0] : undefined;
     const gone = new Set([...leaving.map(({ metadata }) => metadata.uid), ...endedUids]);
-    const clusters = (await listWidely(this.kube, KINDS.cluster, namespaces)).items.filter(
+    const clusters = (await listIn(this.kube, KINDS.cluster, namespace ?? namespaces)).items.filter(
       (cluster) => isGuarded(cluster) && !gone.has(cluster.metadata.uid),
     );
     // An object that does not say whose it is may be any cluster's in its namespace.
@@ -168,13 +184,13 @@ export class SecretGuards {
           namespaceOf(cluster) === namespaceOf(object) &&
           cluster.metadata.name === (clusterNameOf(object) ?? cluster.metadata.name),
       );
-    const users = (await listIdentityUsers(this.kube, namespaces)).items.filter(
+    const users = (await listIdentityUsers(this.kube, namespace ?? namespaces)).items.filter(
       ({ object }) =>
         !gone.has(object.metadata.uid) && (isGuarded(object) || servesGuarded(object)),
     );
-    const teardowns = (await this.records.list({ resumable: true }, () => undefined)).filter(
-      ({ record }) => !gone.has(record.uid),
-    );
+    const teardowns = (
+      await this.records.list({ namespace, resumable: true }, () => undefined)
+    ).filter(({ record }) => !gone.has(record.uid));
     const { refs: needed } = await this.locate([
       ...users.map(({ identity }) => identity),
       ...teardowns.flatMap(({ record }) => identitiesNeededBy(record)),

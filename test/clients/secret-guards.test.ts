@@ -7,6 +7,7 @@ import { Records } from '../../records/store.js';
 import { SecretGuards } from '../../starter/secrets/guards.js';
 import { eventually } from '../support/eventually.js';
 import { ref } from '../support/kube.js';
+import { GUARD } from '../support/product.js';
 import { unique } from '../support/scene.js';
 import { sharedServers } from '../support/shared-servers.js';
 
@@ -61,4 +62,49 @@ test('the starter can delete nothing outside the record namespace', async () => 
   );
 
   expect(await admin.get(secret)).toEqual(secret);
+});
+
+describe('a guarded Secret whose own cluster has left', () => {
+  async function guardedSecret() {
+    const { kube: admin } = sharedServers();
+    const guards = new SecretGuards(Kube.connect(admin.access), unique('records'));
+    const path = { namespace: unique('team'), name: 'cloud' };
+    await admin.ensureNamespace(path.namespace);
+    await admin.create(ref('Secret', path.namespace, path.name));
+    await guards.guard((await guards.look(path))!);
+    async function addUser(namespace: string, identityRef: object) {
+      await admin.ensureNamespace(namespace);
+      await admin.create({
+        kind: 'OpenStackCluster',
+        metadata: { namespace, name: 'user', finalizers: [GUARD] },
+        spec: { identityRef: { ...identityRef, cloudName: 'openstack' } },
+      });
+    }
+    const unneeded = () => guards.unneeded([{ type: 'Secret', ...path, cloudName: 'openstack' }]);
+    return { admin, path, addUser, unneeded };
+  }
+
+  test('is not needed by a cluster that uses its name in another namespace', async () => {
+    const { path, addUser, unneeded } = await guardedSecret();
+    await addUser(unique('other'), { name: path.name });
+
+    expect(await unneeded()).toEqual([path]);
+  });
+
+  test('is needed by a cluster in its namespace', async () => {
+    const { path, addUser, unneeded } = await guardedSecret();
+    await addUser(path.namespace, { name: path.name });
+
+    expect(await unneeded()).toEqual([]);
+  });
+
+  test('is needed by a cluster in another namespace, through a ClusterIdentity', async () => {
+    const { admin, path, addUser, unneeded } = await guardedSecret();
+    const name = unique('identity');
+    const identity = { kind: 'OpenStackClusterIdentity', metadata: { name } };
+    await admin.create({ ...identity, spec: { secretRef: path } });
+    await addUser(unique('other'), { type: 'ClusterIdentity', name });
+
+    expect(await unneeded()).toEqual([]);
+  });
 });
