@@ -1,10 +1,11 @@
-// A step that waits for a server that never goes, though Nova accepts each delete, as the activity that Temporal runs.
+// A step that has to wait, as the activity that Temporal runs.
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { range } from 'es-toolkit/math';
 import { mapValues } from 'es-toolkit/object';
 import { StepPoller } from '../../activities/run-step.js';
 import { unheard } from '../../model/kube/workload.js';
 import { setStep } from '../../model/teardown/progress.js';
+import { WaitError } from '../../model/teardown/waits.js';
 import { eventually } from '../support/eventually.js';
 import { machines, serverAndPort } from './steps/objects.js';
 import { TARGET, Teardown } from './steps/teardown.js';
@@ -12,6 +13,7 @@ import { TARGET, Teardown } from './steps/teardown.js';
 const SLOTS_FOR_WAITING = 12;
 const ACTIVITIES = 30;
 
+/** For a server that never goes, though Nova accepts each delete. */
 async function waitingForAMinute() {
   const teardown = new Teardown({ objects: machines(['a']), resources: serverAndPort('a') });
   teardown.cloud.lingering = ['a-vm'];
@@ -63,4 +65,17 @@ test('among many, most leave their slots to others, and wait on a timer', async 
   for (const { state, retryInMs } of outcomes())
     expect([state, retryInMs >= 60_000]).toEqual(['waiting', true]);
   await Promise.all(activities.map(({ stop }) => stop()));
+});
+
+test('a listing that is past its limit is not read again for five minutes', async () => {
+  const teardown = new Teardown({ objects: machines(['a']), resources: serverAndPort('a') });
+  const wait = { cause: 'limit', ends: 'never', kind: 'service', id: 'network' };
+  teardown.cloud.errors.port = new WaitError({ ...wait, reason: 'too large', remedies: [] });
+  teardown.record.workload = unheard('it is dead');
+  await teardown.store();
+  const poller = new StepPoller(teardown.worker.dependencies);
+
+  const outcome = await new MockActivityEnvironment().run(() => poller.run('inventory', TARGET));
+
+  expect(outcome).toMatchObject({ state: 'blocked', retryInMs: 300_000 });
 });
