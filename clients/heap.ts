@@ -5,7 +5,7 @@ export function limitHeapGrowth(): void {
   setFlagsFromString('--heap-growing-percent=30');
 }
 
-/** A growing young generation costs 30 MB or more. That pays only in a process that runs for long. */
+/** A growing young generation costs 30 MB or more. That pays only in a worker, which makes much garbage. */
 export function letYoungGenerationGrow(mayGrow: boolean): void {
   setFlagsFromString(`--semi-space-growth-factor=${mayGrow ? 2 : 1}`);
 }

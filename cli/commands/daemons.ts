@@ -23,7 +23,7 @@ type Role = 'run' | 'starter' | 'worker';
 type DaemonFlags = Flags & { exitWhenIdle?: number };
 
 async function serve(role: Role, flags: DaemonFlags, lifetime: Lifetime): Promise<number> {
-  letYoungGenerationGrow(true);
+  letYoungGenerationGrow(role !== 'starter');
   const management = new Connection({ ...flags, namespaces: flags.namespaces ?? flags.namespace });
   const { kube, settings } = management;
   const dependencies = dependenciesOf(management, { logLevel: 'info' });
