@@ -1,6 +1,7 @@
 // Each command, with its common flags and its errors.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { partition } from 'es-toolkit/array';
 import type { Installation } from '../support/product.js';
 import type { Site } from './aged-fleet.js';
 import { numbered } from './etcd.js';
@@ -23,6 +24,7 @@ export interface Command {
   showsAll?: true;
 }
 
+/** Those that show all come last. */
 export const COMMANDS: Command[] = [
   { label: '`--help`', line: '--help' },
   { label: '`status` of a blocked teardown', line: `status ${BLOCKED}` },
@@ -62,10 +64,15 @@ export async function costOf(product: Installation, line: string, status = 0) {
   return { seconds: time, megabytes: Number(/VmHWM:\s*(\d+)/.exec(stderr)![1]) * 0.001024 };
 }
 
-export const timeCommands = (runs: number, { product }: Site) =>
-  medians(
-    runs,
-    Object.fromEntries(
-      COMMANDS.map(({ label, line, status }) => [label, () => costOf(product, line, status)]),
-    ),
-  );
+/** A single call of a second is mostly noise, so the short commands are called more often. */
+export async function timeCommands(runs: number, { product }: Site) {
+  const time = async (commands: Command[], calls: number) => {
+    const measurements = commands.map(({ label, line, status }) => [
+      label,
+      () => costOf(product, line, status),
+    ]);
+    return medians(calls, Object.fromEntries(measurements));
+  };
+  const [long, short] = partition(COMMANDS, ({ showsAll }) => showsAll);
+  return [...(await time(short, 5 * runs)), ...(await time(long, runs))];
+}

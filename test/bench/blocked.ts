@@ -1,5 +1,6 @@
 // What teardowns cost while a finalizer blocks them, and how soon they go on when it is removed.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { countBy } from 'es-toolkit/array';
 import pLimit from 'p-limit';
 import { Records } from '../../records/store.js';
 import { eventually } from '../support/eventually.js';
@@ -72,6 +73,8 @@ export const blocked: Benchmark = (runs) =>
       const rest = await costOf(() => sleep(SAMPLE_MS));
       const [requests, calls] = [0, 1].map((n) => rest[n] + retry[n] / RETRY_MINUTES);
       console.error(`Each teardown's requests and calls: ${JSON.stringify({ retry, rest })}`);
+      const atRest = countBy(proxy.requests, (request) => request.replace(/\w*\d\w*/g, '*'));
+      console.error(`All requests at rest: ${JSON.stringify(atRest)}`);
 
       const [{ woken }] = await medians(runs, {
         async 'a finalizer is removed'(run) {
