@@ -206,7 +206,7 @@ export class SecretController {
   }
 
   /** If it is created again, it has no label, and the watch does not show it. */
-  private async reconcileMissing(path: string): Promise<number> {
+  private async reconcileMissing(path: string): Promise<number | undefined> {
     const ref = parseRef(path);
     const copy = await this.secrets.copies.find(ref);
     if (copy && (await this.deleted.bringBack(ref, this.usersOf(path), copy))) return 0;
@@ -214,7 +214,9 @@ export class SecretController {
     if (copy || users.some(({ purpose }) => purpose === 'credentials'))
       return clamp(this.settings.grace, RETRY_MS, 5 * RETRY_MS);
     this.awaited.add(path);
-    return RARELY_MS;
+    // No controller makes a deleted cluster's kubeconfig. If a person does, the worker finds it.
+    const mayCome = users.some(({ deleting, purpose }) => !deleting || purpose !== 'kubeconfig');
+    return mayCome ? RARELY_MS : undefined;
   }
 
   private async reconcile(path: string): Promise<number | undefined> {
