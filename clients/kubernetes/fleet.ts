@@ -1,3 +1,4 @@
+import { isEqual } from 'es-toolkit/predicate';
 import {
   isDeleting,
   type Cluster,
@@ -112,12 +113,16 @@ class KindReader<T> {
   }
 }
 
-/** Calls `compute` again only when one of its arguments is not the same as last time. */
+/**
+ * Calls `compute` again only when one of its arguments is not the same as last time. Most changes,
+ * such as a watch check, give an equal result. Then it returns the last one, which is indexed already.
+ */
 function rememberLast<A extends unknown[], R>(compute: (...args: A) => R): (...args: A) => R {
   let last: { args: A; result: R } | undefined;
   return (...args) => {
-    if (!last || args.some((arg, n) => arg !== last?.args[n]))
-      last = { args, result: compute(...args) };
+    if (last && args.every((arg, n) => arg === last?.args[n])) return last.result;
+    const result = compute(...args);
+    last = { args, result: last && isEqual(result, last.result) ? last.result : result };
     return last.result;
   };
 }

@@ -11,10 +11,13 @@ const keyOf = (kind: string, namespace = '', selector = ''): string =>
 /** In place of a namespace, for the index of a whole kind. */
 const ANYWHERE = '*';
 
+const labelOf = ({ metadata }: KubeObject): string | undefined =>
+  metadata.labels?.[CLUSTER_NAME_LABEL];
+
 /** Each index that holds the object, and its name there. */
 function placesOf(object: KubeObject): [key: string, name: string][] {
   const { kind, metadata } = object;
-  const label = metadata.labels?.[CLUSTER_NAME_LABEL];
+  const label = labelOf(object);
   const selectors = label ? ['', `${CLUSTER_NAME_LABEL}=${label}`] : [''];
   return [
     [keyOf(kind, ANYWHERE), pathOf(object)],
@@ -49,8 +52,10 @@ export class Indexer implements ObjectSource {
     return [...this.byName(kind, namespace).values()];
   }
 
+  /** An object that changes keeps its place in the lists, unless its label has changed. */
   put(object: KubeObject): void {
-    this.remove(object);
+    const stored = this.byName(object.kind, namespaceOf(object)).get(object.metadata.name);
+    if (stored && labelOf(stored) !== labelOf(object)) this.remove(stored);
     for (const [key, name] of placesOf(object)) {
       const objects = this.index.get(key) ?? new Map<string, KubeObject>();
       this.index.set(key, objects.set(name, object));
