@@ -8,7 +8,8 @@ import {
 } from '../model/settings/settings.js';
 import { namesCredentials, type Invocation } from '../model/teardown/blockers.js';
 import { UsageError } from '../model/util/errors.js';
-import { didYouMean, kebabCase, ourCommand, parseDuration } from '../model/util/text.js';
+import { didYouMean } from '../model/util/suggestion.js';
+import { kebabCase, ourCommand, parseDuration } from '../model/util/text.js';
 import type { ManagementOptions } from '../operations/management.js';
 
 export type Format = 'text' | 'wide' | 'json' | 'yaml' | 'markdown' | 'name' | 'csv';

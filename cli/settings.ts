@@ -13,7 +13,8 @@ import {
   type Settings,
 } from '../model/settings/settings.js';
 import { messageOf, UsageError } from '../model/util/errors.js';
-import { didYouMean, kebabCase } from '../model/util/text.js';
+import { didYouMean } from '../model/util/suggestion.js';
+import { kebabCase } from '../model/util/text.js';
 import type { Flags } from './flags.js';
 
 const POD_NAMESPACE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';

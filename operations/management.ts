@@ -14,7 +14,8 @@ import type { Decision, TeardownRecord } from '../model/teardown/record.js';
 import { isFinal, parseRef, refOf, type ClusterRef } from '../model/teardown/workflow.js';
 import { compact } from '../model/util/collections.js';
 import { messageOf, UsageError, UserError } from '../model/util/errors.js';
-import { didYouMean, ourCommand } from '../model/util/text.js';
+import { didYouMean } from '../model/util/suggestion.js';
+import { ourCommand } from '../model/util/text.js';
 import { timestamp } from '../model/util/time.js';
 import { CANNOT_PROCEED } from '../starter/warnings.js';
 

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { compact } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
-import { didYouMean } from '../../model/util/text.js';
+import { didYouMean } from '../../model/util/suggestion.js';
 import { parseProxy, proxyFor } from '../proxy/rule.js';
 import {
   readKubeconfig,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { UserError } from '../../model/util/errors.js';
-import { didYouMean, parseBoolean } from '../../model/util/text.js';
+import { didYouMean } from '../../model/util/suggestion.js';
+import { parseBoolean } from '../../model/util/text.js';
 import { parseYaml } from '../yaml.js';
 import {
   authSchema,

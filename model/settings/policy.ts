@@ -7,7 +7,8 @@ import {
 } from '../kube/names.js';
 import { isOpenStack, namespaceOf, type Cluster, type KubeObject } from '../kube/objects.js';
 import { selects, type Labels } from '../kube/selector.js';
-import { didYouMean, kebabCase, parseBoolean, parseDuration } from '../util/text.js';
+import { didYouMean } from '../util/suggestion.js';
+import { kebabCase, parseBoolean, parseDuration } from '../util/text.js';
 import { hasScope, settingsSchema, type Settings } from './settings.js';
 
 const CHOICES = ['volumes', 'dnsRecords', 'serviceFloatingIps', 'credentials'] as const;

@@ -2,7 +2,8 @@
 import { describe } from '../cloud/resources.js';
 import { GUARD, KUBERNETES_OWN } from '../kube/names.js';
 import { compact } from '../util/collections.js';
-import { didYouMean, ourCommand } from '../util/text.js';
+import { didYouMean } from '../util/suggestion.js';
+import { ourCommand } from '../util/text.js';
 import {
   decided,
   isKeptByPolicy,

@@ -1,5 +1,3 @@
-import { distance } from 'fastest-levenshtein';
-
 const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
 
 /** Milliseconds in a duration such as `30s` or `1h30m`; undefined if it is none. */
@@ -60,15 +58,6 @@ export const inlineCommand = (...words: string[]): string =>
   `\`${commandLine(...words).replaceAll('`', '')}\``;
 
 export const ourCommand = (...words: string[]): string => inlineCommand('capo-teardown', ...words);
-
-/** A sentence that offers the nearest name, or nothing if none is near. */
-export function didYouMean(typed: string, names: string[]): string {
-  const [nearest] = names
-    .map((name) => ({ name, edits: distance(typed.toLowerCase(), name.toLowerCase()) }))
-    .filter(({ edits }) => edits <= Math.max(2, typed.length / 4))
-    .sort((a, b) => a.edits - b.edits);
-  return nearest ? ` Did you mean ${nearest.name}?` : '';
-}
 
 /** JSON and YAML let some characters through that steer a terminal. This writes them as escapes. */
 export const escapeControls = (text: string): string =>

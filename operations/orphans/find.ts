@@ -6,7 +6,7 @@ import { newRecord } from '../../model/teardown/progress.js';
 import type { Finding, TeardownRecord } from '../../model/teardown/record.js';
 import { parseRef, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
 import { UsageError, UserError } from '../../model/util/errors.js';
-import { didYouMean } from '../../model/util/text.js';
+import { didYouMean } from '../../model/util/suggestion.js';
 import { timestamp } from '../../model/util/time.js';
 import type { Management, Reporter } from '../management.js';
 import { Contexts } from './contexts.js';
