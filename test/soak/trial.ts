@@ -13,8 +13,11 @@ import type { Rig } from './rig.js';
 import type { Shape } from './schedule.js';
 import { buildSite, type Site } from './site.js';
 
-/** A teardown "never ends" if it gets no further for this long after the last thing that was done to it. */
-const PATIENCE_MS = Number(process.env.TEST_WAIT_SECONDS ?? 240) * 1000;
+/**
+ * A teardown "never ends" if it gets no further for this long after the last thing that was done to it.
+ * A busy worker may leave five minutes between two attempts, so this must be longer.
+ */
+const PATIENCE_MS = Number(process.env.TEST_WAIT_SECONDS ?? 420) * 1000;
 const STATE_LABEL = 'capo-teardown.io/state';
 
 export class Trial implements Follower {
