@@ -11,7 +11,7 @@ import { dependenciesOf } from '../dependencies.js';
 import { EXIT } from '../exit-codes.js';
 import type { Flags } from '../flags.js';
 import { amountOf, orphanLines } from '../output/orphans.js';
-import { print } from '../output/print.js';
+import { print, printParts } from '../output/print.js';
 import { say, warn, withProgress } from '../output/terminal.js';
 
 interface OrphansFlags extends Flags {
@@ -97,8 +97,7 @@ export async function orphans(flags: OrphansFlags): Promise<number> {
 
   const rows = found.flatMap((each) => sortBy(each.rows, ['kind', ({ pvc, name }) => pvc ?? name]));
   const totals = totalsOf(rows);
-  if (output === 'csv')
-    process.stdout.write(toCsv(rows, { contexts, olderThan }, flags.mark ?? false));
+  if (output === 'csv') await printParts(toCsv(rows, { contexts, olderThan }, flags.mark ?? false));
   else {
     const about = { cloud: clouds[0], project: projects[0], allProjects, contexts };
     const items = output === 'json' || output === 'yaml' ? found.map(itemOf) : [];

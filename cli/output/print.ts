@@ -36,17 +36,24 @@ const FRAMES = {
   yaml: ['items:\n', '\n', '\n'],
 } as const;
 
-/** Prints `{ items }` one item at a time. */
-async function printItems(format: 'json' | 'yaml', items: Iterable<unknown>): Promise<void> {
+/** Makes the next part only when the reader has taken the last one. */
+export async function printParts(parts: Iterable<string>): Promise<void> {
+  for (const part of parts) {
+    process.stdout.write(part);
+    await flushed(process.stdout);
+  }
+}
+
+/** `{ items }`, one item at a time. */
+function* serializeItems(format: 'json' | 'yaml', items: Iterable<unknown>): Generator<string> {
   const [before, between, after] = FRAMES[format];
   let isFirst = true;
   for (const item of items) {
     const text = serialize(format, { items: [item] }).slice(before.length, -after.length);
-    process.stdout.write((isFirst ? before : between) + text);
+    yield (isFirst ? before : between) + text;
     isFirst = false;
-    await flushed(process.stdout);
   }
-  process.stdout.write(isFirst ? serialize(format, { items: [] }) : after);
+  yield isFirst ? serialize(format, { items: [] }) : after;
 }
 
 /** Prints data as JSON or YAML, or else the lines that are made for people. */
@@ -97,7 +104,7 @@ export async function printMany(
   format: Format | undefined,
   items: Iterable<TeardownDocument>,
 ): Promise<void> {
-  if (isForPrograms(format)) await printItems(format, items);
+  if (isForPrograms(format)) await printParts(serializeItems(format, items));
   else if (format === 'name')
     write(process.stdout, uniq(Array.from(items, ({ cluster }) => plain(cluster))), Infinity);
   else await printTable(format, overview(items, format === 'wide' || format === 'markdown'), items);

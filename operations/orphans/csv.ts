@@ -1,5 +1,5 @@
 // The file that `orphans -o csv` writes, an operator marks in a spreadsheet, and `start --from` reads.
-import { uniq } from 'es-toolkit/array';
+import { chunk, uniq } from 'es-toolkit/array';
 import Papa from 'papaparse';
 import { z } from 'zod';
 import { parseJson } from '../../clients/json.js';
@@ -42,31 +42,23 @@ const FORMULA = /^\s*[=+\-@]/;
 const asCell = (value: string | number | null | undefined): string =>
   plain(String(value ?? '')).replace(/;(?=[\s"]*[=+\-@])/g, ";'");
 
-export function toCsv(rows: Row[], { contexts, olderThan }: Search, mark: boolean): string {
+const ROWS_AT_ONCE = 500;
+
+const toLines = (table: string[][]): string =>
+  `${Papa.unparse(table, { escapeFormulae: FORMULA, newline: '\n' })}\n`;
+
+/** The file in parts, so that a long one is never whole in memory. */
+export function* toCsv(rows: Row[], search: Search, mark: boolean): Generator<string> {
   const marks = { yes: mark ? 'yes' : '', review: '', no: CANNOT };
-  const data = rows.map((row) =>
+  const searched = [JSON.stringify(search.contexts), `${search.olderThan / 1000}s`];
+  const cellsOf = (row: Row): string[] =>
     [
-      ...[
-        marks[row.deletable],
-        row.cluster ?? 'unknown',
-        row.kind,
-        row.name,
-        row.pvc,
-        row.node,
-        row.sizeGiB,
-      ],
-      ...[row.createdAt?.slice(0, 10), row.leftAt?.slice(0, 10), row.why],
-      ...[
-        row.id,
-        row.verdict,
-        row.cloud,
-        row.project,
-        JSON.stringify(contexts),
-        `${olderThan / 1000}s`,
-      ],
-    ].map(asCell),
-  );
-  return `${Papa.unparse([COLUMNS, ...data], { escapeFormulae: FORMULA, newline: '\n' })}\n`;
+      ...[marks[row.deletable], row.cluster ?? 'unknown', row.kind, row.name, row.pvc, row.node],
+      ...[row.sizeGiB, row.createdAt?.slice(0, 10), row.leftAt?.slice(0, 10), row.why],
+      ...[row.id, row.verdict, row.cloud, row.project, ...searched],
+    ].map(asCell);
+  yield toLines([COLUMNS]);
+  for (const some of chunk(rows, ROWS_AT_ONCE)) yield toLines(some.map(cellsOf));
 }
 
 const cleaned = (cell = ''): string => cell.trim().replace(/^'/, '');

@@ -19,7 +19,7 @@ const row = (id, deletable, fields = {}) => ({
   ...{ cloud: 'prod', project: 'p1', deletable, ...fields },
 });
 const csvOf = (rows, mark = true) =>
-  toCsv(rows, { contexts: ['east', 'my west'], olderThan: 3_600_000 }, mark);
+  [...toCsv(rows, { contexts: ['east', 'my west'], olderThan: 3_600_000 }, mark)].join('');
 const CSV = csvOf([row('a', 'yes'), row('b', 'review'), row('c', 'no'), row('d', 'yes')]);
 const cellsOf = (text) => Papa.parse<string[]>(text.trim()).data;
 
@@ -50,6 +50,14 @@ test.each([
 
   expect(rows).toMatchObject(['a', 'd'].map((id) => ({ id, cloud: 'prod', project: 'p1' })));
   expect(search).toEqual({ contexts: ['east', 'my west'], olderThan: 3_600_000 });
+});
+
+test.each([499, 500, 501, 1234])('a CSV of %d rows has each of them once', (length) => {
+  const ids = Array.from({ length }, (_, n) => `id-${n}`);
+
+  const { rows } = read(csvOf(ids.map((id) => row(id, 'yes'))));
+
+  expect(rows.map(({ id }) => id)).toEqual(ids);
 });
 
 test.each([
