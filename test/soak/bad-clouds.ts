@@ -33,8 +33,7 @@ export async function soakInBadClouds(rig: Rig, seeds: number[]) {
   product.env.NODE_OPTIONS = CAPPED_HEAP;
   // Beside this many clusters, the worker answers "who else uses this?" from its watches.
   const crowdsCloud = await startSimulator();
-  if (seeds.length >= LONG_SOAK)
-    await addCrowd(rig.kube, await Project.open(crowdsCloud.clouds.demo), MIN_OBJECTS);
+  await addCrowd(rig.kube, await Project.open(crowdsCloud.clouds.demo), MIN_OBJECTS);
   const wasHealthy = watchHealth(await product.start('run', '--http-address', address), address);
   const startedAt = Date.now();
   const tally = new Tally();

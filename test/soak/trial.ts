@@ -1,7 +1,7 @@
 // One teardown, from the deletion of its Cluster to the judge's verdict.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { eventually } from '../support/eventually.js';
+import { eventually, WAIT_MS } from '../support/eventually.js';
 import { ref, type KubeObject } from '../support/kube.js';
 import { GUARD } from '../support/product.js';
 import type { Product } from '../support/scene.js';
@@ -13,11 +13,6 @@ import type { Rig } from './rig.js';
 import type { Shape } from './schedule.js';
 import { buildSite, type Site } from './site.js';
 
-/**
- * A teardown "never ends" if it gets no further for this long after the last thing that was done to it.
- * A busy worker may leave five minutes between two attempts, so this must be longer.
- */
-const PATIENCE_MS = Number(process.env.TEST_WAIT_SECONDS ?? 420) * 1000;
 const STATE_LABEL = 'capo-teardown.io/state';
 
 export class Trial implements Follower {
@@ -83,8 +78,9 @@ export class Trial implements Follower {
     });
   }
 
+  /** A teardown "never ends" if it gets no further for this long after the last thing that was done to it. */
   renewPatience() {
-    this.deadline = Date.now() + PATIENCE_MS;
+    this.deadline = Date.now() + WAIT_MS;
   }
 
   /** Stops waiting, and has it judged as it is. */

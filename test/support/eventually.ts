@@ -1,6 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { clamp } from 'es-toolkit/math';
 
+/** A busy worker may leave five minutes between two attempts, so this must be longer. */
+export const WAIT_MS = Number(process.env.TEST_WAIT_SECONDS ?? 420) * 1000;
+
 export interface Patience {
   timeoutMs?: number;
   everyMs?: number;
@@ -14,12 +17,7 @@ export interface Patience {
 export async function eventually<T>(
   what: string,
   check: () => T | Promise<T>,
-  {
-    timeoutMs = Number(process.env.TEST_WAIT_SECONDS ?? 420) * 1000,
-    everyMs = 200,
-    backsOff = false,
-    explain,
-  }: Patience = {},
+  { timeoutMs = WAIT_MS, everyMs = 200, backsOff = false, explain }: Patience = {},
 ) {
   const deadline = Date.now() + timeoutMs;
   for (let tries = 0; ; tries++) {
