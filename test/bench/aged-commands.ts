@@ -1,7 +1,7 @@
 // Each command, with its common flags and its errors.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { partition } from 'es-toolkit/array';
+import { partition, zip } from 'es-toolkit/array';
 import type { Installation } from '../support/product.js';
 import type { Site } from './aged-fleet.js';
 import { numbered } from './etcd.js';
@@ -24,8 +24,7 @@ export interface Command {
   showsAll?: true;
 }
 
-/** Those that show all come last. */
-export const COMMANDS: Command[] = [
+const COMMANDS: Command[] = [
   { label: '`--help`', line: '--help' },
   { label: '`status` of a blocked teardown', line: `status ${BLOCKED}` },
   { label: '`status` of an ended one', line: `status ${ENDED} -o json` },
@@ -71,8 +70,8 @@ export async function timeCommands(runs: number, { product }: Site) {
       label,
       () => costOf(product, line, status),
     ]);
-    return medians(calls, Object.fromEntries(measurements));
+    return zip(commands, await medians(calls, Object.fromEntries(measurements)));
   };
   const [long, short] = partition(COMMANDS, ({ showsAll }) => showsAll);
-  return [...(await time(short, 5 * runs)), ...(await time(long, runs))];
+  return new Map([...(await time(short, 5 * runs)), ...(await time(long, runs))]);
 }

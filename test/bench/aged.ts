@@ -2,7 +2,7 @@
 import { giveClouds } from '../support/operator.js';
 import { WatchProxy } from '../support/watch-proxy.js';
 import { Project } from '../support/world/index.js';
-import { COMMANDS, timeCommands } from './aged-commands.js';
+import { timeCommands } from './aged-commands.js';
 import {
   expiry,
   startBehind,
@@ -88,14 +88,12 @@ export const aged: Benchmark = async (runs) => {
     compare('From a deletion to its undo window', 's', (it) => it.undo.window, 1.5),
     compare('`undo`', 's', (it) => it.undo.seconds, 1.5),
     { measure: 'Its memory', unit: 'MB', ours: large.undo.megabytes, target: 150 },
-    ...COMMANDS.flatMap(({ label, showsAll }, n) => [
-      compare(label, 's', (it) => it.commands[n].seconds, showsAll ? undefined : 1.5),
-      {
-        measure: 'Its memory',
-        unit: 'MB',
-        ours: large.commands[n].megabytes,
-        target: showsAll ? 250 : 150,
-      },
-    ]),
+    ...[...large.commands].flatMap(([command, { megabytes }]) => {
+      const { label, showsAll } = command;
+      return [
+        compare(label, 's', (it) => it.commands.get(command)!.seconds, showsAll ? undefined : 1.5),
+        { measure: 'Its memory', unit: 'MB', ours: megabytes, target: showsAll ? 250 : 150 },
+      ];
+    }),
   ];
 };
