@@ -1,6 +1,7 @@
 // The guard on a credentials Secret, on a real API server.
 import { jest } from '@jest/globals';
 import { KINDS } from '../../clients/kubernetes/discovery.js';
+import { KubeError } from '../../clients/kubernetes/errors.js';
 import { Informer } from '../../clients/kubernetes/informer.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
 import { Records } from '../../records/store.js';
@@ -67,7 +68,8 @@ test('the starter can delete nothing outside the record namespace', async () => 
 describe('a guarded Secret whose own cluster has left', () => {
   async function guardedSecret() {
     const { kube: admin } = sharedServers();
-    const guards = new SecretGuards(Kube.connect(admin.access), unique('records'));
+    const kube = Kube.connect(admin.access);
+    const guards = new SecretGuards(kube, unique('records'));
     const path = { namespace: unique('team'), name: 'cloud' };
     await admin.ensureNamespace(path.namespace);
     await admin.create(ref('Secret', path.namespace, path.name));
@@ -80,8 +82,14 @@ describe('a guarded Secret whose own cluster has left', () => {
         spec: { identityRef: { ...identityRef, cloudName: 'openstack' } },
       });
     }
+    async function addUserOfClusterIdentity() {
+      const name = unique('identity');
+      const identity = { kind: 'OpenStackClusterIdentity', metadata: { name } };
+      await admin.create({ ...identity, spec: { secretRef: path } });
+      await addUser(unique('other'), { type: 'ClusterIdentity', name });
+    }
     const unneeded = () => guards.unneeded([{ type: 'Secret', ...path, cloudName: 'openstack' }]);
-    return { admin, path, addUser, unneeded };
+    return { kube, path, addUser, addUserOfClusterIdentity, unneeded };
   }
 
   test('is not needed by a cluster that uses its name in another namespace', async () => {
@@ -99,11 +107,23 @@ describe('a guarded Secret whose own cluster has left', () => {
   });
 
   test('is needed by a cluster in another namespace, through a ClusterIdentity', async () => {
-    const { admin, path, addUser, unneeded } = await guardedSecret();
-    const name = unique('identity');
-    const identity = { kind: 'OpenStackClusterIdentity', metadata: { name } };
-    await admin.create({ ...identity, spec: { secretRef: path } });
-    await addUser(unique('other'), { type: 'ClusterIdentity', name });
+    const { addUserOfClusterIdentity, unneeded } = await guardedSecret();
+    await addUserOfClusterIdentity();
+
+    expect(await unneeded()).toEqual([]);
+  });
+
+  test('is needed by that cluster also if we may not list the ClusterIdentities', async () => {
+    const { kube, addUserOfClusterIdentity, unneeded } = await guardedSecret();
+    await addUserOfClusterIdentity();
+    const list = kube.list.bind(kube);
+    jest
+      .spyOn(kube, 'list')
+      .mockImplementation((kind, ...rest) =>
+        kind === KINDS.clusterIdentity
+          ? Promise.reject(new KubeError(403, 'forbidden'))
+          : list(kind, ...rest),
+      );
 
     expect(await unneeded()).toEqual([]);
   });
