@@ -166,19 +166,27 @@ function hasApiServer({ draft }: StepContext, listed: CloudResource[], waits: St
     .some(({ id }) => !waits.some((wait) => wait.id === id && wait.changedIn));
 }
 
+/** Where CAPO puts a floating IP, or where we last saw one. */
+function mayHaveAddress({ draft }: StepContext, machines: MachineState[]): boolean {
+  const hasBalancer = hasApiLoadBalancer(draft.inventory);
+  const seenOn = new Set(draft.record.resources.map((it) => !it.deleted && it.attachedTo));
+  return machines.some(
+    (it) =>
+      it.role === 'bastion' ||
+      (isControlPlane(it) && !hasBalancer) ||
+      it.portIds.some((id) => seenOn.has(id)),
+  );
+}
+
 const deleteServers: Stage['run'] = async (context, machines) => {
   // A server with no recorded ID is judged by its ports.
   const isProven = (id: string): boolean => context.draft.finding(id)?.verdict === 'owned';
   const proven = machines.every(({ serverIds: ids }) => ids.length > 0 && ids.every(isProven));
-  // Once the server is gone, we could not tell whether a person had detached its address.
-  const hasBalancer = hasApiLoadBalancer(context.draft.inventory);
-  const mayHaveAddress = machines.some(
-    (it) => it.role === 'bastion' || (isControlPlane(it) && !hasBalancer),
-  );
   const takesVolumes = serversOf(context, machines).some((it) => volumesTakenBy(it).length > 0);
   const alsoList = compact<Kind>([
     !proven && 'port',
-    mayHaveAddress && 'floating-ip',
+    // Once the server is gone, we could not tell whether a person had detached its address.
+    mayHaveAddress(context, machines) && 'floating-ip',
     takesVolumes && 'volume',
   ]);
   const listed = await listAndJudge(context, ['server', ...alsoList]);

@@ -1,5 +1,5 @@
 // Field cases 28, 35 and 36: addresses that the cluster took over, or that others have taken on.
-import { expectGone } from '../support/assertions.js';
+import { allBut, expectGone } from '../support/assertions.js';
 import { documentFrom } from '../support/operator.js';
 import { aged, ownProject } from '../support/past.js';
 import { entryFor } from '../support/product.js';
@@ -12,6 +12,7 @@ import {
   heatOperator,
   heatStackFor,
   holdControlPlane,
+  holdMachine,
   Resource,
   resourcesOf,
   type TestCluster,
@@ -147,3 +148,23 @@ scenario("36: a Service's address that is detached while a hook holds us stays",
   await expectGone(cluster, service.loadBalancer);
   expectReported(record, KEPT, address);
 });
+
+for (const role of ['control plane', 'worker'])
+  scenario(`36: the API's address that is detached from a ${role} stays`, async (stage) => {
+    const { product } = stage;
+    const cluster = await stage.cluster('bypassed', { apiLoadBalancer: true, workers: 1 });
+    const address = cluster.apiFloatingIp!;
+    const machine = role === 'worker' ? cluster.workers[0] : cluster.controlPlane;
+    await address.update({ port_id: null });
+    await address.update({ port_id: machine.port.id });
+    const { hook, release } = await holdMachine(cluster, machine);
+    await cluster.delete();
+    await product.blocked(cluster, hook);
+
+    await address.update({ port_id: null });
+    await stage.mustSurvive(address);
+    await release();
+
+    expectReported(await product.ended(cluster, 'clean'), KEPT, address);
+    await expectGone(allBut(cluster, address));
+  });

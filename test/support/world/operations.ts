@@ -5,11 +5,14 @@ import type { TestCluster } from './index.js';
 const HOOK = 'pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup';
 
 /** Holds a teardown just before the control plane's server goes, until `release` is called. */
-export async function holdControlPlane({ kube, object, controlPlane }: TestCluster) {
-  const machine = object('Machine', controlPlane.name);
+export async function holdMachine({ kube, object }: TestCluster, { name }: { name: string }) {
+  const machine = object('Machine', name);
   await annotate(kube, machine, { [HOOK]: 'backup-controller' });
   return { hook: HOOK, release: () => annotate(kube, machine, { [HOOK]: null }) };
 }
+
+export const holdControlPlane = (cluster: TestCluster) =>
+  holdMachine(cluster, cluster.controlPlane);
 
 export function annotate(kube: Kube, object: KubeObject, annotations: object) {
   return kube.patch(object, { metadata: { annotations } });
