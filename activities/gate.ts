@@ -131,18 +131,19 @@ export class Gate {
     draft.note(...batch.flatMap((wanted) => (wanted.session ? [] : (wanted.release?.notes ?? []))));
     await draft.save(this.records);
 
+    const unsent = (): string[] => namesOf(batch.filter((wanted) => !replies.to(wanted)));
     try {
       const permit = await this.confirm(context, staleAt);
       await pLimit(atOnce).map(batch, (wanted) => this.sendOne(context, wanted, permit));
     } finally {
-      const unsent = namesOf(batch.filter((wanted) => !replies.to(wanted)));
-      const stored = unsent.length > 0 && (await this.records.get(draft.record.uid));
+      const stored = unsent().length > 0 && (await this.records.get(draft.record.uid));
       // Not through the draft, which refuses a record that has been cancelled.
       if (stored)
         await this.records.update(stored, ({ deletesSent = {} }) => {
-          for (const name of unsent) deletesSent[name] = before[name];
+          for (const name of unsent()) deletesSent[name] = before[name];
         });
     }
+    if (unsent().length > 0) await draft.reload(this.records);
     return batch.some((wanted) => replies.to(wanted));
   }
 

@@ -100,6 +100,18 @@ test("a large cluster's batch is larger, and still ends with its permit", async 
   expect(sentIds(teardown)).toEqual(teardown.cloud.deleted.toSorted());
 });
 
+test('a delete whose permit has run out does not count as one that failed', async () => {
+  const teardown = new Teardown({
+    objects: machines(['web-a']),
+    resources: serverAndPort('web-a', { status: 'ERROR' }),
+  });
+  teardown.worker.calls.once(isCloud('DELETE', 'server'), () => pass(1250));
+
+  expect(await teardown.run()).toMatchObject({ state: 'clean' });
+  expect(teardown.finding('web-a-vm').deleteFailed).toBeUndefined();
+  expect(sentIds(teardown)).toEqual(['web-a-nic', 'web-a-vm']);
+});
+
 test('a delete is on record before it is sent, in case the worker dies', async () => {
   const teardown = withVolume();
   let onRecord;
