@@ -3,9 +3,11 @@ import { randomUUID } from 'node:crypto';
 import { expectGone } from '../support/assertions.js';
 import { expectReported, KEPT } from '../support/reported.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
+import { useWorkloadCluster } from '../support/workload-cluster.js';
 import { addServiceLoadBalancer, type Resource, type TestCluster } from '../support/world/index.js';
 
 const scenario = useScene();
+const workloadOf = useWorkloadCluster();
 
 const allBut = ({ owned }: TestCluster, spared: Resource) => owned.filter((it) => it !== spared);
 
@@ -133,6 +135,25 @@ scenario("56: our listener and pool on a person's load balancer go", async (stag
     pools: [{ id: pool }],
   });
 });
+
+scenario.simulated(
+  '56: they also go if the load balancer has lost its tag, and only the Service names it',
+  {},
+  async (stage) => {
+    const cluster = await stage.cluster('untagged');
+    const tags = ['kube_service_kubernetes_default_by-hand'];
+    const names = { listener: `listener_0_${tags[0]}`, pool: `pool_0_${tags[0]}`, tags };
+    const balancer = await addBalancerFor(stage, cluster, names);
+    await balancer.update({ tags: [] });
+    await (await workloadOf(stage, cluster)).service({ loadBalancer: balancer });
+
+    await cluster.delete();
+
+    expectReported(await stage.product.ended(cluster, 'clean'), KEPT, balancer);
+    await expectGone(cluster);
+    expect(await balancer.read()).toMatchObject({ listeners: [], pools: [] });
+  },
+);
 
 scenario('56: a listener that an operator leaves keeps its pool', async (stage) => {
   const { product } = stage;

@@ -51,7 +51,9 @@ function membersMatter(raw: RawLoadBalancer, scope: Scope): boolean {
   const labels = labelsOf(raw);
   const marker = loadBalancerMarker(labels);
   const forServices =
-    marker !== undefined || labels.tags.some((tag) => tag.startsWith('kube_service_'));
+    marker !== undefined ||
+    labels.tags.some((tag) => tag.startsWith('kube_service_')) ||
+    scope.workload.servicesWith(raw.id).length > 0;
   const mayBeApi = labels.name === capo.loadBalancer(scope.inventory.qualifiedName);
   const recorded = scope.inventory.recorded.some(({ id }) => id === raw.id);
   return (
