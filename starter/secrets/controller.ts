@@ -51,6 +51,11 @@ interface User {
   protected: boolean;
 }
 
+interface ClusterState extends Omit<User, 'purpose'> {
+  /** Under its name. That teardown may be an earlier Cluster's, which had another kubeconfig. */
+  hasOpenTeardown: boolean;
+}
+
 /** Each takes a cluster as NAMESPACE/NAME. */
 interface Clusters {
   /** The watch may know it a moment before `require` is called. */
@@ -112,11 +117,16 @@ export class SecretController {
   }
 
   /** Replaces what a cluster needs. */
-  require(cluster: string, needs: Needs, state: Omit<User, 'purpose'>): void {
+  require(cluster: string, needs: Needs, { hasOpenTeardown, ...state }: ClusterState): void {
+    const userFor = (purpose: keyof Needs): User => ({
+      ...state,
+      purpose,
+      deleting: state.deleting || (hasOpenTeardown && purpose !== 'kubeconfig'),
+    });
     // If a Secret has two purposes, the later one asks for more.
     const wanted = new Map(
       (['kubeconfig', 'undo', 'credentials'] as const).flatMap((purpose) =>
-        needs[purpose].map((ref): [string, User] => [secretPath(ref), { ...state, purpose }]),
+        needs[purpose].map((ref): [string, User] => [secretPath(ref), userFor(purpose)]),
       ),
     );
     const paths = [...wanted.keys()];

@@ -63,7 +63,8 @@ export async function declareNeeds(
     undo: context.backups.secretsOf(ref),
   };
   context.secretController.require(refOf(ref), needs, {
-    deleting: !cluster || isDeleting(cluster) || recorded.length > 0,
+    deleting: !cluster || isDeleting(cluster),
+    hasOpenTeardown: recorded.length > 0,
     protected: cluster !== undefined && isProtected(cluster, context.settings),
   });
   return { identities, refs, areLocated };
