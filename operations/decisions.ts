@@ -4,7 +4,7 @@ import { refusalOf } from '../model/teardown/decisions.js';
 import { decide } from '../model/teardown/progress.js';
 import type { Decision, TeardownRecord } from '../model/teardown/record.js';
 import { compact } from '../model/util/collections.js';
-import { UserError } from '../model/util/errors.js';
+import { UsageError, UserError } from '../model/util/errors.js';
 import type { Management } from './management.js';
 import type { Substitute } from './substitute.js';
 
@@ -27,6 +27,16 @@ export const askedIn = (overrides: Overrides, substitute?: Substitute): Asked[] 
   ...(substitute ? [{ action: 'credentials', ...substitute } as const] : []),
   ...(overrides.retry ? [{ action: 'retry' } as const] : []),
 ];
+
+/** Otherwise each run of the same command would record the one that is not in force. */
+export function refuseLeaveWithDelete(asked: Asked[]): void {
+  const left = new Set(asked.filter(({ action }) => action === 'leave').map((it) => it.target));
+  const both = asked.find(({ action, target }) => action === 'delete' && left.has(target));
+  if (both)
+    throw new UsageError(
+      `--leave and --delete both name ${both.target ?? ''}. Give only one of them.`,
+    );
+}
 
 export const toDecisions = (management: Management, asked: Asked[]): Promise<Decision[]> =>
   Promise.all(asked.map(({ action, ...about }) => management.decision(action, about)));

@@ -13,7 +13,7 @@ import { addNotes, decide } from '../model/teardown/progress.js';
 import { isToDelete, type Decision, type TeardownRecord } from '../model/teardown/record.js';
 import { compact } from '../model/util/collections.js';
 import { count } from '../model/util/text.js';
-import { checkDecisions, toDecisions, type Asked } from './decisions.js';
+import { checkDecisions, refuseLeaveWithDelete, toDecisions, type Asked } from './decisions.js';
 import { locate, recordFor } from './locate.js';
 import type { Management } from './management.js';
 import { KubeForPlans } from './optional-rights.js';
@@ -58,9 +58,9 @@ export async function planWithDecisions(
 
   // An override answers a blocker, so it is checked against a plan that still has it.
   const blocked = { ...plan, blockers: [...record.blockers, ...plan.blockers] };
-  const overrides = (await toDecisions(management, asked))
-    .map((decision) => withIdForName(blocked, decision))
-    .filter((decision) => !isInForce(record, decision));
+  const given = (await toDecisions(management, asked)).map((it) => withIdForName(blocked, it));
+  refuseLeaveWithDelete(given);
+  const overrides = given.filter((decision) => !isInForce(record, decision));
   checkDecisions(blocked, overrides);
   const decisions = compact([credentials, ...overrides]);
   if (overrides.length === 0) return { plan, decisions };

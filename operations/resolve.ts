@@ -7,7 +7,13 @@ import type { State } from '../model/teardown/workflow.js';
 import { mergeBy } from '../model/util/collections.js';
 import { messageOf, UserError } from '../model/util/errors.js';
 import type { StoredRecord } from '../records/store.js';
-import { describeDecision, recordDecisions, toDecisions, type Asked } from './decisions.js';
+import {
+  describeDecision,
+  recordDecisions,
+  refuseLeaveWithDelete,
+  toDecisions,
+  type Asked,
+} from './decisions.js';
 import { installationAnswers } from './follow.js';
 import type { Management } from './management.js';
 import {
@@ -143,5 +149,6 @@ export async function resolve(
     ...stored,
     decisions: decisions.map((decision) => withIdForName(stored.record, decision)),
   }));
+  for (const proposal of proposals) refuseLeaveWithDelete(proposal.decisions);
   await (names.length === 1 ? resolveOne : resolveMany)(management, request, proposals);
 }

@@ -60,9 +60,13 @@ const CREDENTIAL_FLAGS = ['--credentials', '--os-cloud', '--confirm-project'];
 export const namesCredentials = ([flag = '', value = '']: string[]): boolean =>
   CREDENTIAL_FLAGS.includes(flag) && !['keep', 'delete'].includes(value);
 
+const OPPOSITE: Record<string, string> = { '--leave': '--delete', '--delete': '--leave' };
+
 function commandFor(invocation: Invocation, flags: string[]): string[] {
-  const stays = invocation.filter((it) => !(namesCredentials(flags) && namesCredentials(it)));
-  return ['capo-teardown', ...stays.flat(), ...flags];
+  const isReplaced = (given: string[]): boolean =>
+    (namesCredentials(flags) && namesCredentials(given)) ||
+    flags.some((flag, n) => OPPOSITE[flag] === given[0] && flags[n + 1] === given[1]);
+  return ['capo-teardown', ...invocation.filter((it) => !isReplaced(it)).flat(), ...flags];
 }
 
 /** Writes each decision as this `resolve` or `start` command. Both take the same flags for it. */

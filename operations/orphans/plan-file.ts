@@ -56,10 +56,10 @@ export function readPlan(path: string): ReviewedPlan | Marked {
   }
 }
 
-/** The IDs that may go. One that a policy keeps is among them only if `--delete` names it. */
-export const deletableIn = ({ resources }: ReviewedItem, approved = new Set<string>()): string[] =>
+/** The IDs that are judged again. One that a policy keeps is among them only if a decision names it. */
+export const deletableIn = ({ resources }: ReviewedItem, named = new Set<string>()): string[] =>
   resources
-    .filter(({ id, verdict }) => verdict === 'owned' || verdict === 'unproven' || approved.has(id))
+    .filter(({ id, verdict }) => verdict === 'owned' || verdict === 'unproven' || named.has(id))
     .map(({ id }) => id);
 
 export const evidenceNotes = ({ dead, alive }: Evidence): string[] => [

@@ -18,7 +18,7 @@ import { compact, indexBy } from '../../model/util/collections.js';
 import { UsageError, UserError } from '../../model/util/errors.js';
 import { ourCommand } from '../../model/util/text.js';
 import { publishOutcome, reportNameOf } from '../../records/tenant-reports.js';
-import { askedIn, type Overrides } from '../decisions.js';
+import { askedIn, refuseLeaveWithDelete, type Overrides } from '../decisions.js';
 import { Lifetime } from '../lifetime.js';
 import type { Management } from '../management.js';
 import { recordStart, Rescue } from '../rescue.js';
@@ -85,9 +85,9 @@ async function draftOf(
   { records }: Management,
   search: OrphanSearch,
   item: ReviewedItem,
-  approved: Set<string>,
+  named: Set<string>,
 ): Promise<TeardownRecord> {
-  const reviewed = deletableIn(item, approved);
+  const reviewed = deletableIn(item, named);
   const record =
     (await records.get(item.uid))?.record ??
     (await search.newRecord(
@@ -103,11 +103,14 @@ async function draftOf(
   return { ...record, reviewed };
 }
 
+const idsNamedIn = (request: Overrides): Set<string> =>
+  new Set([...(request.delete ?? []), ...(request.leave ?? [])]);
+
 function refuseUnlisted(request: RemoveRequest): void {
   const { items } = request.reviewed;
-  const approved = new Set(request.delete);
-  const listed = new Set(items.flatMap((item) => deletableIn(item, approved)));
-  const stray = [...(request.delete ?? []), ...(request.leave ?? [])].find((id) => !listed.has(id));
+  const named = idsNamedIn(request);
+  const listed = new Set(items.flatMap((item) => deletableIn(item, named)));
+  const stray = [...named].find((id) => !listed.has(id));
   if (stray) throw new UsageError(`The plan does not list ${stray} among what may be deleted.`);
   const undeclared = request.dead?.find(
     (name) => !items.some(({ cluster, declaredDead }) => cluster === name && declaredDead),
@@ -135,19 +138,25 @@ async function check(
   const signature = pick(search.credentials, ['by', 'at', 'reason']);
   const overrides = askedIn(request).map((asked) => ({ ...asked, ...signature }));
   const byTarget = indexBy(overrides, ({ target = '' }) => [target]);
-  const approved = new Set(request.delete);
+  const named = idsNamedIn(request);
   const checked = await inParallel.map(items, async (item): Promise<Checked[]> => {
-    const draft = await draftOf(management, search, item, approved);
+    const draft = await draftOf(management, search, item, named);
     const own = (draft.reviewed ?? [])
       .flatMap((id) => byTarget.get(id) ?? [])
       .filter((it) => !isInForce(draft, it));
     const isOver = draft.state === 'clean' && !own.some(({ action }) => action === 'delete');
     if (isOver) await addToTeardown(management, search, draft);
     if (draft.reviewed?.length === 0 || isOver) return [];
-    const refused = refusedIn(search, draft);
-    draft.reviewed = draft.reviewed?.filter((it) => !refused.some(({ id }) => id === it));
-    const withOwn = { ...draft, decisions: [...draft.decisions, ...own] };
-    const planned = await search.plan(withOwn, item.declaredDead ?? false);
+    const refused: Finding[] = [];
+    const planWithout = (findings: Finding[]): Promise<OrphanPlan> => {
+      refused.push(...findings);
+      draft.reviewed = draft.reviewed?.filter((it) => !findings.some(({ id }) => id === it));
+      const withOwn = { ...draft, decisions: [...draft.decisions, ...own] };
+      return search.plan(withOwn, item.declaredDead ?? false);
+    };
+    const first = await planWithout(refusedIn(search, draft));
+    const unapproved = unapprovedIn(item, first.plan, named);
+    const planned = unapproved.length > 0 ? await planWithout(unapproved) : first;
     return [{ item, draft, refused, ...planned, decisions: [search.credentials, ...own] }];
   });
   return { search, checked: checked.flat() };
@@ -161,6 +170,14 @@ function refusedIn(search: OrphanSearch, { reviewed = [] }: TeardownRecord): Fin
     const reason = finding && refusalToDelete(finding, all);
     return finding && reason ? { ...finding, reason, left: undefined } : [];
   });
+}
+
+/** The reviewer saw these as unproven, and so left them in the file. Their doubt has gone since. */
+function unapprovedIn(item: ReviewedItem, plan: TeardownRecord, named: Set<string>): Finding[] {
+  const ids = new Set(item.resources.filter((it) => it.verdict === 'unproven').map(({ id }) => id));
+  return plan.resources
+    .filter((finding) => isToDelete(finding) && ids.has(finding.id) && !named.has(finding.id))
+    .map((it) => ({ ...it, reason: `the file calls it unproven, so it needs --delete ${it.id}` }));
 }
 
 /** A cluster has one account. So a clean-up that has ended goes into its teardown's record, and gives up its own. */
@@ -240,6 +257,7 @@ export async function removeOrphans(
   management: Management,
   request: RemoveRequest,
 ): Promise<Removal> {
+  refuseLeaveWithDelete(askedIn(request));
   refuseUnlisted(request);
   const removal: Removal = { records: [], staying: [], spared: false };
   for (const part of partsOf(request)) {

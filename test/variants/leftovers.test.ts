@@ -190,3 +190,42 @@ scenario.simulated(
     ]);
   },
 );
+
+for (const [way, status] of [
+  ['start', 0],
+  ['start --from', 4],
+] as const)
+  scenario.simulated(
+    `the --leave that ${way} proposes takes the place of --delete`,
+    {},
+    async (stage) => {
+      const { simulator } = stage;
+      const product = await installed(stage);
+      const cluster = await stage.cluster('shop', { isolated: true, guardedBy: product });
+      const volume = await addCsiVolume(cluster);
+      await cluster.delete();
+      await product.ended(cluster, 'clean');
+      await product.stop();
+      await stage.mustSurvive(volume);
+      const plan = await documentFrom(0, product, ...SEARCH, '--cluster', cluster.path);
+      const subject =
+        way === 'start' ? [cluster.path] : ['--from', save(product, JSON.stringify(plan))];
+      const start = ['start', ...subject, '--delete', volume.id];
+      const mend = simulator.intercept(simulator.faults.status(409), {
+        method: 'DELETE',
+        id: volume.id,
+      });
+      const blocked = await documentFrom(3, product, ...start, '--yes', '--blocked-after=1s');
+      const { command } = (blocked.items?.[0] ?? blocked).blockers[0].remedies.find(
+        (it: any) => it.decision?.action === 'leave',
+      );
+
+      expect((await exits(2, product, ...start, '--leave', volume.id)).stderr).toContain(
+        'only one',
+      );
+      expect(command).not.toContain('--delete');
+      await exits(status, product, ...command.slice(1), '--yes');
+      mend();
+      await exits(status, product, ...command.slice(1), '--yes');
+    },
+  );
