@@ -230,7 +230,7 @@ export const COMMANDS: Spec[] = [
       output(['text', 'wide', 'csv', 'json', 'yaml', 'markdown']),
     ],
     settings: ['volumes', 'serviceFloatingIps'],
-    alsoUses: [...POLICIES, ...CLOUD_ACCESS, 'namespaces'],
+    alsoUses: [...POLICIES, ...CLOUD_ACCESS],
     takesContexts: true,
     examples: [
       'orphans --os-cloud prod --context east --context west',

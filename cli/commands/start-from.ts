@@ -91,8 +91,10 @@ export async function startFrom(flags: StartFromFlags, path: string): Promise<nu
     throw new UsageError(
       'With a CSV file, only its column delete counts. Leave out --delete, --leave and --dead.',
     );
-  if (flags.namespace !== undefined)
-    throw new UsageError('The file says what is deleted. Leave -n out, or give it to `orphans`.');
+  if ((flags.namespace ?? flags.namespaces) !== undefined)
+    throw new UsageError(
+      'The file says what is deleted. To choose a namespace, give -n to `orphans` instead.',
+    );
   const connection = new Connection({ ...flags, context: flags.context ?? file.contexts });
   await connection.takeInstalledSettings('delete');
   const options = { osCloud: flags.osCloud, newDependencies: () => dependenciesOf(connection) };

@@ -4,12 +4,14 @@ import { projectsOfUser } from '../../clients/openstack/project-scan.js';
 import { documentWithCommands, type TeardownDocument } from '../../model/teardown/document.js';
 import { newRecord } from '../../model/teardown/progress.js';
 import type { Finding, TeardownRecord } from '../../model/teardown/record.js';
-import { parseRef, refOf, type ClusterRef } from '../../model/teardown/workflow.js';
+import { parseRef, refOf } from '../../model/teardown/workflow.js';
 import { UsageError, UserError } from '../../model/util/errors.js';
 import { didYouMean } from '../../model/util/suggestion.js';
+import { commandLine } from '../../model/util/text.js';
 import { timestamp } from '../../model/util/time.js';
 import type { Management, Reporter } from '../management.js';
 import { Contexts } from './contexts.js';
+import { isWanted, mayBeWanted } from './filter.js';
 import { evidenceNotes } from './plan-file.js';
 import { rowsOf, type Orphans, type Row } from './rows.js';
 import { asAlive, OrphanSearch, type Evidence, type SearchOptions } from './search.js';
@@ -49,15 +51,6 @@ export function itemOf(found: Found): Item {
   const notes = [...evidenceNotes(evidence), ...plan.notes];
   const document = documentWithCommands({ ...plan, notes }, [['start'], ['--from', 'PLAN']]);
   return { ...document, cloud, evidence, declaredDead };
-}
-
-/** Without a record, a cluster may be known only as `namespace-name`, or by its name alone. */
-function isWanted({ namespace, name }: ClusterRef, only: Partial<ClusterRef> = {}): boolean {
-  if (namespace) return namespace === (only.namespace ?? namespace) && name === (only.name ?? name);
-  if (only.namespace === undefined) return name === (only.name ?? name);
-  return only.name
-    ? name === `${only.namespace}-${only.name}`
-    : name.startsWith(`${only.namespace}-`);
 }
 
 type Unfiltered = Omit<Found, 'rows' | 'cloud' | 'project'>;
@@ -104,11 +97,12 @@ export async function orphansIn(
   cloud: string,
   selection: Selection,
 ): Promise<Found[]> {
-  const { kinds, leftBefore = Infinity } = selection;
+  const { only, kinds, leftBefore = Infinity } = selection;
   const planned = await withoutRecord(search, selection);
   const dead = planned.filter((it) => it.declaredDead).flatMap(({ resources }) => resources);
   const deadIds = new Set(dead.map(({ id }) => id));
-  const onRecord = search.teardowns.map((teardown): Unfiltered => {
+  const wanted = search.teardowns.filter(({ inventory }) => isWanted(inventory, only));
+  const onRecord = wanted.map((teardown): Unfiltered => {
     const evidence = search.evidenceOn(teardown);
     const resources = teardown.resources.filter(({ id }) => !deadIds.has(id));
     return { cluster: teardown.cluster, resources, evidence, alive: evidence.alive[0], teardown };
@@ -126,6 +120,26 @@ export async function orphansIn(
     const rows = rowsOf(orphans, search.scanned).filter((it) => isOfKind(it) && isOld(it));
     return { ...orphans, resources, rows };
   });
+}
+
+/** Reads only the wanted clusters' records, if that is enough to tell whose each wanted resource is. */
+async function beginSearch(
+  management: Management,
+  contexts: Contexts,
+  options: SearchOptions & Pick<OrphansRequest, 'dead'>,
+): Promise<OrphanSearch> {
+  const { only, dead } = options;
+  const search = await OrphanSearch.begin(management, contexts, options);
+  if ((only?.namespace ?? only?.name) === undefined) return search;
+  const unclear = search.clustersToPlan(dead).filter(({ namespace }) => !namespace);
+  for (const { name } of unclear.filter((it) => mayBeWanted(it, only)))
+    management.report.warn(
+      `what has only the name ${name} may be this cluster's too. To see it, give ${commandLine('--cluster', name)}.`,
+    );
+  // The record of team-a/shop shows that team-a-shop is not in the namespace team.
+  return unclear.some((it) => isWanted(it, only))
+    ? OrphanSearch.begin(management, contexts, { ...options, only: undefined })
+    : search;
 }
 
 /** The searches for one cloud of clouds.yaml: its own project first. */
@@ -165,7 +179,7 @@ export async function findOrphans(
   const projects: string[] = [];
   for (const osCloud of uniq(clouds)) {
     const begin = (project?: string): Promise<OrphanSearch> =>
-      OrphanSearch.begin(management, contexts, { ...request, osCloud, project });
+      beginSearch(management, contexts, { ...request, osCloud, project });
     for await (const search of searchesOf(begin, allProjects, management.report)) {
       const { place, projectId } = search.session;
       // Two clouds of clouds.yaml may be one project.

@@ -333,3 +333,48 @@ scenario.simulated("a cancelled teardown's old answer releases no volume", {}, a
     reason: expect.stringContaining('did not answer'),
   });
 });
+
+scenario.simulated(
+  'what the reviewer saw as unproven needs --delete, also if it is proven now',
+  {},
+  async (stage) => {
+    const laptop = laptopOf(stage);
+    const dead = await stage.cluster('dead', { isolated: true });
+    const spared = dead.groups.worker;
+    await abandon(dead);
+    await stage.mustSurvive(spared);
+    const plan = await documentFrom(0, laptop, ...SEARCH, '--cluster', dead.path);
+    entryFor(itemOf(plan, spared), spared).verdict = 'unproven';
+
+    const { stderr } = await exits(4, laptop, 'start', '--from', save(laptop, plan), '--yes');
+
+    expect(stderr).toContain(`needs --delete ${spared.id}`);
+    await expectGone(allBut(dead, spared));
+  },
+);
+
+scenario.simulated('a filter takes no cluster whose name only looks alike', {}, async (stage) => {
+  const product = stage.install();
+  giveClouds(product, { prod: stage.clouds.demo });
+  await product.start();
+  const namespace = `${stage.namespace}-a`;
+  const cluster = await stage.cluster('shop', { isolated: true, guardedBy: product, namespace });
+  const { hook, release } = await holdControlPlane(cluster);
+  await cluster.delete();
+  await product.blocked(cluster, hook);
+  await product.resolve(cluster, '--leave', cluster.groups.worker.id);
+  await release();
+  await product.ended(cluster, 'leftovers');
+  const volume = await addCsiVolume(stage.neighbour, { cloudClusterName: unique('blog') });
+  const found = async (...filter: string[]) =>
+    (await documentFrom(0, product, ...SEARCH, ...filter)).resources.map(({ id }: any) => id);
+
+  expect(await found('-n', namespace)).toContain(cluster.groups.worker.id);
+  expect(await found('-n', stage.namespace)).toEqual([]);
+  await exits(2, product, ...SEARCH, '--namespaces', namespace);
+
+  const name = volume.body.metadata['cinder.csi.openstack.org/cluster'];
+  const { stderr } = await exits(0, product, ...SEARCH, '--cluster', `team/${name}`);
+  expect(stderr).toContain(`give --cluster ${name}`);
+  expect(await found('--cluster', name)).toEqual([volume.id]);
+});
