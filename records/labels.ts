@@ -1,7 +1,7 @@
 // The labels of a record's ConfigMap. With them, a reader asks only for the records that concern it.
 import { PREFIX } from '../model/kube/names.js';
 import { leftInPlaceBy } from '../model/ownership/past-teardowns.js';
-import { lastEndOf } from '../model/teardown/follow-ups.js';
+import { lastEndOf, periodsOf } from '../model/teardown/follow-ups.js';
 import { remainsOf } from '../model/teardown/outcomes.js';
 import type { TeardownRecord } from '../model/teardown/record.js';
 import type { ClusterRef } from '../model/teardown/workflow.js';
@@ -85,10 +85,12 @@ export function selectorsFor(filter: RecordFilter): string[] {
 
 /** Labels are cut short, rounded or missing, so the record itself has the last word. */
 export function passes(record: TeardownRecord, { name, since, until }: RecordFilter): boolean {
-  const ended = lastEndOf(record);
   return (
     record.inventory.name === (name ?? record.inventory.name) &&
-    Date.parse(record.startedAt) < (until ?? Infinity) &&
-    (ended === null || Date.parse(ended) >= (since ?? -Infinity))
+    periodsOf(record).some(
+      ([start, end]) =>
+        Date.parse(start) < (until ?? Infinity) &&
+        (end === null || Date.parse(end) >= (since ?? -Infinity)),
+    )
   );
 }

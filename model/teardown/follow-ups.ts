@@ -14,6 +14,18 @@ export function lastEndOf({ finishedAt, followUps, decisions }: TeardownRecord):
   return finishedAt && last ? (last.finishedAt ?? decisions.at(-1)?.at ?? null) : finishedAt;
 }
 
+/** When the teardown and each of its follow-ups were under way. */
+export function periodsOf(record: TeardownRecord): [start: string, end: string | null][] {
+  const { startedAt, finishedAt, beforeFollowUp, followUps = [] } = record;
+  return [
+    [startedAt, beforeFollowUp?.finishedAt ?? finishedAt],
+    ...followUps.map((it): [string, string | null] => [
+      it.startedAt,
+      it.finishedAt ?? lastEndOf(record),
+    ]),
+  ];
+}
+
 export function beginFollowUp(draft: TeardownRecord, { by, reason, at }: Decision): void {
   const followUp = {
     by,

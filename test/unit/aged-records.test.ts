@@ -187,3 +187,29 @@ test("a tenant's reports expire with their record, and not before", async () => 
   await expire();
   expect(names()).toEqual(['teardown-report-web-9']);
 });
+
+test.each([
+  [10, 8, ['old']],
+  [7, 5, []],
+  [4, 2, ['old']],
+])(
+  'from %i to %i days ago, a teardown or its follow-up was under way: %j',
+  async (from, to, uids) => {
+    const teardown = await beside(0);
+    const followUp = {
+      by: 'a',
+      startedAt: ago(3 * DAY),
+      finishedAt: ago(3 * DAY),
+      stateBefore: 'clean',
+      deleted: [],
+    };
+    addOldRecord(teardown, 'old', [], { followUps: [followUp] });
+
+    const found = await teardown.worker.records.list({
+      since: Date.now() - from * DAY,
+      until: Date.now() - to * DAY,
+    });
+
+    expect(found.map(({ record }) => record.uid)).toEqual(uids);
+  },
+);
