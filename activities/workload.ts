@@ -78,9 +78,10 @@ async function askAndRecord(context: StepContext): Promise<void> {
   const fellSilent = before.workload?.state === 'heard' && answer.state === 'unheard';
   const isGone = fellSilent && (isDying(context) || isLosingBalancer(context));
   const outdated = fellSilent && !(isGone && ageOfAnswer(before) < MAX_ANSWER_AGE_MS);
+  const staysSilent = before.workload?.state === 'unheard' && answer.state === 'unheard';
   context.draft.update((record) => {
     record.workload = {
-      ...mergeWorkload(record.workload, answer, isGone),
+      ...mergeWorkload(record.workload, answer, isGone || staysSilent),
       ...(outdated && { outdated, reason: answer.reason }),
     };
   });
@@ -96,8 +97,11 @@ export async function askWorkloadOnce(context: StepContext): Promise<boolean> {
 
 /** Hours may have passed at a hook, in which somebody set `Retain` to save a volume. */
 export async function askWorkloadAgain(context: StepContext): Promise<void> {
-  const { workload } = context.draft.record;
-  if (workload?.state === 'heard' && !workload.final) await askAndRecord(context);
+  const { record } = context.draft;
+  const { workload } = record;
+  // Asking a silent cluster costs a timeout, so that is done only if there was time to repair it.
+  const isDue = workload?.state === 'heard' || ageOfAnswer(record) > RENEW_ANSWER_AFTER_MS;
+  if (workload && !workload.final && isDue) await askAndRecord(context);
 }
 
 /** For when Cluster API is about to go on, since it may remove the control plane before we ask again. */

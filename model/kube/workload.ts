@@ -58,7 +58,6 @@ export interface Workload {
 export const unheard = (reason: string): Workload => ({
   state: 'unheard',
   reason,
-  final: true,
   storage: [],
   services: [],
 });
@@ -70,21 +69,22 @@ export function mergeWorkload(
   isLast = true,
 ): Workload {
   if (!earlier) return later;
-  const storage = [...earlier.storage, ...later.storage];
+  const isWhole = later.state === 'heard';
+  const retained = [...earlier.storage, ...later.storage].filter(({ retain }) => retain);
+  // A PersistentVolume that has gone since may have been set to `Retain` first.
+  const storage = [...(isWhole ? [] : earlier.storage), ...later.storage, ...retained];
   const services = [...earlier.services, ...later.services];
   return {
     ...earlier,
-    ...(earlier.state === 'heard' &&
-      later.state === 'heard' && {
-        answeredAt: later.answeredAt,
-        outdated: undefined,
-        reason: undefined,
-      }),
+    ...(isWhole && {
+      state: later.state,
+      answeredAt: later.answeredAt,
+      createdAt: earlier.createdAt ?? later.createdAt,
+      outdated: undefined,
+      reason: undefined,
+    }),
     final: isLast || undefined,
-    storage: mergeBy(
-      [...storage, ...storage.filter(({ retain }) => retain)],
-      ({ name, id }) => `${name}/${id}`,
-    ),
+    storage: mergeBy(storage, ({ name, id }) => `${name}/${id}`),
     services: mergeBy(services, (service) => JSON.stringify(service)),
   };
 }

@@ -152,7 +152,7 @@ export function lockInKept(draft: TeardownRecord): void {
 
 /** The control plane may now live for hours, in which somebody sets `Retain` to save a volume. */
 export function askWorkloadOnceMore(record: TeardownRecord): void {
-  if (record.workload?.state === 'heard' && !isFinished(stepOf(record, 'control-plane')))
+  if (record.workload && !isFinished(stepOf(record, 'control-plane')))
     record.workload.final = undefined;
 }
 

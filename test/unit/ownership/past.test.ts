@@ -214,3 +214,15 @@ test('a Retain counts after its object has changed, gone or fallen silent', () =
       storage: [{ retain: true }],
     });
 });
+
+test('a volume stays whose PersistentVolume has gone since the first answer', () => {
+  const first = heard([pv()]);
+  const verdictAfter = (later) =>
+    findingOn(csi('web'), {
+      workload: mergeWorkload(first.workload, later),
+      earlier: [findingOn(csi('web'), first)!],
+    })!.verdict;
+
+  expect(verdictAfter(first.workload)).toBe('owned');
+  expect(verdictAfter(heard().workload)).toBe('kept');
+});

@@ -86,3 +86,33 @@ test.each([
     expect(teardown.record.workload.outdated).toBe(outdated);
   },
 );
+
+describe('a workload cluster that was silent at first', () => {
+  async function silentMinutesAgo(minutes) {
+    const teardown = await heardMinutesAgo(0);
+    teardown.record.workload = SILENT;
+    teardown.record.startedAt = heardAt(minutes).answeredAt;
+    return teardown;
+  }
+
+  test.each([
+    [15, 'heard'],
+    [0, 'unheard'],
+  ])('and has been repaired within %i minutes is %s', async (minutes, state) => {
+    const teardown = await silentMinutesAgo(minutes);
+
+    await teardown.round('hooks');
+
+    expect(teardown.record.workload.state).toBe(state);
+  });
+
+  test('and still is costs only one more timeout', async () => {
+    const teardown = await silentMinutesAgo(15);
+    let asked = 0;
+    teardown.worker.workloadAt = () => (asked++, SILENT);
+
+    for (const step of ['hooks', 'api-load-balancer', 'control-plane']) await teardown.round(step);
+
+    expect(asked).toBe(1);
+  });
+});
