@@ -32,6 +32,9 @@ function isOnlyFit(stack: Stack, object: HeatStackFacts, facts: Facts): boolean 
 
 const describeHeld = ({ type, name, id }: StackResource): string => `${type} ${name || id}`;
 
+const isLeft = (id: string | undefined, facts: Facts): boolean =>
+  facts.known.overrides.get(id ?? '')?.action === 'leave';
+
 /** Deleting a stack deletes all that it holds, so each of those is asked who else uses it. */
 function userOf(held: StackResource, stack: Stack, facts: Facts): string | undefined {
   const cluster = facts.neighbours.userOf(held);
@@ -45,7 +48,10 @@ function userOf(held: StackResource, stack: Stack, facts: Facts): string | undef
     facts.balancerByPortOrMarker(id)?.verdict === 'owned';
   const user = held.users.find(
     ({ portId, deviceId }) =>
-      !goesToo(deviceId) && !goesToo(portId) && !(deviceId === '' && facts.machineWith(portId)),
+      [deviceId, portId, facts.balancerByPortOrMarker(portId)?.id].some((id) =>
+        isLeft(id, facts),
+      ) ||
+      (!goesToo(deviceId) && !goesToo(portId) && !(deviceId === '' && facts.machineWith(portId))),
   );
   return (
     user && (user.deviceId ? `the server or router ${user.deviceId}` : `the port ${user.portId}`)
@@ -90,6 +96,8 @@ const stack: Rule<Stack> = {
     const object = facts.inventory.heatStacks.find(({ uid }) => uid === claim.heatStack);
     if (object?.suspended) return byOwner(`HeatStack ${object.name} is suspended`);
     for (const held of stack.resources) {
+      if (isLeft(held.id, facts))
+        return byPolicy(`it holds ${describeHeld(held)}, which an operator chose to leave`);
       const keepRequest =
         keptByMetadata(held) ??
         keptByRetain(held.id, facts) ??

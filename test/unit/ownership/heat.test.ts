@@ -32,6 +32,16 @@ const holding = (...types: string[]) => ({
   ...stack,
   resources: types.map((type) => ({ type, id: type, name: 'held', users: [] })),
 });
+const withPortOn = (deviceId: string) => ({
+  ...stack,
+  resources: [
+    { type: 'OS::Neutron::Port', id: 'vip', name: 'held', users: [{ portId: '', deviceId }] },
+  ],
+});
+const leaving = (id: string): Situation => ({
+  ...having(),
+  overrides: new Map([[id, override('leave').get('it')!]]),
+});
 const earlier = (stackId: string, uid: string) => [
   findingOn({ ...stack, id: stackId }, having({ uid, stackIds: [stackId] }))!,
 ];
@@ -46,6 +56,9 @@ verdicts('Heat stack', [
   ['the same with a share', 'kept', holding('OS::Neutron::Port', 'OS::Manila::Share'), having({ standsAlone: true })],
   ['the same with only networking', 'owned', holding('vip.yaml', 'OS::Neutron::Port', 'OS::Nova::ServerGroup'), having({ standsAlone: true })],
   ['the cluster owns its HeatStack, and it holds a server', 'owned', holding('OS::Nova::Server'), having()],
+  ["it holds a port of the cluster's server", 'owned', withPortOn('vm'), having()],
+  ['the same, and an operator leaves that server', 'kept', withPortOn('vm'), leaving('vm')],
+  ['the same, and an operator leaves that port', 'kept', withPortOn('vm'), leaving('vip')],
   ['it is suspended', 'kept', stack, having({ stackIds: ['it'], suspended: true })],
   ['another of ours is suspended', 'owned', stack, { inventory: { heatStacks: [facts({ uid: 'other', namePrefix: 'x', suspended: true }), facts()] } }],
   ['another HeatStack records it too', 'kept', stack, { ...having({ stackIds: ['it'] }), otherHeatStacks: [facts({ stackIds: ['it'] })] }],
