@@ -27,6 +27,7 @@ import { parseRef } from '../../model/teardown/workflow.js';
 import { compact, mergeBy } from '../../model/util/collections.js';
 import { UserError } from '../../model/util/errors.js';
 import type { StepContext } from '../context.js';
+import { ownSecrets, reasonToKeep } from './own-secrets.js';
 import { ownAccess } from './sessions.js';
 
 interface SecretUse extends SecretRef {
@@ -147,6 +148,19 @@ function holdsAny(secret: Secret | undefined, values: string[]): boolean {
   }
 }
 
+/** The cluster's other Secrets that stay. One of them may hold the same credential. */
+async function keptBeside(context: StepContext, secret: Secret): Promise<SecretUse[]> {
+  const { kube, settings, draft } = context;
+  const others = ownSecrets(draft.record).filter(({ ref }) => secretPath(ref) !== pathOf(secret));
+  const kept = others.map(async ({ ref }) => {
+    const found = await readSecret(kube, ref, settings.recordNamespace);
+    const reason =
+      found && reasonToKeep(context, { ...found, metadata: { ...found.metadata, ...ref } });
+    return reason && { ...ref, by: `the kept Secret ${secretPath(ref)}` };
+  });
+  return compact(await Promise.all(kept));
+}
+
 /** Who else uses the Secret, or the application credential in it. When in doubt, somebody does. */
 export async function whoElseUses(
   context: StepContext,
@@ -165,7 +179,7 @@ export async function whoElseUses(
     const values = await secretsOf(context, identities);
     if (values.length === 0) return undefined;
     const copies = await Promise.all(
-      uses.map(async (use) => {
+      [...uses, ...(await keptBeside(context, secret))].map(async (use) => {
         const other = await readSecret(kube, use, settings.recordNamespace);
         return holdsAny(other, values) && use;
       }),

@@ -66,6 +66,30 @@ scenario.simulated(
   },
 );
 
+for (const kept of ['first', 'second'])
+  scenario.simulated(
+    `a credential in two of a cluster's Secrets stays with the ${kept}`,
+    {},
+    async (stage) => {
+      const { kube, namespace } = stage;
+      const { credential, entry } = await newCredential(stage);
+      const cluster = await small(stage, 'twice', { credentials: entry });
+      const second = await writeSecret(kube, namespace, 'second', entry);
+      const server = cluster.object('OpenStackServer', cluster.controlPlane.name);
+      await kube.patch(server, { spec: { identityRef: { name: 'second' } } });
+      await expectGuard(stage.product, second, true);
+      await kube.patch(kept === 'first' ? cluster.secret : second, {
+        metadata: { finalizers: [GUARD, 'example.com/in-use'] },
+      });
+      await stage.mustSurvive(credential);
+
+      await cluster.delete();
+
+      await stage.product.ended(cluster, 'clean');
+      await expectGone(cluster);
+    },
+  );
+
 interface Doubt {
   /** Part of the reason on record. */
   because: string;
