@@ -4,12 +4,34 @@ import { KINDS } from '../../clients/kubernetes/discovery.js';
 import { ignoreStatus } from '../../clients/kubernetes/errors.js';
 import type { Kube } from '../../clients/kubernetes/kube.js';
 import { NUDGE_ANNOTATION } from '../../model/kube/names.js';
-import { isDeleting, type KubeObject } from '../../model/kube/objects.js';
+import { isDeleting, pathOf, type KubeObject } from '../../model/kube/objects.js';
 import { UserError } from '../../model/util/errors.js';
-import { inlineCommand } from '../../model/util/text.js';
+import { inlineCommand, ourCommand } from '../../model/util/text.js';
 import { timestamp } from '../../model/util/time.js';
 
 const TIMEOUT_MS = 300_000;
+const POLL_MS = 500;
+
+/** Those that cannot come back. They need the Secrets and Roles that an undo removes for a while. */
+export async function awaitOtherClusters(
+  kube: Kube,
+  namespace: string,
+  returning: string[],
+  say: (text: string) => void,
+): Promise<void> {
+  const findOther = async (): Promise<KubeObject | undefined> =>
+    (await kube.list(KINDS.cluster, namespace)).find((it) => !returning.includes(it.metadata.name));
+  const deadline = performance.now() + TIMEOUT_MS;
+  let other = await findOther();
+  if (other) say(`Waiting until ${pathOf(other)} is gone, since it holds the deleted namespace.`);
+  for (; other; other = await findOther()) {
+    if (performance.now() > deadline)
+      throw new UserError(
+        `The Cluster ${pathOf(other)} cannot come back, and holds the namespace. ${ourCommand('plan', pathOf(other))} shows why. When it is gone, run this again. The other clusters are paused and stay whole meanwhile.`,
+      );
+    await sleep(POLL_MS);
+  }
+}
 
 export async function replaceNamespace(
   kube: Kube,
@@ -29,7 +51,7 @@ export async function replaceNamespace(
       throw new UserError(
         `Something else holds the namespace ${name}. ${inlineCommand('kubectl', 'describe', 'namespace', name)} shows what. Remove it, and run this again. The servers are safe meanwhile.`,
       );
-    await sleep(500);
+    await sleep(POLL_MS);
   }
   if (!live)
     await kube

@@ -15,6 +15,7 @@ import type { Management } from '../management.js';
 import { inParallel } from '../selection.js';
 import { collect } from './collect.js';
 import { TooLate } from './losses.js';
+import { awaitOtherClusters } from './namespace.js';
 import { Restoration } from './restore.js';
 import { checkRights } from './rights.js';
 import { select, type Selection } from './select.js';
@@ -122,6 +123,9 @@ class Undo {
     const { kube, report } = this.management;
     // Only now does nothing move any more.
     const collected = await this.collect(selection);
+    const returning = [...selection.begun, ...collected].map(({ name }) => name);
+    if (selection.deletedNamespace && returning.length > 0)
+      await awaitOtherClusters(kube, selection.namespace, returning, report.say);
     for (const journal of collected)
       await this.journals.add(pick(journal, IDENTITY), omit(journal, IDENTITY));
     // Another `undo` may have been quicker, and then its journal counts.
