@@ -237,9 +237,15 @@ export class SecretController {
       if (!this.mayRelease(path)) return;
       this.users.delete(path);
       this.settled.delete(path);
-      await this.deleted.release(ref);
-      this.log.info({ secret: path }, 'released');
-      return;
+      const isReleased = await this.deleted.release(ref);
+      if (isReleased) this.log.info({ secret: path }, 'released');
+      else
+        this.log.warn(
+          { secret: path },
+          'held, since it was applied again and we may not create it',
+        );
+      // No watch tells us when its namespace is deleted.
+      return isReleased ? undefined : RARELY_MS;
     }
 
     const secret = await this.secrets.look(ref);

@@ -77,8 +77,11 @@ export class DeletedSecrets {
     return 0;
   }
 
-  /** For a Secret that no cluster needs any more. Somebody may have applied it again during the teardown. */
-  async release(ref: SecretRef): Promise<void> {
+  /**
+   * For a Secret that no cluster needs any more. Somebody may have applied it again during the teardown.
+   * Returns false if the guard must keep it, because we may not create it anew.
+   */
+  async release(ref: SecretRef): Promise<boolean> {
     const { kube, secrets } = this;
     const held = await secrets.look(ref);
     const isWanted =
@@ -86,13 +89,20 @@ export class DeletedSecrets {
       isDeleting(held) &&
       secrets.holds(held) &&
       wasAppliedAgain(held, undefined) &&
-      !isMeantToGo(held);
-    const secret = isWanted && (await kube.get<Secret>(KINDS.secret, ref.namespace, ref.name));
-    if (secret) {
-      await secrets.copies.save(secret, await secrets.copies.find(ref), 'applied');
-      if (await secrets.drop(secret)) await secrets.copies.restore(ref);
-    }
-    await secrets.release(ref);
+      !isMeantToGo(held) &&
+      !(await isNamespaceDeleted(kube, ref.namespace));
+    if (isWanted && !(await kube.may('create', KINDS.secret, ref.namespace))) return false;
+    const secret = isWanted
+      ? await kube.get<Secret>(KINDS.secret, ref.namespace, ref.name)
+      : undefined;
+    if (secret) await secrets.copies.save(secret, await secrets.copies.find(ref), 'applied');
+    await secrets.drop(secret ?? held);
+
+    // The copy says what is due, so that a failure or a crash at this point loses nothing.
+    const copy = await secrets.copies.find(ref);
+    if (copy?.restore === 'applied') await secrets.copies.restore(ref);
+    if (copy) await secrets.copies.remove(ref);
+    return true;
   }
 
   /** For a Secret that is gone. Returns true if it has been created again. */

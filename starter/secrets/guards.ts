@@ -121,7 +121,7 @@ export class SecretGuards {
   }
 
   /** True if the guard was ours. */
-  drop(secret: KubeObject): Promise<boolean> {
+  drop(secret: KubeObject | undefined): Promise<boolean> {
     return this.guards.drop(secret);
   }
 

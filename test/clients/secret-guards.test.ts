@@ -5,6 +5,7 @@ import { KubeError } from '../../clients/kubernetes/errors.js';
 import { Informer } from '../../clients/kubernetes/informer.js';
 import { Kube } from '../../clients/kubernetes/kube.js';
 import { Records } from '../../records/store.js';
+import { DeletedSecrets } from '../../starter/secrets/deleted.js';
 import { SecretGuards } from '../../starter/secrets/guards.js';
 import { eventually } from '../support/eventually.js';
 import { ref } from '../support/kube.js';
@@ -126,5 +127,43 @@ describe('a guarded Secret whose own cluster has left', () => {
       );
 
     expect(await unneeded()).toEqual([]);
+  });
+});
+
+describe('a deleted Secret that was applied again while a teardown held it', () => {
+  async function appliedAgain() {
+    const { kube: admin } = sharedServers();
+    const kube = Kube.connect(admin.access);
+    const path = { namespace: unique('team'), name: 'cloud' };
+    const guards = new SecretGuards(kube, path.namespace);
+    await admin.ensureNamespace(path.namespace);
+    const secret = await admin.create(ref('Secret', path.namespace, path.name));
+    await guards.guard((await guards.look(path))!);
+    await admin.delete(secret);
+    const { deletionTimestamp } = (await admin.get(secret))!.metadata;
+    await eventually('the next second', () => Date.now() > Date.parse(deletionTimestamp) + 1000);
+    const { data } = await admin.patch(secret, { stringData: { note: 'for the next cluster' } });
+    const release = () => new DeletedSecrets(kube, guards, 0).release(path);
+    return { kube, guards, data, release, read: () => admin.get(secret) };
+  }
+
+  test('comes back although the first attempt to create it fails', async () => {
+    const { guards, data, release, read } = await appliedAgain();
+    jest.spyOn(guards.copies, 'restore').mockRejectedValueOnce(new KubeError(500, 'failed'));
+
+    await expect(release()).rejects.toThrow('failed');
+    await release();
+
+    expect(await read()).toMatchObject({ data });
+    expect(await guards.copies.list()).toEqual([]);
+  });
+
+  test('stays held if we may not create it', async () => {
+    const { kube, data, release, read } = await appliedAgain();
+    jest.spyOn(kube, 'may').mockResolvedValue(false);
+
+    await release();
+
+    expect(await read()).toMatchObject({ data, metadata: { finalizers: [GUARD] } });
   });
 });
