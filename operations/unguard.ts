@@ -8,6 +8,7 @@ import type { StoredRecord } from '../records/store.js';
 import { listIdentityUsers, secretPath, type SecretRef } from '../clients/kubernetes/secrets.js';
 import { installationOf, isGuarded } from '../model/kube/guard.js';
 import { clusterNameOf, targetOf } from '../model/kube/membership.js';
+import { HOLD_LABEL } from '../model/kube/names.js';
 import {
   isDeleting,
   namespaceOf,
@@ -20,7 +21,7 @@ import { isInFollowUp } from '../model/teardown/follow-ups.js';
 import { isForOrphans } from '../model/teardown/scope.js';
 import { isFinal, type ClusterRef } from '../model/teardown/workflow.js';
 import { compact } from '../model/util/collections.js';
-import { UserError } from '../model/util/errors.js';
+import { messageOf, UserError } from '../model/util/errors.js';
 import { count } from '../model/util/text.js';
 import { discardBackup } from '../starter/backups.js';
 import { Guards } from '../starter/guards.js';
@@ -164,6 +165,17 @@ async function retryEach<T>(
     );
 }
 
+/** Without the right to do so, the guards must still come off. */
+async function liftHold({ kube, report }: Management, cluster: Cluster): Promise<void> {
+  await liftControlPlaneHold(kube, cluster).catch((error: unknown) => {
+    unlessHidden(error);
+    if (hasStatus(error, 403))
+      report.warn(
+        `the control plane of ${pathOf(cluster)} may still have the label ${HOLD_LABEL}: ${messageOf(error)}`,
+      );
+  });
+}
+
 /** Removes this installation's guards. */
 export async function unguard(
   management: Management,
@@ -185,11 +197,12 @@ export async function unguard(
     const kind = isCluster(object) ? KINDS.cluster : KINDS.infrastructure;
     if (!dryRun && isCluster(object) && isDeleting(object))
       await releaseControlPlane(management, targetOf(object as Cluster));
-    if (!dryRun && isCluster(object))
-      await liftControlPlaneHold(kube, object as Cluster).catch(unlessHidden);
+    // Before the guard goes: a running starter puts that back, and then renews these two.
+    if (!dryRun && isCluster(object)) {
+      await liftHold(management, object as Cluster);
+      await discardBackup(kube, records.namespace, object.metadata.uid, [object]);
+    }
     if (!dryRun) await guards.drop(await kube.get(kind, namespaceOf(object), object.metadata.name));
-    if (!dryRun && isCluster(object))
-      await discardBackup(kube, records.namespace, object.metadata.uid);
     onUnguarded(object);
   });
   await retryEach(management, refs, async (ref) => {

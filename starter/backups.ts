@@ -57,7 +57,9 @@ const isInUse = (object: KubeObject): boolean =>
   !isDeleting(object) &&
   (object.kind !== KINDS.machineSet.kind || (object.spec as { replicas?: number }).replicas !== 0);
 
-const isDeployment = ({ kind }: KubeObject): boolean => kind === KINDS.machineDeployment.kind;
+/** Nothing refers to these, so only the last backup shows that a prune has taken them. */
+const mayBePruned = ({ kind }: KubeObject): boolean =>
+  [KINDS.machineDeployment.kind, KINDS.machineHealthCheck.kind].includes(kind);
 
 const isSecret = ({ kind }: { kind: string }): boolean => kind === KINDS.secret.kind;
 
@@ -98,6 +100,12 @@ export class BackupController {
     if (!summary || summary.uid === uid) return;
     await this.backups.remove(summary.uid);
     this.known.delete(refOf(ref));
+  }
+
+  /** What took a guard away, such as `unguard`, may have taken the backup and the hold too. */
+  invalidate(ref: ClusterRef): void {
+    const summary = this.known.get(refOf(ref));
+    if (summary) this.known.set(refOf(ref), { ...summary, digest: '' });
   }
 
   /** For a living, guarded Cluster. Returns the milliseconds until it is due again. */
@@ -160,7 +168,7 @@ export class BackupController {
     // A finalizer keeps these for as long as there is a cluster. An old copy would only do harm.
     const held = compact([cluster, ...owners]);
     const living = labelled.flat().filter(isInUse);
-    const removed = differenceBy(last?.objects.filter(isDeployment) ?? [], living, keyOfObject);
+    const removed = differenceBy(last?.objects.filter(mayBePruned) ?? [], living, keyOfObject);
     const until =
       last?.keepsRemovedUntil ??
       new Date(Date.now() + undoWindowOf(slimCluster, this.settings)).toISOString();
@@ -198,6 +206,7 @@ export async function discardBackup(
   kube: Kube,
   recordNamespace: string,
   uid: string,
+  leaving: KubeObject[] = [],
 ): Promise<void> {
   const backups = new Backups(kube, recordNamespace);
   const backup = await backups.get(uid).catch(ignoreStatus(403));
@@ -211,6 +220,6 @@ export async function discardBackup(
     name,
     cloudName: '',
   }));
-  for (const ref of await guards.unneeded(identities)) await guards.release(ref);
+  for (const ref of await guards.unneeded(identities, leaving)) await guards.release(ref);
   await backups.remove(uid);
 }

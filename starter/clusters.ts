@@ -106,10 +106,12 @@ async function reconcileLiving(
     await Promise.all(
       (await declareNeeds(context, ref)).refs.map((secret) => secretController.guard(secret)),
     );
-  await guards.add(infrastructure);
+  if (await guards.add(infrastructure)) context.backups.invalidate(ref);
   const marks = await missingMarks(context.kube, cluster);
-  if (await guards.add(cluster, marks)) log.info({ cluster: refOf(ref) }, 'guarded');
-  else if (marks && guards.holds(cluster)) {
+  if (await guards.add(cluster, marks)) {
+    log.info({ cluster: refOf(ref) }, 'guarded');
+    context.backups.invalidate(ref);
+  } else if (marks && guards.holds(cluster)) {
     const { resourceVersion } = cluster.metadata;
     await context.kube.patch(cluster, { metadata: { ...marks, resourceVersion } });
   }

@@ -2,14 +2,17 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expectGone } from '../support/assertions.js';
+import { eventually } from '../support/eventually.js';
 import { ALL_GUARDED, guardsOn } from '../support/guards.js';
 import { Release } from '../support/release.js';
 import { useScene, type Stage } from '../support/scene.js';
 import { sharedServers } from '../support/shared-servers.js';
 import { startTemporalGateway } from '../support/temporal-gateway.js';
 import { holdControlPlane } from '../support/world/index.js';
+import { HOLD, WHOLE } from '../undo/support.js';
 
 const scenario = useScene({ daemon: false });
+const WITH_WINDOW = { 'capo-teardown.io/undo-window': '1h' };
 
 function newRelease(stage: Stage) {
   const product = stage.install({ chart: false });
@@ -43,8 +46,12 @@ scenario(
     expect(existsSync(join(pod.root, 'var/lib/capo-teardown/temporal.db'))).toBe(true);
     const [deleted, living] = await Promise.all([
       stage.cluster('deleted', { guardedBy: product, workers: 1 }),
-      stage.cluster('living', { guardedBy: product, isolated: true }),
+      stage.cluster('living', { guardedBy: product, ...WHOLE, annotations: WITH_WINDOW }),
     ]);
+    const controlPlane = living.object('KubeadmControlPlane', `${living.name}-control-plane`);
+    const isHeld = async () =>
+      HOLD in ((await stage.kube.get(controlPlane))!.metadata.labels ?? {});
+    await eventually('the hold', isHeld);
     await stage.mustSurvive(living);
     const { stdout } = await product.run('doctor', '-n', stage.namespace);
     expect(stdout).toContain('not for production');
@@ -68,6 +75,7 @@ scenario(
     expect(await release.uninstall()).toMatchObject({ code: 0, hooks: { length: 2 } });
     expect(await guardsOn(living)).toEqual([]);
     expect(await guardsOn(deleted)).toEqual([]);
+    expect(await isHeld()).toBe(false);
     expect(await release.list('deployments')).toEqual([]);
     expect(await rolesLeft(stage, release)).toEqual([]);
     expect(await product.record(deleted)).toMatchObject({ state: 'clean' });

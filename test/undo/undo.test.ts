@@ -2,14 +2,16 @@
 import { settingsSchema } from '../../model/settings/settings.js';
 import { Management } from '../../operations/management.js';
 import { undo } from '../../operations/undo/undo.js';
-import { expectObjectsGone } from '../support/assertions.js';
+import { expectGone, expectObjectsGone } from '../support/assertions.js';
 import { untilRefused } from '../support/chart.js';
 import { eventually } from '../support/eventually.js';
 import { ref } from '../support/kube.js';
+import { exits } from '../support/operator.js';
 import { useScene, type Product, type Stage } from '../support/scene.js';
 import { ownedBy, stripObjects, type TestCluster } from '../support/world/index.js';
 import {
   backupOf,
+  HOLD,
   oldCluster,
   shapeOf,
   startWithPolicies,
@@ -183,6 +185,53 @@ scenario(
       reason: 'a typo',
     });
     await product.guarded(cluster);
+  },
+);
+
+scenario.simulated(
+  'a deleted namespace comes back after a cluster in it that cannot',
+  {},
+  async (stage) => {
+    const { kube, namespace } = stage;
+    const product = await startWithPolicies(stage);
+    const secretName = 'shared';
+    const cluster = await oldCluster(stage, product, { secretName });
+    const annotations = { 'capo-teardown.io/undo-window': '0s' };
+    const options = { isolated: true, guardedBy: product, secretName, annotations };
+    const lost = await stage.cluster('lost', options);
+    await stage.mustSurvive(cluster.owned);
+    const before = await shapeOf(cluster, partsOf(cluster));
+    const { simulator } = stage;
+    const mend = simulator.intercept(simulator.faults.status(409), {
+      id: lost.network.id,
+      method: 'DELETE',
+    });
+    await kube.delete(ref('Namespace', undefined, namespace));
+    await product.blocked(lost, lost.network.id);
+
+    const undoing = product.spawn(['undo', cluster.path, '--yes']);
+    await undoing.until('it waits', () => undoing.stderr.includes('Waiting'));
+    mend();
+    await product.resolve(lost, '--retry');
+
+    expect((await undoing.finished()).stderr).toContain(`${cluster.path} is back`);
+    await expectGone(lost);
+    expect(await shapeOf(cluster, partsOf(cluster))).toEqual(before);
+  },
+);
+
+scenario(
+  'the backup and the hold come back after unguard beside a running starter',
+  async (stage) => {
+    const product = await startWithPolicies(stage);
+    const cluster = await oldCluster(stage, product);
+
+    await exits(0, product, 'unguard', cluster.path);
+
+    await eventually('a new backup', () => backupOf(product, cluster));
+    expect((await stage.kube.get(cluster.controlPlaneObject))!.metadata.labels).toHaveProperty([
+      HOLD,
+    ]);
   },
 );
 

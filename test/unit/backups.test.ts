@@ -6,7 +6,7 @@ import { BackupController } from '../../starter/backups.js';
 import { MemoryApiServer } from '../in-memory/api-server.js';
 import { Calls } from '../in-memory/calls.js';
 
-const settings = settingsSchema.parse({ allNamespaces: true, undoMinAge: '0s' });
+const settings = settingsSchema.parse({ allNamespaces: true, undoMinAge: '0s', grace: '0s' });
 const HOLD = 'guard.capo-teardown.io/hold';
 
 /** A cluster whose control plane refers to a ConfigMap. Reading the given kind is refused. */
@@ -29,7 +29,13 @@ function shop(refused: string, status: number) {
   const backups = new BackupController(new Kube({ send }), settings, async (...warning) => {
     warnings.push(warning);
   });
-  return { api, controlPlane, warnings, refresh: () => backups.refresh(cluster, NO_MEMBERS) };
+  return {
+    api,
+    backups,
+    controlPlane,
+    warnings,
+    refresh: () => backups.refresh(cluster, NO_MEMBERS),
+  };
 }
 
 test('what the starter may not read is named on the Cluster, and the rest is saved', async () => {
@@ -53,4 +59,21 @@ test('the control plane is held even if the backup fails', async () => {
   await expect(refresh()).rejects.toThrow('refused');
 
   expect(api.find(controlPlane).metadata.labels).toEqual({ [HOLD]: 'shop' });
+});
+
+test('a health check that a prune took before the Cluster stays in the backup', async () => {
+  const { api, backups, refresh } = shop('nothing', 403);
+  const labels = { 'cluster.x-k8s.io/cluster-name': 'shop' };
+  const check = api.put({
+    kind: 'MachineHealthCheck',
+    metadata: { namespace: 'team', name: 'nodes', labels },
+  });
+  await refresh();
+  api.remove(check);
+
+  backups.invalidate({ namespace: 'team', name: 'shop' });
+  await refresh();
+
+  const [stored] = api.all('Secret');
+  expect(stored.metadata.annotations['capo-teardown.io/summary']).toContain('keepsRemovedUntil');
 });
