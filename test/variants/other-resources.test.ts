@@ -161,6 +161,7 @@ scenario.withAllServices(
     const record = await product.ended(cluster, 'clean');
     await expectGone(cluster);
     expect(own.map((it) => entryFor(record, it)?.verdict)).toEqual(['kept', 'kept']);
-    expect(shared.map((it) => entryFor(record, it))).toEqual([undefined, undefined]);
+    // The inventory may go by a view of the other machine that is a moment old.
+    for (const it of shared) expect(entryFor(record, it)?.verdict ?? 'foreign').toBe('foreign');
   },
 );
