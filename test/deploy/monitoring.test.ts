@@ -92,6 +92,8 @@ if (!hasPrometheus && !process.env.CI) {
     );
 
     const worker = await serve(product, 'worker', workerPort!);
+    // The first two teardowns may be over before a scrape. The third then makes the rates rise.
+    await prometheus.dataFor('capo_teardown_step_duration_seconds_count{step="inventory"}');
 
     await regretted.delete();
     await product.ended(leaky, 'leftovers');
