@@ -16,7 +16,7 @@ jobs:
     container:
       image: node:${{ matrix.node }}-bookworm
       options: --init
-    timeout-minutes: 60
+    timeout-minutes: 75
     strategy:
       matrix:
         part: [main, slow]
