@@ -27,22 +27,6 @@ wholeCluster('ordinary: the Cluster is deleted', {
   },
 });
 
-for (const optsIn of [false, true]) {
-  wholeCluster(
-    `changed${optsIn ? '-opt-ins' : ''}: it was resized, rolled and tagged, and its Services were changed`,
-    {
-      optsIn,
-      // Each machine is made twice.
-      blueprint: { controlPlanes: 1, workers: 2 },
-      prepare: makeEverydayChanges,
-      remove: (cluster) => cluster.delete(),
-      async check(_, released) {
-        expect(released).toEqual([]);
-      },
-    },
-  );
-}
-
 wholeCluster('A: an add-on never drops its finalizer, and each machine owns a HeatStack', {
   optsIn: true,
   async prepare(cluster) {
@@ -93,3 +77,21 @@ wholeCluster('C: the namespace is deleted as soon as the Cluster is', {
     expect(released).toEqual([]);
   },
 });
+
+// These come last. When a Service's ports change, the OVN provider can bring its load balancer back
+// minutes after the deletion (see test/lab/API-FACTS.md), and a later case would adopt it by name.
+for (const optsIn of [false, true]) {
+  wholeCluster(
+    `changed${optsIn ? '-opt-ins' : ''}: it was resized, rolled and tagged, and its Services were changed`,
+    {
+      optsIn,
+      // Each machine is made twice.
+      blueprint: { controlPlanes: 1, workers: 2 },
+      prepare: makeEverydayChanges,
+      remove: (cluster) => cluster.delete(),
+      async check(_, released) {
+        expect(released).toEqual([]);
+      },
+    },
+  );
+}
