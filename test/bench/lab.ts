@@ -18,7 +18,7 @@ import { medians, stepEnds, type Benchmark, type Figure } from './measure.js';
 type Size = { controlPlanes: number; workers: number; target: number };
 
 const PATIENCE = { timeoutMs: 15 * 60_000, everyMs: 250 };
-const LAB_DIR = process.env.LAB_DIR || '/tmp/openstack-lab';
+const LAB_DIR = process.env.LAB_DIR || '/tmp/openstack-lab-2025.1';
 const CALLERS = { our: /^capo-teardown\//, capo: /gophercloud/, cloud: /python|openstacksdk/i };
 
 /** CAPO adds a machine to the load balancer after it has called it ready. */
