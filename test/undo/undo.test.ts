@@ -5,7 +5,7 @@ import { undo } from '../../operations/undo/undo.js';
 import { expectGone, expectObjectsGone } from '../support/assertions.js';
 import { untilRefused } from '../support/chart.js';
 import { eventually } from '../support/eventually.js';
-import { ref } from '../support/kube.js';
+import { ref, type KubeObject } from '../support/kube.js';
 import { exits } from '../support/operator.js';
 import { useScene, type Product, type Stage } from '../support/scene.js';
 import { ownedBy, stripObjects, type TestCluster } from '../support/world/index.js';
@@ -26,6 +26,8 @@ type OldCluster = Awaited<ReturnType<typeof oldCluster>>;
 const partsOf = (cluster: OldCluster) => [...cluster.objects, ...cluster.extras, cluster.secret];
 
 class Killed extends Error {}
+
+const creationOf = ({ kind, metadata }: KubeObject) => `creating the ${kind} ${metadata.name}`;
 
 /** Runs `undo` until it comes to a write at which it has not yet been killed. False if there is none. */
 async function undoUntilKilled(product: Product, cluster: TestCluster, killedAt: Set<string>) {
@@ -48,12 +50,10 @@ async function undoUntilKilled(product: Product, cluster: TestCluster, killedAt:
     if (dead) throw new Killed();
     const { method = 'GET', body } = request;
     if (method === 'GET' || path.includes('selfsubject')) return send(path, request);
-    const point = JSON.stringify([
-      method,
-      path,
-      body.metadata?.name,
-      Object.keys({ ...body, ...body.metadata }),
-    ]);
+    const point =
+      method === 'POST'
+        ? creationOf(body)
+        : JSON.stringify([method, path, Object.keys({ ...body, ...body.metadata })]);
     killIfNew(`before ${point}`);
     const sent = send(path, request);
     underWay.push(sent);
@@ -68,6 +68,12 @@ async function undoUntilKilled(product: Product, cluster: TestCluster, killedAt:
   });
   await Promise.allSettled(underWay);
   return dead;
+}
+
+async function replacedOf(cluster: OldCluster) {
+  const parts = partsOf(cluster);
+  const current = await Promise.all(parts.map((it) => cluster.kube.get(it)));
+  return parts.filter(({ metadata }, n) => metadata.uid !== current[n]?.metadata.uid);
 }
 
 /** CAPO and heat-operator delete in the cloud for a deleted object that has their finalizer. */
@@ -91,10 +97,11 @@ const WAYS: Record<string, (stage: Stage, cluster: OldCluster) => Promise<unknow
     await untilHeld(cluster);
     await kube.delete(cluster.cluster, 'Foreground');
     const set = cluster.objects.find(({ kind }) => kind === 'MachineSet')!;
-    await eventually(
-      'the garbage collector',
-      async () => (await kube.get(set))!.metadata.deletionTimestamp,
-    );
+    for (const object of [cluster.openStackCluster, cluster.controlPlaneObject, set])
+      await eventually(
+        `the garbage collector to delete the ${object.kind}`,
+        async () => (await kube.get(object))!.metadata.deletionTimestamp,
+      );
   },
   async 'with its namespace'({ kube, namespace }, cluster) {
     await kube.delete(ref('Namespace', undefined, namespace));
@@ -127,8 +134,10 @@ for (const [way, down] of [
       while (await undoUntilKilled(product, cluster, killedAt))
         await expectNothingToFinalize(stage, cluster);
 
-      expect(killedAt.size).toBeGreaterThan(60);
       expect(await shapeOf(cluster, partsOf(cluster))).toEqual(before);
+      const replaced = await replacedOf(cluster);
+      expect(replaced).toContain(cluster.cluster);
+      for (const object of replaced) expect(killedAt).toContain(`before ${creationOf(object)}`);
       expect(await product.record(cluster)).toMatchObject({
         state: 'stopped',
         handsOff: 'admin undid the deletion.',
