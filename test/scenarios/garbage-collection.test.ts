@@ -1,4 +1,5 @@
 // Deletions in which Kubernetes' own garbage collector has a part.
+import { randomUUID } from 'node:crypto';
 import { expectGone, expectObjectsGone } from '../support/assertions.js';
 import { useScene } from '../support/scene.js';
 import { ownedBy } from '../support/world/index.js';
@@ -41,6 +42,16 @@ scenario("61: a foreground deletion that an add-on's object holds is blocked", a
     kind: 'Secret',
     metadata: { namespace, name: 'ingress-values', ownerReferences, finalizers },
   });
+  // The collector watches each kind by itself. Once it has taken a later Secret, it knows this one.
+  const orphan = await kube.create({
+    kind: 'Secret',
+    metadata: {
+      namespace,
+      name: 'orphan',
+      ownerReferences: [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'gone', uid: randomUUID() }],
+    },
+  });
+  await expectObjectsGone(kube, orphan);
 
   await kube.delete(cluster.cluster, 'Foreground');
 

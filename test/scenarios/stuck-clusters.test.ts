@@ -1,6 +1,7 @@
 // A healthy cluster, and field cases A to E: the failures that the project exists for.
 import { expectGone, expectObjectsGone, remember } from '../support/assertions.js';
 import { onRealCloud } from '../support/cloud-under-test.js';
+import { started } from '../support/isolation.js';
 import { ref } from '../support/kube.js';
 import { entryFor, GUARD, stepOf } from '../support/product.js';
 import { unique, useScene, type Stage } from '../support/scene.js';
@@ -106,8 +107,10 @@ scenario(
 scenario(
   'B: when everything is deleted at once, the Secret and OpenStackCluster stay while needed',
   async (stage) => {
-    const { product, kube } = stage;
-    const cluster = await stage.cluster('gitops', { apiLoadBalancer: true });
+    const { kube } = stage;
+    // If the starter sees the Secret go first, it has only `grace` to see the Cluster go too.
+    const product = await started(stage, { settings: { grace: '10s' } });
+    const cluster = await stage.cluster('gitops', { apiLoadBalancer: true, guardedBy: product });
     const { hook, release } = await holdControlPlane(cluster);
     await cluster.apiLoadBalancer!.remove();
     const expectServerIntact = await remember(cluster.controlPlane.server);

@@ -95,13 +95,16 @@ const WAYS: Record<string, (stage: Stage, cluster: OldCluster) => Promise<unknow
     for (const object of [...cluster.extras, cluster.secret]) await kube.delete(object);
     await cluster.delete();
     await untilHeld(cluster);
-    await kube.delete(cluster.cluster, 'Foreground');
+    // The garbage collector can miss a dependent that does not block its owner's deletion.
+    const { openStackCluster, controlPlaneObject } = cluster;
+    const deployment = cluster.object('MachineDeployment', `${cluster.name}-md-0`);
+    for (const object of [cluster.cluster, openStackCluster, controlPlaneObject, deployment])
+      await kube.delete(object, 'Foreground');
     const set = cluster.objects.find(({ kind }) => kind === 'MachineSet')!;
-    for (const object of [cluster.openStackCluster, cluster.controlPlaneObject, set])
-      await eventually(
-        `the garbage collector to delete the ${object.kind}`,
-        async () => (await kube.get(object))!.metadata.deletionTimestamp,
-      );
+    await eventually(
+      'the garbage collector',
+      async () => (await kube.get(set))!.metadata.deletionTimestamp,
+    );
   },
   async 'with its namespace'({ kube, namespace }, cluster) {
     await kube.delete(ref('Namespace', undefined, namespace));
@@ -180,10 +183,7 @@ scenario(
       code: 0,
       stderr: expect.stringContaining(`Lost: The servers of 1 machine: ${lost}.`),
     });
-    await eventually(
-      'our hooks to go',
-      async () => expect(await shapeOf(cluster, rest)).toEqual(before) ?? true,
-    );
+    expect(await shapeOf(cluster, rest)).toEqual(before);
     expect((await kube.get(addOn))!.metadata.uid).toBe(addOn.metadata.uid);
     expect(
       (await kube.get(workerOf(cluster, 'OpenStackServer')))!.metadata.deletionTimestamp,
@@ -221,7 +221,7 @@ scenario.simulated(
     const undoing = product.spawn(['undo', cluster.path, '--yes']);
     await undoing.until('it waits', () => undoing.stderr.includes('Waiting'));
     mend();
-    await product.resolve(lost, '--retry');
+    await product.ended(lost, 'clean');
 
     expect((await undoing.finished()).stderr).toContain(`${cluster.path} is back`);
     await expectGone(lost);
@@ -238,9 +238,10 @@ scenario(
     await exits(0, product, 'unguard', cluster.path);
 
     await eventually('a new backup', () => backupOf(product, cluster));
-    expect((await stage.kube.get(cluster.controlPlaneObject))!.metadata.labels).toHaveProperty([
-      HOLD,
-    ]);
+    await eventually(
+      'a new hold',
+      async () => HOLD in (await stage.kube.get(cluster.controlPlaneObject))!.metadata.labels,
+    );
   },
 );
 

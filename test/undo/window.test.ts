@@ -2,6 +2,7 @@
 import { expectGone, expectObjectsGone, remember } from '../support/assertions.js';
 import { refusalToDelete, untilAllowed, untilRefused } from '../support/chart.js';
 import { eventually } from '../support/eventually.js';
+import { eventOn } from '../support/isolation.js';
 import { ref } from '../support/kube.js';
 import { stepOf } from '../support/product.js';
 import { useScene } from '../support/scene.js';
@@ -15,6 +16,7 @@ import {
   startWithPolicies,
   untilHeld,
   untilNoCopyIsLeft,
+  untilShown,
   untilWaiting,
   WHOLE,
   workerOf,
@@ -24,7 +26,7 @@ const scenario = useScene({ daemon: false });
 const CAPO_KINDS = ['OpenStackMachine', 'OpenStackServer'];
 
 scenario('an old cluster stays whole in plain sight, and then goes by itself', async (stage) => {
-  const { kube, namespace } = stage;
+  const { kube } = stage;
   const product = await startWithPolicies(stage);
   const cluster = await oldCluster(stage, product);
   const expectWhole = await remember(cluster.owned);
@@ -42,8 +44,8 @@ scenario('an old cluster stays whole in plain sight, and then goes by itself', a
   for (const kind of CAPO_KINDS)
     expect(await refusalToDelete(kube, workerOf(cluster, kind))).toContain('was deleted');
   const shown = [
-    (await kube.get(cluster.cluster))!.metadata.annotations['capo-teardown.io/status'],
-    (await kube.list('Event', namespace)).find(({ reason }) => reason === 'UndoWindowOpen')!.note,
+    await untilShown(cluster, 'stays whole'),
+    (await eventOn(cluster, 'UndoWindowOpen')).note,
     (await product.run('status', cluster.path)).stdout.replace(/\s+/g, ' '),
   ];
   for (const text of shown) {
@@ -179,7 +181,6 @@ scenario('CAPO is kept waiting while it would release an address that must stay'
     floatingip: { port_id: null },
   });
   await stage.mustSurvive(ours);
-  await product.resolve(cluster, '--retry');
   await product.ended(cluster, 'clean');
   await expectGone(cluster);
 });
@@ -194,8 +195,7 @@ scenario(
     await cluster.delete();
 
     await untilWaiting(product, cluster);
-    const { annotations } = (await stage.kube.get(cluster.cluster))!.metadata;
-    expect(annotations['capo-teardown.io/status']).toContain('not guaranteed');
+    await untilShown(cluster, 'not guaranteed');
     await eventually('each Machine to have our hook', async () =>
       (await stage.kube.list('Machine', stage.namespace)).every(({ metadata }) =>
         Object.keys(metadata.annotations ?? {}).some((key) =>
