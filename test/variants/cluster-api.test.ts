@@ -122,7 +122,7 @@ scenario.simulated(
   async (stage) => {
     const { kube, simulator } = stage;
     // No grace runs out here, so only this test removes finalizers.
-    const product = stage.install({ settings: { grace: '1h' } });
+    const product = stage.install({ settings: { grace: '1h', blockedAfter: '10m' } });
     await product.start();
     const cluster = await stage.cluster('freed', { workers: 1, guardedBy: product });
     const [freed, waiting] = [cluster.workers[0].name, cluster.controlPlane.name];

@@ -9,6 +9,7 @@ import { unique, useScene, type Stage } from '../support/scene.js';
 import {
   addServiceLoadBalancer,
   createdByCapo,
+  holdControlPlane,
   writeSecret,
   type Resource,
   type TestCluster,
@@ -62,6 +63,8 @@ scenario.asAdmin(
     const { project, setEnabled } = await ownProject(stage);
     const cluster = await stage.cluster('disabled', { project, isolated: true });
     const expectIntact = await remember(cluster.owned);
+    // Once the project is enabled again, the teardown may go on by itself.
+    const { release } = await holdControlPlane(cluster);
     await setEnabled(false);
     await cluster.delete();
     await product.blocked(cluster, 'login');
@@ -81,6 +84,7 @@ scenario.asAdmin(
     await setEnabled(true);
     await expectIntact();
     await product.resolve(cluster, `--credentials=${namespace}/${cluster.secret.metadata.name}`);
+    await release();
 
     await product.ended(cluster, 'clean');
     await expectGone(cluster);
