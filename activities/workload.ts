@@ -111,9 +111,3 @@ export async function renewWorkloadAnswer(context: StepContext): Promise<[]> {
     await askWorkloadAgain(context);
   return [];
 }
-
-/** Its API can no longer be reached, and asking would only wait for a timeout. */
-export const stopAskingWorkload = ({ draft }: StepContext): void =>
-  draft.update(({ workload }) => {
-    if (workload) workload.final = true;
-  });

@@ -14,12 +14,13 @@ import {
 } from '../../model/kube/machines.js';
 import { isDeleting } from '../../model/kube/objects.js';
 import { hasApiLoadBalancer } from '../../model/teardown/inventory.js';
+import { stopAskingWorkload } from '../../model/teardown/progress.js';
 import { isLeftover, isToDelete, type Finding } from '../../model/teardown/record.js';
 import type { Kind } from '../../model/teardown/steps.js';
 import { compact } from '../../model/util/collections.js';
 import { listAndJudge } from '../cloud/listing.js';
 import { mustWait, type StepContext, type StepWait } from '../context.js';
-import { askWorkloadAgain, renewWorkloadAnswer, stopAskingWorkload } from '../workload.js';
+import { askWorkloadAgain, renewWorkloadAnswer } from '../workload.js';
 import { awaitOrRemove, deleteAndWait, isPastGrace } from './finalizers.js';
 import { deleteHeatStacks, recreationsOf } from './heat-stacks.js';
 import { deleteObjects, stillThere } from './objects.js';
@@ -195,7 +196,7 @@ const deleteServers: Stage['run'] = async (context, machines) => {
   const others = machines.filter(({ name }) => !left.has(name));
   const waits = await deleteResourcesOf(context, others, ['server'], alsoList);
   if (machines.some(isControlPlane) && !hasApiServer(context, listed, waits))
-    stopAskingWorkload(context);
+    context.draft.update(stopAskingWorkload);
   return [...forCapo, ...waits];
 };
 

@@ -2,6 +2,7 @@ import { CloudError } from '../../clients/openstack/errors.js';
 import { ofKind } from '../../model/cloud/resources.js';
 import { recordedIdsOf } from '../../model/teardown/inventory.js';
 import { updateParallel } from '../../model/teardown/parallel.js';
+import { stopAskingWorkload } from '../../model/teardown/progress.js';
 import type { Finding } from '../../model/teardown/record.js';
 import { kindsRemovedBy } from '../../model/teardown/steps.js';
 import { WaitError } from '../../model/teardown/waits.js';
@@ -9,7 +10,7 @@ import { listAndJudge } from '../cloud/listing.js';
 import { skipped, waiting, type Step, type StepContext, type StepWait } from '../context.js';
 import { deleteObjects } from '../deletion/objects.js';
 import { deleteResources } from '../deletion/resources.js';
-import { askWorkloadAgain, stopAskingWorkload } from '../workload.js';
+import { askWorkloadAgain } from '../workload.js';
 import { sharedNetworkWaits } from './machines.js';
 
 /** Hours may have passed at a hook, in which somebody locked a server. */
@@ -50,6 +51,9 @@ export const startRemovingApiLoadBalancer: Step = async (context) => {
   // Until the cloud has accepted the load balancer's own delete, its VIP still leads to the API.
   if (!waits.some(({ id, changedIn }) => id === balancerId && changedIn))
     return skipped('it is gone, or cannot be deleted now');
-  stopAskingWorkload(context);
+  context.draft.update((record) => {
+    // `workers` may have seen a new hook meanwhile, and then the control plane lives on.
+    if (record.parallel) stopAskingWorkload(record);
+  });
   return { state: 'done' };
 };

@@ -7,11 +7,12 @@ import {
 } from '../../model/kube/names.js';
 import { finalizersOf, isAnnotated, kubectlArgs } from '../../model/kube/objects.js';
 import type { Neighbour } from '../../model/ownership/neighbours.js';
+import { stopAskingWorkload } from '../../model/teardown/progress.js';
 import { byCommand, type Wait } from '../../model/teardown/waits.js';
 import { refOf } from '../../model/teardown/workflow.js';
 import { removeMachines } from '../deletion/machine-objects.js';
 import { waiting, type Step, type StepContext } from '../context.js';
-import { askWorkloadAgain, stopAskingWorkload } from '../workload.js';
+import { askWorkloadAgain } from '../workload.js';
 
 export const removeWorkers: Step = (context) => {
   const { workerOwners } = context.objects;
@@ -26,7 +27,7 @@ export const removeControlPlane: Step = async (context) => {
   // A hosted control plane has no machines. Its API may answer until its object has gone.
   if (!context.draft.inventory.machines.some(isControlPlane)) await askWorkloadAgain(context);
   const result = await removeMachines(context, 'control-plane', [context.objects.controlPlane]);
-  if (result.state === 'done') stopAskingWorkload(context);
+  if (result.state === 'done') context.draft.update(stopAskingWorkload);
   return result;
 };
 

@@ -150,6 +150,11 @@ export function lockInKept(draft: TeardownRecord): void {
   }
 }
 
+/** Its API can no longer be reached, and asking would only wait for a timeout. */
+export function stopAskingWorkload({ workload }: TeardownRecord): void {
+  if (workload) workload.final = true;
+}
+
 /** The control plane may now live for hours, in which somebody sets `Retain` to save a volume. */
 export function askWorkloadOnceMore(record: TeardownRecord): void {
   if (record.workload && !isFinished(stepOf(record, 'control-plane')))

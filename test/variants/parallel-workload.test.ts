@@ -40,26 +40,38 @@ scenario.simulated('a Retain counts if only the floating IP has gone', {}, async
   await expectGone(cluster);
 });
 
-scenario.simulated('a Retain counts while a late hook waits', {}, async (stage) => {
-  const { simulator, product, kube } = stage;
-  const { cluster, volume, retain } = await clusterWithVolume(stage);
-  await stage.mustSurvive(volume);
-  const machine = cluster.object('Machine', cluster.controlPlane.name);
-  const accept = delayDelete(simulator, cluster.apiLoadBalancer!);
+for (const seenBy of ['control-plane', 'workers'])
+  scenario.simulated(
+    `a Retain counts while a late hook waits, seen first by ${seenBy}`,
+    {},
+    async (stage) => {
+      const { simulator, product, kube } = stage;
+      const { cluster, volume, retain } = await clusterWithVolume(stage, {
+        workers: seenBy === 'workers' ? 1 : 0,
+      });
+      await stage.mustSurvive(volume);
+      const machine = cluster.object('Machine', cluster.controlPlane.name);
+      const accept = delayDelete(simulator, cluster.apiLoadBalancer!);
+      const acceptWorker = cluster.workers[0] && delayDelete(simulator, cluster.workers[0].server);
 
-  await cluster.delete();
-  await accept.asked;
-  await annotate(kube, machine, { [HOOK]: '' });
-  accept();
-  await product.recordWhere(cluster, 'waiting for the hook', (record) =>
-    JSON.stringify([stepOf(record, 'control-plane'), record.blockers]).includes(HOOK),
+      await cluster.delete();
+      await accept.asked;
+      await annotate(kube, machine, { [HOOK]: '' });
+      if (acceptWorker) {
+        acceptWorker();
+        await product.recordWhere(cluster, 'going in order', ({ parallel }) => !parallel);
+      }
+      accept();
+      await product.recordWhere(cluster, 'waiting for the hook', (record) =>
+        JSON.stringify([stepOf(record, 'control-plane'), record.blockers]).includes(HOOK),
+      );
+      await retain();
+      await annotate(kube, machine, { [HOOK]: null });
+
+      expectReported(await product.ended(cluster, 'clean'), KEPT, volume);
+      await expectGone(cluster);
+    },
   );
-  await retain();
-  await annotate(kube, machine, { [HOOK]: null });
-
-  expectReported(await product.ended(cluster, 'clean'), KEPT, volume);
-  await expectGone(cluster);
-});
 
 scenario.simulated(
   "a late keep-floatingip saves the API load balancer's address",
