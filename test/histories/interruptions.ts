@@ -38,8 +38,10 @@ export class Interruptions {
     const { worker, dice, isSlow, history } = this;
     // A decision is about one teardown. It does not bind the cluster's restored copy.
     for (const [thing, decidedIn] of this.leftIn)
-      if (thing.maker === cluster && decidedIn !== cluster.uid && thing.wish === LEFT)
+      if (thing.maker === cluster && decidedIn !== cluster.uid && thing.wish === LEFT) {
         delete thing.wish;
+        history.oracle.leftOnRequest.add(thing);
+      }
     const stops = [this.cancel, this.pause];
     // With slow listings, only the record and the Cluster can be read just before a delete.
     const moves = isSlow

@@ -73,6 +73,8 @@ export class Oracle {
   deletable = 0;
   /** How much of that was left, by kind. */
   readonly left: string[] = [];
+  /** An operator left these in an earlier teardown of a restored cluster, and so knows of them. */
+  readonly leftOnRequest = new Set<Thing>();
   needsPerson = false;
 
   constructor(private readonly world: World) {}
@@ -123,6 +125,7 @@ export class Oracle {
       // A blocked teardown has not taken its last look. A stack stands for what it holds, and a server for its port.
       if (
         report.state !== 'blocked' &&
+        !this.leftOnRequest.has(thing) &&
         !report.reported.includes(thing.looks.reportedAs ?? thing.id)
       )
         this.accuse('unreported leak', cluster, thing, `the teardown ended ${report.state}`);
