@@ -63,8 +63,6 @@ scenario.asAdmin(
     const { project, setEnabled } = await ownProject(stage);
     const cluster = await stage.cluster('disabled', { project, isolated: true });
     const expectIntact = await remember(cluster.owned);
-    // Once the project is enabled again, the teardown may go on by itself.
-    const { release } = await holdControlPlane(cluster);
     await setEnabled(false);
     await cluster.delete();
     await product.blocked(cluster, 'login');
@@ -81,6 +79,8 @@ scenario.asAdmin(
     expect(unchecked).toMatchObject({ code: 0 });
 
     await product.blocked(cluster, 'wrong-project', ours);
+    // Once the project is enabled again, the teardown may go on by itself.
+    const { release } = await holdControlPlane(cluster);
     await setEnabled(true);
     await expectIntact();
     await product.resolve(cluster, `--credentials=${namespace}/${cluster.secret.metadata.name}`);
