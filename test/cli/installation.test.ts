@@ -159,12 +159,6 @@ scenario(
         verbs: ['get', 'list'],
       },
     ]);
-    const shows = (state: string) =>
-      product.wait(`the Cluster to show ${state}`, cluster.name, async () =>
-        (await kube.get(cluster.cluster))!.metadata.annotations[
-          'capo-teardown.io/status'
-        ]?.startsWith(state),
-      );
     expect((await tenant('status', cluster.path)).stderr).toContain('is not being deleted');
 
     await cluster.delete();
@@ -172,9 +166,9 @@ scenario(
     expect(blocked).toMatchObject({ code: 3, stdout: expect.stringContaining(FINALIZER) });
     expect(blocked.stdout).toContain('✗ Remove the control plane machines');
     await kube.patch(cluster.cluster, { spec: { paused: true } });
-    await shows('paused');
+    await product.shows(cluster, /^paused/);
     await kube.patch(cluster.cluster, { spec: { paused: false } });
-    await shows('blocked');
+    await product.shows(cluster, /^blocked/);
     await product.resolve(cluster, '--release', FINALIZER);
     await product.ended(cluster, 'clean');
 

@@ -217,6 +217,15 @@ export class Installation {
     return { record, blocker: record.blockers.find(fits)! };
   }
 
+  /** Waits for the Cluster's status annotation, which is written after the record. */
+  shows({ cluster, path, name }: TestCluster, pattern: RegExp) {
+    return this.wait(`${path} to show ${pattern}`, name, async () => {
+      const { annotations } = (await this.kube.get(cluster))!.metadata;
+      const status: string = annotations?.['capo-teardown.io/status'] ?? '';
+      return pattern.test(status) && status;
+    });
+  }
+
   /** A wait that fails with the daemons' log, and at once if one of them exits with an error. */
   wait<T>(what: string, clusterName: string, check: () => Promise<T>, shown = () => '') {
     const explain = () => {

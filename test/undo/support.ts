@@ -75,13 +75,6 @@ export const untilHeld = (cluster: TestCluster) =>
 export const untilWaiting = (product: Product, cluster: TestCluster) =>
   product.recordWhere(cluster, 'in its window', ({ steps }) => steps[1].state === 'running');
 
-/** The Cluster's status annotation is written after the record. */
-export const untilShown = ({ kube, cluster }: TestCluster, text: string) =>
-  eventually(`the Cluster to show "${text}"`, async () => {
-    const status = (await kube.get(cluster))!.metadata.annotations?.['capo-teardown.io/status'];
-    return status?.includes(text) && status;
-  });
-
 /** What must be the same after an undo. An owner counts only if it exists. */
 export async function shapeOf({ kube }: TestCluster, objects: KubeObject[]) {
   const current = await Promise.all(objects.map((it) => kube.get(it)));

@@ -16,7 +16,6 @@ import {
   startWithPolicies,
   untilHeld,
   untilNoCopyIsLeft,
-  untilShown,
   untilWaiting,
   WHOLE,
   workerOf,
@@ -44,7 +43,7 @@ scenario('an old cluster stays whole in plain sight, and then goes by itself', a
   for (const kind of CAPO_KINDS)
     expect(await refusalToDelete(kube, workerOf(cluster, kind))).toContain('was deleted');
   const shown = [
-    await untilShown(cluster, 'stays whole'),
+    await product.shows(cluster, /stays whole/),
     (await eventOn(cluster, 'UndoWindowOpen')).note,
     (await product.run('status', cluster.path)).stdout.replace(/\s+/g, ' '),
   ];
@@ -195,7 +194,7 @@ scenario(
     await cluster.delete();
 
     await untilWaiting(product, cluster);
-    await untilShown(cluster, 'not guaranteed');
+    await product.shows(cluster, /not guaranteed/);
     await eventually('each Machine to have our hook', async () =>
       (await stage.kube.list('Machine', stage.namespace)).every(({ metadata }) =>
         Object.keys(metadata.annotations ?? {}).some((key) =>

@@ -104,11 +104,7 @@ scenario.simulated(
     await Promise.all(holds.map(({ release }) => release()));
     expect(await paused()).toEqual([true, true, true]);
     for (const cluster of [first, second]) await product.ended(cluster, 'stopped');
-    await product.wait('the Cluster to say so', first.name, async () =>
-      /^stopped: the teardown was cancelled$/.test(
-        (await kube.get(first.cluster))!.metadata.annotations['capo-teardown.io/status'],
-      ),
-    );
+    await product.shows(first, /^stopped: the teardown was cancelled$/);
 
     expect(await asOperator(product, 'status', first.path)).toContain('To see what exists now');
     await asOperator(product, 'resume', ...fleet, '--only-living');
